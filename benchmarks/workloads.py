@@ -1,0 +1,36 @@
+"""The synthetic problems on which speed is measured."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from penreg_core.common import Floats
+
+
+class Workload(NamedTuple):
+    n_rows: int
+    n_features: int
+    correlation: float
+
+
+WORKLOADS = {
+    "clinic": Workload(500, 15, 0.6),
+    "paper": Workload(100, 400, 0.5),
+    "mid": Workload(2_000, 500, 0.8),
+    "registry": Workload(100_000, 100, 0.6),
+    "omics": Workload(200, 20_000, 0.5),
+}
+
+
+def generate(workload: Workload, seed: int) -> tuple[Floats, Floats]:
+    """Correlation ρ^|i−j|, min(20, p/2) nonzero coefficients, noise at half the signal's SD."""
+    n_rows, n_features, correlation = workload
+    generator = np.random.default_rng(seed)
+    columns = generator.standard_normal((n_features, n_rows))
+    for j in range(1, n_features):
+        columns[j] = correlation * columns[j - 1] + np.sqrt(1 - correlation**2) * columns[j]
+    coef = np.zeros(n_features)
+    nonzero = generator.choice(n_features, min(20, n_features // 2), replace=False)
+    coef[nonzero] = generator.standard_normal(nonzero.size)
+    signal = coef @ columns
+    return columns.T.copy(), signal + signal.std() / 2 * generator.standard_normal(n_rows)

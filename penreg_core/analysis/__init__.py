@@ -1,0 +1,1 @@
+"""One frozen settings object, and running it."""

@@ -1,0 +1,1 @@
+"""What the design and a fit say about themselves."""

@@ -1,0 +1,13 @@
+"""Errors whose message is written for the user and is safe to show."""
+
+
+class PenRegError(ValueError):
+    """Base of every error that a page or the command line shows as it stands."""
+
+
+class InputError(PenRegError):
+    """The data or settings cannot be analysed; the message names the cause."""
+
+
+class AccuracyError(PenRegError):
+    """A fit missed the optimality tolerance and is refused."""

@@ -1,0 +1,1 @@
+"""Penalties, and the paths that join them to a solver."""

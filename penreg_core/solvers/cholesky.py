@@ -1,0 +1,113 @@
+"""An upper Cholesky factor U (UᵀU = H) that grows and shrinks one column at a time.
+
+The factor lives in the leading `size` × `size` corner of a larger array, and every inner loop
+runs along a row slice so that it vectorises.
+"""
+
+import numpy as np
+
+from penreg_core.common import Floats
+from penreg_core.solvers.compiled import compiled
+
+MAX_ITERATIONS = 40
+
+
+@compiled
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(left.size):
+        total += left[i] * right[i]
+    return total
+
+
+@compiled
+def add_multiple(target: Floats, multiple: float, source: Floats) -> None:
+    for i in range(target.size):
+        target[i] += multiple * source[i]
+
+
+@compiled
+def copy_into(target: Floats, source: Floats) -> None:
+    # Slice assignment compiles and runs several times slower than this loop.
+    for i in range(target.size):
+        target[i] = source[i]
+
+
+@compiled
+def forward_solve(factor: Floats, size: int, vector: Floats) -> None:
+    """Overwrite `vector` with U⁻ᵀ vector."""
+    for i in range(size):
+        vector[i] /= factor[i, i]
+        add_multiple(vector[i + 1 : size], -vector[i], factor[i, i + 1 : size])
+
+
+@compiled
+def solve(factor: Floats, size: int, vector: Floats) -> None:
+    """Overwrite `vector` with H⁻¹ vector."""
+    forward_solve(factor, size, vector)
+    for i in range(size - 1, -1, -1):
+        vector[i] = (vector[i] - dot(factor[i, i + 1 : size], vector[i + 1 : size])) / factor[i, i]
+
+
+@compiled
+def solve_shifted(
+    factor: Floats, excess: Floats, vector: Floats, tolerance: float, solution: Floats
+) -> int:
+    """Solve (H − diag(excess)) solution = vector by conjugate gradients preconditioned with H.
+
+    H times the search direction follows from the recurrence, so H itself is never needed.
+    Return the number of iterations.
+    """
+    size = excess.size
+    residual, preconditioned = np.empty(size), np.empty(size)
+    search, image = np.zeros(size), np.zeros(size)
+    for i in range(size):
+        residual[i], solution[i] = vector[i], 0.0
+    previous, iterations = np.inf, 0
+    while iterations < MAX_ITERATIONS and dot(residual, residual) > tolerance**2:
+        iterations += 1
+        copy_into(preconditioned, residual)
+        solve(factor, size, preconditioned)
+        energy = dot(residual, preconditioned)
+        momentum, curvature = energy / previous, 0.0
+        for i in range(size):
+            search[i] = preconditioned[i] + momentum * search[i]
+            image[i] = residual[i] + momentum * image[i]
+            curvature += search[i] * (image[i] - excess[i] * search[i])
+        length, previous = energy / curvature, energy
+        for i in range(size):
+            solution[i] += length * search[i]
+            residual[i] -= length * (image[i] - excess[i] * search[i])
+    return iterations
+
+
+@compiled
+def factorise(factor: Floats, matrix: Floats, shift: Floats) -> None:
+    """Factor the leading corner of `matrix` (its lower triangle) plus diag(`shift`)."""
+    size = shift.size
+    shifted = np.empty((size, size))
+    for i in range(size):
+        copy_into(shifted[i, : i + 1], matrix[i, : i + 1])
+        shifted[i, i] += shift[i]
+    lower = np.linalg.cholesky(shifted)
+    for first in range(0, size, 8):  # transposed a cache line at a time
+        for j in range(first, size):
+            for i in range(first, min(first + 8, j + 1)):
+                factor[i, j] = lower[j, i]
+
+
+@compiled
+def delete(factor: Floats, size: int, position: int) -> None:
+    """Remove one column, restoring the triangle with Givens rotations."""
+    for i in range(size):
+        row = factor[i, max(position, i - 1) : size]
+        for j in range(row.size - 1):
+            row[j] = row[j + 1]
+    for i in range(position, size - 1):
+        upper, lower = factor[i, i : size - 1], factor[i + 1, i : size - 1]
+        radius = np.sqrt(upper[0] ** 2 + lower[0] ** 2)
+        cosine, sine = upper[0] / radius, lower[0] / radius
+        for j in range(upper.size):
+            above, below = upper[j], lower[j]
+            upper[j] = cosine * above + sine * below
+            lower[j] = cosine * below - sine * above

@@ -1,0 +1,153 @@
+"""Whole paths for each shape of penalty, certified by their optimality conditions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from penreg_core.common import Floats
+from penreg_core.errors import AccuracyError
+from penreg_core.solvers.active_set import active_set_path
+from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.solvers.working_set import column_form_path
+
+MAX_VIOLATION = 1e-7
+_SOLVER_TOLERANCE = 1e-11
+_NO_WEIGHTS = np.ones((1, 1))
+
+
+class Shape(NamedTuple):
+    """A penalty ψ, given by its derivative: l1·sign(b) + l2·clip(b, −sigma, sigma)."""
+
+    l1: float
+    l2: float
+    sigma: float = np.inf
+
+
+class Solution(NamedTuple):
+    coef: Floats  # (n_lambdas, n_features), standardised
+    violation: Floats  # (n_lambdas,), as a share of the plain lasso's largest λ
+
+
+def solve_path(
+    loss: Quadratic, shape: Shape, lambdas: Floats, adaptive: Floats | None = None
+) -> Solution:
+    """Minimise loss(b) + λ Σ_j factors_j adaptive_j ψ(b_j) at each of the decreasing `lambdas`."""
+    inner = loss.penalised
+    descent = None
+    if shape.l1 > 0:
+        factors = inner.factors if adaptive is None else inner.factors * adaptive
+        coef, descent = _elastic_net(inner, shape, lambdas, factors, loss.scale)
+    elif shape.sigma < np.inf:
+        coef = _huber(inner, shape.sigma, lambdas, loss.scale)
+    else:
+        coef = ridge(inner, lambdas)
+
+    factors = loss.factors
+    if adaptive is not None:
+        factors = factors * np.where(factors > 0, adaptive, 1.0)
+    if loss.profile:
+        free = loss.factors == 0
+        coef[:, free] = 0.0
+        coef[:, free] = loss.profile.base - coef @ loss.profile.slopes.T
+    if descent is None or loss.profile:
+        descent = loss.descent(coef)
+    violation = _violation(coef, descent, lambdas, factors, *shape) / loss.scale
+    if not violation.max() <= MAX_VIOLATION:
+        raise AccuracyError(
+            f"The fit at λ = {lambdas[np.argmax(violation)]:.3g} could not be solved exactly "
+            f"(optimality violation {violation.max():.1e}), so it is not shown. The predictors "
+            "are almost exactly dependent: use a larger λ, or leave out near-copies."
+        )
+    return Solution(coef, violation)
+
+
+def ridge(loss: Quadratic, lambdas: Floats) -> Floats:
+    """One decomposition gives every λ; at zero, the least-squares fit of smallest norm."""
+    columns, outcome, eigenvalues = loss.spectrum(lambdas[-1])
+    coef = (outcome / (eigenvalues + lambdas[:, None])) @ columns.T
+    coef /= np.sqrt(loss.factors)
+    return coef
+
+
+def _elastic_net(
+    loss: Quadratic, shape: Shape, lambdas: Floats, factors: Floats, scale: float
+) -> tuple[Floats, Floats | None]:
+    if lambdas[-1] == 0 and (shape.l2 > 0 or loss.has_full_rank()):
+        # Least squares is more accurate from the decomposition than from cross-products.
+        penalised = lambdas[:-1]
+        head = _elastic_net(loss, shape, penalised, factors, scale)[:1] if penalised.size else ()
+        return np.vstack([*head, ridge(loss, lambdas[-1:])]), None
+    top = (np.abs(loss.target) / factors).max() / shape.l1
+    steps, wanted = _with_stepping_stones(lambdas, top)
+    l1, l2 = shape.l1 * steps, shape.l2 * steps
+    tolerance = np.full(steps.size, _SOLVER_TOLERANCE * scale)
+    if loss.gram is not None:
+        start = np.zeros(factors.size)
+        coef, descent = active_set_path(
+            loss.gram, loss.target, True, _NO_WEIGHTS, l1, l2, factors, tolerance, start, start.size
+        )
+    else:
+        columns, outcome = loss.load_rows()
+        weights = np.ones((1, outcome.size))
+        coef, descent = column_form_path(columns, outcome, weights, l1, l2, factors, tolerance)
+    return coef[wanted], descent[wanted]
+
+
+def _huber(loss: Quadratic, sigma: float, lambdas: Floats, scale: float) -> Floats:
+    """Split b into a ridge part within ±σ and a lasso part beyond it.
+
+    Minimising over the ridge part leaves a lasso with threshold σ on rows weighted by
+    1/(eigenvalue + λ), and the ridge part is minus that lasso's gradient.
+    """
+    columns, outcome, eigenvalues = loss.spectrum(lambdas[-1])
+    roots = np.sqrt(loss.factors)
+    top = (np.abs(loss.target) / loss.factors).max() / sigma
+    steps, wanted = _with_stepping_stones(lambdas, top)
+    beyond, within = column_form_path(
+        columns,
+        outcome,
+        1 / (eigenvalues + steps[:, None]),
+        np.full(steps.size, sigma),
+        np.zeros(steps.size),
+        roots,
+        _SOLVER_TOLERANCE * scale / np.maximum(steps, 1.0),
+    )
+    within += beyond
+    within /= roots
+    return within[wanted]
+
+
+def _with_stepping_stones(lambdas: Floats, top: float) -> tuple[Floats, slice | np.ndarray]:
+    """Fill wide gaps below `top`, where the path starts, so that each step starts near its answer.
+
+    Also return the positions of the given lambdas.
+    """
+    if lambdas[0] >= 0.4 * top and (lambdas[1:] >= 0.4 * lambdas[:-1]).all():
+        return lambdas, slice(None)
+    stones = top * 0.6 ** np.arange(1, 50)
+    steps = np.union1d(lambdas, stones[stones > lambdas[-1]])
+    return steps[::-1].copy(), steps.size - 1 - np.searchsorted(steps, lambdas)
+
+
+@compiled
+def _violation(
+    coef: Floats, descent: Floats, lambdas: Floats, factors: Floats, l1: float, l2: float,
+    sigma: float,
+) -> Floats:  # fmt: skip
+    """The largest distance from minus the loss's gradient to the penalty's subdifferential."""
+    worst = np.zeros(lambdas.size)
+    for step in range(lambdas.size):
+        largest, total = 0.0, 0.0
+        for j in range(factors.size):
+            value, slope, strength = coef[step, j], descent[step, j], lambdas[step] * factors[j]
+            total += value + slope
+            if value == 0.0:
+                distance = abs(slope) - strength * l1
+            else:
+                pull = l2 * min(max(value, -sigma), sigma) + (l1 if value > 0.0 else -l1)
+                distance = abs(slope - strength * pull)
+            if distance > largest:  # false for the NaN of an excluded column's ∞·0
+                largest = distance
+        worst[step] = largest if np.isfinite(total) else np.inf
+    return worst

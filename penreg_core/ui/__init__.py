@@ -1,0 +1,1 @@
+"""Widgets, the workspace and background jobs."""
