@@ -1,0 +1,267 @@
+"""Find the table in a grid: its header, and the rows above, below and within that are not data."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from penreg_core.common import Ints
+from penreg_core.errors import InputError
+from penreg_core.tables.grid import Grid
+from penreg_core.tables.options import ReadOptions
+from penreg_core.tables.values import Number, fold, is_date, is_missing, parse_number
+
+_HEAD_ROWS, _TAIL_ROWS, _SAMPLE_COLUMNS = 120, 60, 60
+_SUMMARY = re.compile(
+    r"((grand|sub|overall|column) ?-?)?(totals?|sum|mean|average|avg|median|gesamt|summe|"
+    r"mittelwert|totaa?le?|moyenne|media|promedio)\W*(\(.*\)|n ?=.*|all.*|patients|\W*sd\W*)?"
+)
+# These could be a patient's name or initials, so they count only beside a sure summary row.
+_MAYBE_SUMMARY = re.compile(r"(n|count|sd|se|sem|std|stdev|std\.? ?dev|min\w*|max\w*|range|iqr)\W*")
+_FOOTNOTE = re.compile(r"[*†‡#`]|(notes?|source|abbreviations?|key|legend)\b")
+_SUBTOTALS = [
+    spelling
+    for word in ("total", "subtotal", "sub-total", "grand total")
+    for spelling in (word, word.upper(), word.title(), word.capitalize())
+]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Positions in the grid, from 0."""
+
+    header: int | None
+    body: Ints
+    skipped: dict[str, Ints]  # why, and which rows
+    decimal_marks: frozenset[str]  # those that the sampled numbers prove
+
+
+class _Sample:
+    """The first and last rows, and what they show that an ordinary row looks like."""
+
+    def __init__(self, grid: Grid, filled: Ints) -> None:
+        width = len(grid.columns)
+        half = _SAMPLE_COLUMNS // 2
+        columns = sorted({*range(min(half, width)), *range(max(width - half, 0), width)})
+        indices = np.union1d(filled[:_HEAD_ROWS], filled[-_TAIL_ROWS:]).tolist()
+        rows = grid.rows(indices, columns)
+        self.cells = {i: list(map(fold, row)) for i, row in zip(indices, rows, strict=True)}
+        self.numbers = {i: list(map(parse_number, row)) for i, row in self.cells.items()}
+        self.counts = [Counter(column) for column in zip(*self.cells.values(), strict=True)]
+        self.is_numeric = [
+            2 * sum(row[j] is not None for row in self.numbers.values())
+            >= max(sum(n for cell, n in counts.items() if not is_missing(cell)) - 2, 1)
+            for j, counts in enumerate(self.counts)
+        ]
+        self.usual_fill = float(np.median([self.fill(i) for i in indices]))
+
+    def fill(self, row: int) -> int:
+        return sum(map(bool, self.cells[row]))
+
+    def words(self, row: int) -> list[tuple[int, str]]:
+        return [
+            (j, cell)
+            for j, cell in enumerate(self.cells[row])
+            if self.numbers[row][j] is None and not is_missing(cell) and not is_date(cell)
+        ]
+
+    def measurements(self, row: int) -> list[Number]:
+        pairs = zip(self.numbers[row], self.is_numeric, strict=True)
+        return [number for number, is_numeric in pairs if number and is_numeric]
+
+    def stray_words(self, row: int) -> int:
+        return sum(self.is_numeric[j] for j, _ in self.words(row))
+
+    def has_usual_level(self, row: int) -> bool:
+        return any(
+            not self.is_numeric[j] and self.counts[j][cell] > 2 for j, cell in self.words(row)
+        )
+
+    def looks_like_data(self, row: int) -> bool:
+        if not any(self.is_numeric):
+            return self.has_usual_level(row)
+        measured = len(self.measurements(row))
+        return measured > 0 and measured >= self.stray_words(row) and self.is_full(row, 0.5)
+
+    def is_full(self, row: int, share: float) -> bool:
+        return self.fill(row) >= max(2.0, share * self.usual_fill)
+
+    def is_prose(self, row: int) -> bool:
+        """Words where data would have numbers or its usual levels."""
+        if self.measurements(row) or self.has_usual_level(row) or not self.words(row):
+            return False
+        return self.stray_words(row) > 0 or any(" " in cell for _, cell in self.words(row)[:1])
+
+    def label(self, row: int) -> str:
+        """The row's first words, if nothing about them is usual."""
+        words = self.words(row)
+        return words[0][1] if words and not self.has_usual_level(row) else ""
+
+
+def find_layout(grid: Grid, options: ReadOptions) -> Layout:
+    everything = np.arange(grid.n_rows)
+    blank = _rows_matching(grid, [""] * len(grid.columns))
+    filled = np.delete(everything, blank)
+    if not filled.size:
+        raise InputError("The file is empty.")
+    sample = _Sample(grid, filled)
+
+    if options.header_row is None:
+        header = _find_header(sample, filled[:_HEAD_ROWS].tolist())
+    elif options.header_row > grid.n_rows:
+        raise InputError(f"There is no row {options.header_row}; the last is {grid.n_rows}.")
+    else:
+        header = options.header_row - 1 if options.header_row else None
+    below = filled if header is None else filled[filled > header]
+
+    if options.first_row is not None:
+        first = int(np.searchsorted(below, options.first_row - 1))
+    else:
+        first = 0
+        while first < min(3, below.size - 1) and _is_units_row(sample, int(below[first])):
+            first += 1
+    if options.last_row is not None:
+        end = int(np.searchsorted(below, options.last_row - 1, side="right"))
+    else:
+        end = _find_end(grid, sample, below, first)
+    body = below[first:end]
+
+    repeats = subtotals = everything[:0]
+    if header is not None:
+        names = [column[header].as_py().strip() for column in grid.columns]
+        repeats = np.intersect1d(_rows_matching(grid, names)[1:], body) if body.size else repeats
+    if options.last_row is None:
+        subtotals = _find_subtotals(grid, sample, body)
+    if repeats.size or subtotals.size:
+        body = np.setdiff1d(body, np.concatenate([repeats, subtotals]))
+    if not body.size:
+        raise InputError("The file has column names but no rows of data.")
+    skipped = {
+        "titles or notes above the table": filled[filled < (header or 0)],
+        "units or descriptions under the header": below[:first],
+        "repeats of the header": repeats,
+        "subtotals": subtotals,
+        "empty": blank[(blank > body[0]) & (blank < body[-1])],
+        "totals or notes below the table": below[end:],
+    }
+    sampled = (sample.measurements(row) for row in sample.cells if body[0] <= row <= body[-1])
+    marks = frozenset(number.mark for row in sampled for number in row if number.mark)
+    return Layout(header, body, {why: rows for why, rows in skipped.items() if rows.size}, marks)
+
+
+def _rows_matching(grid: Grid, cells: list[str]) -> Ints:
+    rows: Ints | None = None
+    for column, cell in zip(grid.columns, cells, strict=True):
+        candidates = column if rows is None else column.take(rows)
+        same = pc.equal(pc.utf8_trim_whitespace(candidates), cell)
+        found = pc.indices_nonzero(same).to_numpy().astype(np.intp)
+        rows = found if rows is None else rows[found]
+        if not rows.size or (cell and rows.size == 1):
+            break
+    assert rows is not None
+    return rows
+
+
+def _find_header(sample: _Sample, rows: list[int]) -> int | None:
+    """The row with the most different names, of those above the first run of data."""
+    is_data = [sample.looks_like_data(row) for row in rows]
+    start = next((k for k in range(len(rows)) if all(is_data[k : k + 3])), len(rows))
+    # Sparse or untidy patients may come before that run; they are no candidates.
+    above = [row for row in rows[:start] if not sample.has_usual_level(row)] or rows[:start][:1]
+
+    def names(row: int) -> int:
+        return len({cell for _, cell in sample.words(row)})
+
+    if full := [row for row in above if sample.is_full(row, 0.6)]:
+        most = max(map(names, full))
+        # Of a header and the units or labels under it, the header comes first. A row of group
+        # names or a title above it has gaps.
+        contenders = [row for row in full if names(row) >= 0.5 * most]
+        return max(contenders, key=lambda row: (sample.fill(row), names(row) > 0.8 * most, -row))
+    if start == len(rows):
+        return rows[0]
+    # The names may be numbers themselves: years, doses, wavelengths.
+    row = rows[start]
+    values = [number.with_point for number in sample.measurements(row)]
+    counts_up = len(values) > 2 and len(set(np.diff(values))) == 1 and values[1] > values[0]
+    has_name = bool(sample.words(row)) and not sample.has_usual_level(row)
+    return row if sample.stray_words(row) or counts_up or has_name else None
+
+
+def _is_units_row(sample: _Sample, row: int) -> bool:
+    if row not in sample.cells:
+        return False
+    is_rule = all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in sample.cells[row])
+    # A unit such as "1000/µl" or "10 kg" can pass for a number.
+    bare = [number for number in sample.measurements(row) if not number.unit]
+    return is_rule or (sample.stray_words(row) > 0 and not bare and not sample.has_usual_level(row))
+
+
+def _find_end(grid: Grid, sample: _Sample, rows: Ints, first: int) -> int:
+    end = sure_end = rows.size
+    seen_summary = False
+    while end > first + 1 and (row := int(rows[end - 1])) in sample.cells:
+        label = sample.label(row)
+        is_note = _FOOTNOTE.match(label) and not sample.is_full(row, 0.8)
+        if _SUMMARY.fullmatch(label) or _adds_up(grid, sample, rows[first:end]):
+            seen_summary, sure_end = True, end - 1
+        elif _MAYBE_SUMMARY.fullmatch(label):
+            sure_end = end - 1 if seen_summary else sure_end
+        elif is_note or sample.is_prose(row):
+            sure_end = end - 1
+        else:
+            break
+        end -= 1
+    return sure_end
+
+
+def _adds_up(grid: Grid, sample: _Sample, rows: Ints) -> bool:
+    """Whether the last row, without a label, is the sum or the mean of those above it."""
+    last = int(rows[-1])
+    if sample.words(last) or rows.size < 6:
+        return False
+    columns = [j for j in range(min(len(grid.columns), 12)) if sample.numbers[last][j]]
+    matches = 0
+    for j in columns:
+        text = grid.columns[j].slice(int(rows[0]), last - int(rows[0]) + 1)
+        text = pc.replace_substring(pc.utf8_trim_whitespace(text), ",", ".")
+        plain = text.filter(pc.match_substring_regex(text, r"^-?\d+(\.\d+)?(e[-+]?\d+)?$"))
+        values = plain.cast(pa.float64()).to_numpy()
+        if values.size < 6:
+            continue
+        above, value = values[:-1], values[-1]
+        decimals = len(f"{value:.10g}".partition(".")[2])
+        slack = 0.51 * 10.0**-decimals
+        is_sum = abs(above.sum() - value) <= slack and abs(value) > np.abs(above).max()
+        is_mean = abs(above.mean() - value) <= slack and slack < 0.01 * above.std()
+        if is_sum or is_mean:
+            matches += 1
+        elif abs(above.sum() - value) > slack and abs(above.mean() - value) > slack:
+            return False
+    return matches >= min(2, len(columns)) and matches > 0
+
+
+def _find_subtotals(grid: Grid, sample: _Sample, body: Ints) -> Ints:
+    """Rows labelled as totals in the first column. "Total" can also be a level, of a full row."""
+    column = next(j for j in range(len(grid.columns)) if j >= len(sample.counts) - 1
+                  or any(sample.counts[j]))  # fmt: skip
+    labelled = pc.is_in(grid.columns[column], pa.array(_SUBTOTALS))
+    found = pc.indices_nonzero(labelled).to_numpy().astype(np.intp)
+    if not found.size:
+        return found
+    found = np.intersect1d(found, body)
+    cells = grid.rows(found, range(min(len(grid.columns), _SAMPLE_COLUMNS // 2)))
+    text_columns = [
+        j for j in range(min(len(sample.counts), _SAMPLE_COLUMNS // 2))
+        if j != column and not sample.is_numeric[j] and any(sample.counts[j])
+    ]  # fmt: skip
+    is_total = [
+        sample.is_numeric[column]
+        or fold(row[column]) != "total"
+        or (bool(text_columns) and not any(row[j] for j in text_columns))
+        for row in cells
+    ]
+    return found[np.array(is_total, dtype=bool)]

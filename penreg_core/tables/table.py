@@ -1,0 +1,260 @@
+"""The one reader: any supported file to a table, with an account of how it was read."""
+
+import os
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import PurePath
+
+import numpy as np
+import pyarrow.compute as pc
+
+from penreg_core.common import Ints
+from penreg_core.errors import InputError
+from penreg_core.tables import delimited, limits
+from penreg_core.tables.column import Cells, Column, Conventions, interpret, read_plain_numbers
+from penreg_core.tables.grid import Grid
+from penreg_core.tables.layout import Layout, find_layout
+from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
+from penreg_core.tables.typed_files import read_typed
+from penreg_core.tables.values import fold, tidy
+from penreg_core.tables.workbooks import read_workbook
+
+TEXT, WORKBOOK = "text", "workbook"
+# A file's first bytes say more than its name: many an ".xls" export is tab-separated text.
+_SIGNATURES = {
+    b"PK\x03\x04": WORKBOOK,
+    b"\xd0\xcf\x11\xe0": WORKBOOK,
+    b"PAR1\x15": "Parquet",
+    b"$FL2": "SPSS",
+    b"$FL3": "SPSS",
+    b"<stata_dta>": "Stata",
+    b"HEADER RECORD*": "SAS transport",
+}
+_SUFFIXES = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS",
+             ".xpt": "SAS transport", ".parquet": "Parquet"}  # fmt: skip
+_ENCODING_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows (Western)"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file was read: `options` holds what was found, as well as what was chosen."""
+
+    format: str
+    options: ReadOptions = field(default_factory=ReadOptions)
+    sheets: tuple[str, ...] = ()
+    skipped: dict[str, Ints] = field(default_factory=dict)  # why, and the rows' numbers
+    renamed: tuple[str, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        found = self.options
+        if self.format == TEXT:
+            encoding = _ENCODING_NAMES.get(found.encoding or "", found.encoding)
+            parts = [f"{encoding} text", f"{SEPARATORS[found.separator or ',']}-separated"]
+        elif self.format == WORKBOOK:
+            parts = [f"Sheet '{found.sheet}' of {len(self.sheets)}"]
+        else:
+            return f"{self.format} file."
+        parts += [f"decimal {DECIMAL_MARKS[found.decimal]}"] if found.decimal else []
+        parts.append(f"names in row {found.header_row}" if found.header_row else "no column names")
+        return f"{', '.join(parts)}, data in rows {found.first_row} to {found.last_row:,}."
+
+    @property
+    def notes(self) -> list[str]:
+        skipped = [f"Not data ({why}): {list_rows(rows)}." for why, rows in self.skipped.items()]
+        return [*skipped, *self.renamed]
+
+
+class Table:
+    """Named columns of equal length. A column is read again when a question gets its answer."""
+
+    def __init__(
+        self,
+        cells: list[Cells],
+        reading: Reading,
+        conventions: Conventions | None = None,
+        row_numbers: Ints | None = None,
+    ) -> None:
+        self.reading = reading
+        self._conventions = conventions or Conventions()
+        self._cells = {each.name: each for each in cells}
+        first = cells[0].numbers if cells[0].text is None else cells[0].text
+        self.n_rows = len(first) if first is not None else 0
+        self.row_numbers = np.arange(1, self.n_rows + 1) if row_numbers is None else row_numbers
+        self._columns: dict[tuple[str, frozenset[str]], Column] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._cells)
+
+    def column(self, name: str, answers: Collection[str] = ()) -> Column:
+        key = (name, frozenset(answers))
+        if key not in self._columns:
+            self._columns[key] = interpret(self._cells[name], self._conventions, answers)
+        return self._columns[key]
+
+    def find(self, name: str) -> str:
+        """The column that a typed name means, forgiving case and spacing."""
+        if name in self._cells:
+            return name
+        matches = [known for known in self._cells if _loosely(known) == _loosely(name)]
+        if len(matches) == 1:
+            return matches[0]
+        listed = ", ".join(self.names[:30]) + (", …" if len(self._cells) > 30 else "")
+        raise InputError(f"There is no column '{name}'. The columns are: {listed}.")
+
+
+def read_table(content: bytes, file_name: str = "", options: ReadOptions | None = None) -> Table:
+    options = options or ReadOptions()
+    limits.check_file_size(len(content))
+    if not content:
+        raise InputError("The file is empty.")
+    kind = next(
+        (kind for signature, kind in _SIGNATURES.items() if content.startswith(signature)),
+        _SUFFIXES.get(PurePath(file_name).suffix.lower(), TEXT),
+    )
+    if kind == TEXT:
+        text, encoding = delimited.decode(content, options.encoding)
+        grid, separator = delimited.split(text, options.separator)
+        del text
+        return _from_grid(grid, Reading(TEXT, replace(options, encoding=encoding, separator=separator)))
+    if kind == WORKBOOK:
+        grid, sheet, sheets = read_workbook(content, options.sheet)
+        return _from_grid(grid, Reading(WORKBOOK, replace(options, sheet=sheet), tuple(sheets)))
+    return _finish(read_typed(content, kind), Reading(kind, options), _conventions(options, ()))
+
+
+def list_rows(rows: Ints) -> str:
+    if rows.size > 2 and rows[-1] - rows[0] == rows.size - 1:
+        return f"rows {rows[0]} to {rows[-1]}"
+    more = f" and {rows.size - 8:,} more" if rows.size > 8 else ""
+    return f"row{'s' if rows.size > 1 else ''} {', '.join(map(str, rows[:8]))}{more}"
+
+
+def _from_grid(grid: Grid, reading: Reading) -> Table:
+    layout = find_layout(grid, reading.options)
+    body, header = layout.body, layout.header
+    names = ["" if header is None else tidy(column[header].as_py()) for column in grid.columns]
+    if body[-1] - body[0] + 1 == body.size:
+        columns = [column.slice(int(body[0]), body.size) for column in grid.columns]
+    else:
+        columns = [column.take(body) for column in grid.columns]
+    if grid.usual_width is not None:
+        names = _check_widths(grid, layout, columns, names, reading.options)
+
+    conventions = _conventions(reading.options, layout.decimal_marks)
+    found = replace(
+        reading.options,
+        decimal=conventions.decimal,
+        header_row=0 if header is None else header + 1,
+        first_row=int(body[0]) + 1,
+        last_row=int(body[-1]) + 1,
+    )
+    skipped = {why: rows + 1 for why, rows in layout.skipped.items()}
+    cells = [
+        Cells(name, text=column)
+        for name, column in zip(names, columns, strict=True)
+        if name or _filled(column).size
+    ]
+    return _finish(cells, replace(reading, options=found, skipped=skipped), conventions, body + 1)
+
+
+def _check_widths(
+    grid: Grid, layout: Layout, columns: list, names: list[str], options: ReadOptions
+) -> list[str]:
+    """Refuse rows whose cells would land under the wrong names. Return the names, aligned."""
+    assert grid.usual_width is not None
+    last = int(layout.body[-1])
+    short = [row for row, width in grid.odd_widths.items() if width < grid.usual_width]
+    only_last_is_short = [row for row in short if row >= layout.body[0]] == [last]
+    is_cut = grid.ends_mid_line and last == grid.n_rows - 1 and only_last_is_short
+    if is_cut and options.last_row is None:
+        raise InputError(
+            f"The file seems cut short: it ends in the middle of row {last + 1}, after "
+            f"{grid.odd_widths[last]} of {grid.usual_width} cells. Export it again."
+        )
+    named = grid.odd_widths.get(layout.header if layout.header is not None else -1, grid.usual_width)
+    if grid.has_row_names and named == grid.usual_width - 1 and _filled(columns[named]).size:
+        return ["", *names[:-1]]
+    for column in columns[named:]:
+        if (filled := _filled(column)).size:
+            raise InputError(
+                f"Row {layout.body[filled[0]] + 1} has more cells than the {named} column names. "
+                f"A value may hold a {SEPARATORS[options.separator or ',']} without being in "
+                "quotes, or a name may be missing."
+            )
+    # Some programs drop empty cells from the end of a row. One that writes them has lost a cell.
+    short = np.intersect1d(short, layout.body).tolist() if short else []
+    if short and grid.usual_width == named:
+        n_full = layout.body.size - len(short)
+        lost = [row for row in short if grid.odd_widths[row] > 1]
+        if lost and _filled(columns[named - 1]).size < n_full and names[named - 1]:
+            raise InputError(
+                f"Row {lost[0] + 1} has {grid.odd_widths[lost[0]]} cells where the others have "
+                f"{named}, so its values may be under the wrong names. Add the missing cell."
+            )
+    return names
+
+
+def _filled(column: object) -> np.ndarray:
+    return pc.indices_nonzero(pc.not_equal(pc.utf8_trim_whitespace(column), "")).to_numpy()
+
+
+def _conventions(options: ReadOptions, marks: Collection[str]) -> Conventions:
+    decimal = options.decimal or (next(iter(marks)) if len(marks) == 1 else None)
+    no_sign_of_commas = options.separator == "," or not (marks or options.separator == ";")
+    return Conventions(
+        decimal,
+        is_chosen=options.decimal is not None,
+        point_is_usual=decimal == "." or (decimal is None and no_sign_of_commas),
+        percent_as_fraction=options.percent_as_fraction,
+        merge_spellings=options.merge_spellings,
+    )
+
+
+def _finish(
+    cells: list[Cells], reading: Reading, conventions: Conventions, row_numbers: Ints | None = None
+) -> Table:
+    if len(cells) < 2:
+        raise InputError("No table was found: a table needs an outcome and at least one predictor.")
+    names, renamed = _unique_names(each.name for each in cells)
+    cells = [each if each.name == name else replace(each, name=name)
+             for each, name in zip(cells, names, strict=True)]  # fmt: skip
+    convert = partial(read_plain_numbers, conventions=conventions)
+    if row_numbers is not None and row_numbers.size > 20_000:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # Arrow releases the GIL
+            cells = list(pool.map(convert, cells))
+    else:
+        cells = list(map(convert, cells))
+    table = Table(cells, replace(reading, renamed=renamed), conventions, row_numbers)
+    if not table.n_rows:
+        raise InputError("The file has column names but no rows of data.")
+    limits.check_shape(table.n_rows, len(cells))
+    return table
+
+
+def _unique_names(given: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
+    given = [tidy(name) for name in given]
+    taken, seen = set(given), set()
+    copies: dict[str, int] = {}
+    names, notes = [], []
+    for position, name in enumerate(given, start=1):
+        if not name or name in seen:
+            base = new = name or f"Column {position}"
+            while new in taken:
+                copies[base] = copies.get(base, 1) + 1
+                new = f"{base} ({copies[base]})"
+            reason = f"repeats the name '{name}'" if name else "has no name"
+            notes.append(f"Column {position} {reason}; it is called '{new}'.")
+            taken.add(name := new)
+        seen.add(name)
+        names.append(name)
+    if len(notes) > 5:
+        notes[5:] = [f"{len(notes) - 5:,} more columns were renamed in the same way."]
+    return names, tuple(notes)
+
+
+def _loosely(name: str) -> str:
+    return fold(name).replace("_", " ")

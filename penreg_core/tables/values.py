@@ -1,0 +1,110 @@
+"""What the text of one cell means."""
+
+import math
+import re
+import unicodedata
+from functools import partial
+from typing import NamedTuple
+
+# "None" is absent on purpose: it is a real level of many clinical variables.
+MISSING = frozenset(
+    {"", ".", "?", "-", "--", "–", "—", "na", "n/a", "n.a.", "n.a", "nan", "null", "<na>", "#n/a",
+     "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#wert!"}
+)  # fmt: skip
+
+_NUMBER = re.compile(
+    r"""(?P<limit>[<>]=?|[≤≥])?\s*(?P<open>\()?(?P<sign>[-+])?\s*(?P<currency>[$€£¥])?\s*
+    (?P<late_sign>-)?(?P<digits>\d(?:[\d.,'’ ]*\d)?[.]?|[.,]\d+)(?P<exponent>e[-+]?\d+)?
+    (?P<trailing_sign>-)?(?P<close>\))?
+    (?P<unit>\s*[%‰$€£°][cf]?|\s+[^\W\d][\w/^.%]{0,11}|(?!st|nd|rd|th)[^\W\d]{2}[^\W\d]{0,4}
+    (?:/[\w^.]{1,8})?)?""",
+    re.VERBOSE,
+)
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_TIME = r"\d{1,2}:\d{2}(?::\d{2}(?:\.\d+)?)?(?:\s?[ap]m)?(?:z|\s?[-+]\d{2}:?\d{2})?"
+_DATE = re.compile(
+    rf"""(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|\d{{1,2}}[-/.]\d{{1,2}}[-/.](?:\d{{4}}|\d{{2}})
+    |(?:19|20)\d\d-[01]\d|\d{{1,2}}[-. ]*{_MONTH}(?:[-, ]*\d{{2,4}})?
+    |{_MONTH}[-\ ]\d{{1,4}}(?:,?\ \d{{4}})?)(?:[t\ ]{_TIME})?
+    |{_TIME}""",
+    re.VERBOSE,
+)
+
+
+def _grouped(decimal: str, thousands: str) -> re.Pattern[str]:
+    gap = f"[{thousands}'’ ]"
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:{gap}\d{{3}})+|[1-9]\d?(?:{gap}\d\d)+{gap}\d{{3}}"
+    return re.compile(rf"(?:{whole})(?:[{decimal}]\d*)?")
+
+
+_WITH_POINT, _WITH_COMMA = _grouped(".", ","), _grouped(",", ".")
+_SPELLED = re.compile(r"(-?\d+\.\d+)e0")
+_strip_controls = partial(re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]").sub, "")
+
+
+class Number(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma; NaN where impossible."""
+
+    with_point: float
+    with_comma: float
+    limit: str = ""  # "<" or ">" for a value beyond a detection limit
+    unit: str = ""
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return abs(self.with_point - self.with_comma) > 0
+
+    @property
+    def mark(self) -> str | None:
+        """The decimal mark that this cell proves, if any."""
+        return "." if math.isnan(self.with_comma) else "," if math.isnan(self.with_point) else None
+
+
+def spell_number(value: float) -> str:
+    """A stored number as text. The exponent shows that its point was not typed by anyone."""
+    if value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    text = repr(value)
+    return text if "e" in text or "n" in text else text + "e0"
+
+
+def tidy(text: str) -> str:
+    """A name or level as it is shown."""
+    if not text.isascii() or not text.isprintable():
+        text = unicodedata.normalize("NFC", _strip_controls(text))
+    spelled = _SPELLED.fullmatch(text)
+    return spelled[1] if spelled else " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """A cell without its differences of case, width and spacing."""
+    if not text.isascii() or not text.isprintable():
+        text = unicodedata.normalize("NFKC", _strip_controls(text)).replace("−", "-")
+    return " ".join(text.split()).casefold()
+
+
+def is_missing(folded: str) -> bool:
+    return folded in MISSING
+
+
+def is_date(folded: str) -> bool:
+    return bool(_DATE.fullmatch(folded))
+
+
+def parse_number(folded: str) -> Number | None:
+    match = _NUMBER.fullmatch(folded.removeprefix("'").replace("–", "-"))
+    if not match or bool(match["open"]) != bool(match["close"]):
+        return None
+    digits, exponent = match["digits"], match["exponent"] or ""
+    negative = "-" in (match["sign"], match["late_sign"], match["trailing_sign"]) or match["open"]
+    readings = []
+    for pattern, decimal in ((_WITH_POINT, "."), (_WITH_COMMA, ",")):
+        plain = re.sub(f"[^\\d{decimal}]", "", digits).replace(",", ".")
+        value = float(plain + exponent) if pattern.fullmatch(digits) else math.nan
+        readings.append(-value if negative else value)
+    if exponent:  # never grouped, so either mark is a decimal mark
+        readings = [readings["," in digits]] * 2
+    if not any(map(math.isfinite, readings)):
+        return None
+    limit = {"≤": "<", "≥": ">"}.get(mark := (match["limit"] or "")[:1], mark)
+    return Number(readings[0], readings[1], limit, (match["unit"] or match["currency"] or "").strip())

@@ -1,0 +1,117 @@
+"""Excel and OpenDocument sheets, to a grid of cells."""
+
+import io
+import re
+import zipfile
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from penreg_core.errors import InputError
+from penreg_core.tables import limits
+from penreg_core.tables.grid import Grid
+from penreg_core.tables.values import spell_number
+
+_PROTECTED = "The workbook is protected by a password. Save a copy without one, and open that."
+_DAMAGED = "The file is damaged or cut short, or is not a workbook. Save it again from Excel."
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+
+
+def read_workbook(content: bytes, sheet: str | None) -> tuple[Grid, str, list[str]]:
+    """Return a sheet's cells, its name, and every sheet's name."""
+    try:
+        if content.startswith(b"PK"):
+            _check_archive(content)
+        elif "EncryptedPackage".encode("utf-16-le") in content:
+            raise InputError(_PROTECTED)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = [meta for meta in book.sheets_metadata if meta.typ == SheetTypeEnum.WorkSheet]
+        names = [meta.name for meta in sheets]
+        if sheet is not None and sheet not in names:
+            raise InputError(f"There is no sheet '{sheet}'. The sheets are: {', '.join(names)}.")
+        visible = [meta.name for meta in sheets if meta.visible == SheetVisibleEnum.Visible]
+        chosen = _first_table(book, [sheet] if sheet is not None else visible or names)
+        limits.check_shape(chosen.height, chosen.width, "sheet", limits.SPARE_ROWS)
+        columns = _columns(chosen)
+    except PasswordError:
+        raise InputError(_PROTECTED) from None
+    except (CalamineError, zipfile.BadZipFile, zipfile.zlib.error):  # type: ignore[attr-defined]
+        raise InputError(_DAMAGED) from None
+    return Grid(columns), chosen.name, names
+
+
+def _first_table(book: CalamineWorkbook, names: list[str]) -> Any:
+    """The first sheet that is more than a cover or a page of notes."""
+    best, best_size = None, 0
+    for name in names:
+        sheet = book.get_sheet_by_name(name)
+        if not sheet.height or not sheet.width:
+            continue
+        head = islice(sheet.iter_rows(), 200)
+        size = 1 + sum(any(isinstance(cell, int | float) for cell in row) for row in head) * (
+            min(sheet.width, 20) - 1
+        )
+        if size > 3 * best_size:
+            best, best_size = sheet, size
+        if best_size > 500:
+            break
+    if best is None:
+        raise InputError("The sheet is empty." if len(names) == 1 else "The workbook is empty.")
+    return best
+
+
+def _columns(sheet: Any) -> list[pa.Array]:
+    rows, blocks = sheet.iter_rows(), []
+    while block := list(islice(rows, max(200_000 // sheet.width, 50))):
+        blocks.append([pa.array(map(_text, cells), pa.string()) for cells in zip(*block, strict=True)])
+    return [pa.chunked_array(chunks) for chunks in zip(*blocks, strict=True)]
+
+
+def _text(cell: object) -> str:
+    return spell_number(cell) if isinstance(cell, float) else str(cell)
+
+
+def _check_archive(content: bytes) -> None:
+    """The reader lays a sheet out in full, so one stray cell far away can exhaust the memory."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = archive.infolist()
+        limits.check_unpacked_size(sum(member.file_size for member in members))
+        if any(member.flag_bits & 1 for member in members):
+            raise InputError(_PROTECTED)
+        for member in members:
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
+                with archive.open(member) as sheet:
+                    _check_extent(sheet)
+
+
+def _check_extent(sheet: Any) -> None:
+    chunk = sheet.read(2**22)
+    if declared := _DIMENSION.search(chunk):
+        if int(declared[2]) * _column_number(declared[1]) <= limits.MAX_CELLS:
+            return
+    # Formatting alone can stretch the declared extent: look at the cells that hold something.
+    last_row = last_column = 0
+    while chunk:
+        if cells := _FILLED_CELL.findall(chunk):
+            last_row = max(last_row, int(cells[-1][1]))
+            last_column = max(last_column, *map(_column_number, {cell[0] for cell in cells}))
+        more = sheet.read(2**22)
+        chunk = more and chunk[-200:] + more
+    if last_row * last_column > limits.MAX_CELLS:
+        raise InputError(
+            f"A sheet reaches row {last_row:,} and column {last_column:,}, which is more than "
+            f"{limits.MAX_CELLS:,} cells. Delete any stray cells far from the table."
+        )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
