@@ -71,6 +71,10 @@ class Penalty(ABC):
         assert self.parameter is not None
         return float(getattr(self, self.parameter.field))
 
+    @property
+    def is_specified(self) -> bool:
+        return self.parameter is None or isinstance(getattr(self, self.parameter.field), float)
+
     def candidates(self, loss: Quadratic, training_rows: int) -> list[Penalty]:
         """One fully specified penalty for each value of the parameter."""
         if self.parameter is None:

@@ -9,21 +9,13 @@ from penreg_core.errors import InputError
 from penreg_core.tables import limits
 from penreg_core.tables.column import Column
 from penreg_core.tables.imputation import MOST_INCOMPLETE
-from penreg_core.tables.questions import Question, count_of, quote_some
-from penreg_core.tables.roles import Assigned, ColumnChoices, assign_roles, questions_for
+from penreg_core.tables.questions import count_of, quote_some
+from penreg_core.tables.roles import PREDICTOR_ROLES, Assigned, ColumnChoices, assign_roles, questions_for
 from penreg_core.tables.table import Table
 from penreg_core.tables.terms import KNOT_QUANTILES, Predictor, Recipe, Term
 
 MIN_ROWS = 5
 _RARE_LEVEL = 5
-
-
-class OpenQuestions(InputError):
-    """Nothing is fitted while a reading of the file could be wrong."""
-
-    def __init__(self, questions: list[Question]) -> None:
-        super().__init__(" ".join(question.text for question in questions[:5]))
-        self.questions = questions
 
 
 @dataclass(frozen=True)
@@ -53,13 +45,13 @@ class Design:
 
 def build_design(table: Table, choices: ColumnChoices, seed: int = 0) -> Design:
     if unanswered := [each for each in questions_for(table, choices) if each.answer is None]:
-        raise OpenQuestions(unanswered)
+        raise InputError(f"A question about the data is still open. {unanswered[0].text}")
     assigned = assign_roles(table, choices)
     y = _outcome(table.column(choices.outcome, choices.answers.get(choices.outcome, ())))
     weight, patient = _only(assigned, "weight"), _only(assigned, "id")
     weights = _weights(weight) if weight else None
     left_out = {name: each.reason for name, each in assigned.items() if each.role == "out"}
-    candidates = [each for each in assigned.values() if each.role in ("number", "category")]
+    candidates = [each for each in assigned.values() if each.role in PREDICTOR_ROLES]
 
     used = np.ones(table.n_rows, dtype=bool)
     rows_left_out: dict[str, Ints] = {}

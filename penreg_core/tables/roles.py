@@ -1,8 +1,8 @@
 """What each column is for: the user's choices, over suggestions that come with their reasons."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ ROLES: dict[Role, str] = {
     "weight": "Weight",
     "out": "Left out",
 }
+PREDICTOR_ROLES = ("number", "category")
 TRANSFORMS = {"log": "log(x)", "log1p": "log(x + 1)", "spline": "Spline"}
 MISSING_METHODS = {
     "mean": "Fill in with the average",
@@ -94,9 +95,35 @@ def questions_for(table: Table, choices: ColumnChoices) -> list[Question]:
     for name, (column, role, _) in assign_roles(table, choices).items():
         if role == "category" and choices.roles.get(name) == "category" and column.levels:
             continue  # its cells are used as they are spelt
-        if role in ("number", "category", "weight"):
+        if role in (*PREDICTOR_ROLES, "weight"):
             asked += column.questions
     return asked
+
+
+def with_answer(choices: ColumnChoices, question: Question, answer: str) -> ColumnChoices:
+    others = choices.answers.get(question.column, frozenset()) - question.choices.keys()
+    return replace(choices, answers={**choices.answers, question.column: frozenset({*others, answer})})
+
+
+def accept_likely(table: Table, choices: ColumnChoices) -> ColumnChoices:
+    """Open questions are already read by their likely answers, so this raises no new ones."""
+    for question in questions_for(table, choices):
+        if question.answer is None:
+            choices = with_answer(choices, question, question.likely)
+    return choices
+
+
+def with_predictors(table: Table, choices: ColumnChoices, names: Collection[str]) -> ColumnChoices:
+    """Make exactly these columns predictors. An ID or weight that is not named keeps its role."""
+    roles, wanted = dict(choices.roles), set(names)
+    for name, (column, role, _) in assign_roles(table, choices).items():
+        if role in PREDICTOR_ROLES and name not in wanted:
+            roles[name] = "out"
+        elif role not in PREDICTOR_ROLES and name in wanted:
+            suggested, _ = suggest_role(column)
+            by_kind: Role = "number" if column.kind == "number" else "category"
+            roles[name] = suggested if suggested in PREDICTOR_ROLES else by_kind
+    return replace(choices, roles=roles)
 
 
 def outcome_candidates(table: Table) -> list[str]:

@@ -1,0 +1,119 @@
+"""Where data come from: a file, a bundled example or a simulation."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from penreg_core.common import Floats
+from penreg_core.locations import app_folder
+from penreg_core.simulation.scenario import PATTERNS, Scenario
+from penreg_core.tables.column import Cells
+from penreg_core.tables.roles import ColumnChoices, Role, outcome_candidates
+from penreg_core.tables.table import Reading, Table, read_table
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    title: str
+    table: Table
+    about: str = ""
+    credit: str = ""
+    outcomes: tuple[str, ...] = ()  # an example's outcomes, none of which may predict another
+    truth: Mapping[str, float] | None = None  # the true coefficients of synthetic data
+
+    @property
+    def is_synthetic(self) -> bool:
+        return self.truth is not None
+
+    def outcome_options(self) -> list[str]:
+        return list(self.outcomes) or outcome_candidates(self.table)
+
+    def default_choices(self, outcome: str) -> ColumnChoices:
+        others: dict[str, Role] = {name: "out" for name in self.outcomes if name != outcome}
+        return ColumnChoices(outcome, roles=others)
+
+
+class Example(NamedTuple):
+    title: str
+    about: str
+    credit: str
+    outcomes: tuple[str, ...]
+    read: Callable[[], Table]
+
+    def load(self) -> Source:
+        return Source(self.title, self.read(), self.about, self.credit, self.outcomes)
+
+
+def _bundled(name: str) -> Callable[[], Table]:
+    return lambda: read_table((app_folder() / "data" / name).read_bytes(), name)
+
+
+def _table(columns: Mapping[str, Floats], origin: str) -> Table:
+    cells = [Cells(name, np.asarray(values, dtype=float)) for name, values in columns.items()]
+    return Table(cells, Reading(origin))
+
+
+def _diabetes() -> Table:
+    from sklearn.datasets import load_diabetes
+
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    names = ["age", "sex", "bmi", "bp", "tc", "ldl", "hdl", "tch", "ltg", "glu"]
+    return _table({**dict(zip(names, X.T, strict=True)), "progression": y}, "scikit-learn")
+
+
+EXAMPLES = {
+    "stroke_soop": Example(
+        "Stroke: disability at discharge",
+        "1,106 patients with acute ischaemic stroke at one South Carolina centre. The outcome "
+        "mrs_discharge is the modified Rankin score, from 0 (no symptoms) to 6 (death); nihss is "
+        "the NIH Stroke Scale. Ages over 89 are written as 89, and a few BMI values are doubtful.",
+        "Absher et al. (2024), Stroke Outcome Optimization Project, Scientific Data 11:839, "
+        "doi:10.18112/openneuro.ds004889.v1.1.2. CC0.",
+        ("mrs_discharge", "poor_outcome"),
+        _bundled("stroke_soop.csv"),
+    ),
+    "stroke_ist": Example(
+        "Stroke: the International Stroke Trial",
+        "19,435 patients randomised in 1991–96. The outcome outcome_6m is 1 for dead, 2 dependent, "
+        "3 independent and 4 recovered. Nobody had thrombolysis, so a model of these data does "
+        "not describe present-day care.",
+        "Contains information from the International Stroke Trial database, version 2 "
+        "(Sandercock P, Niewada M, Czlonkowska A, 2011, University of Edinburgh, "
+        "https://doi.org/10.7488/ds/104), which is made available under the Open Data Commons "
+        "Attribution License 1.0 (https://opendatacommons.org/licenses/by/1-0/). Columns were "
+        "selected, renamed and recoded.",
+        ("outcome_6m", "dead_or_dependent_6m", "recovered_6m", "days", "died"),
+        _bundled("stroke_ist.csv"),
+    ),
+    "diabetes": Example(
+        "Diabetes: progression after a year",
+        "442 patients, with age, sex, body mass, blood pressure and six related serum values.",
+        "Efron, Hastie, Johnstone and Tibshirani (2004), Annals of Statistics 32:407, as "
+        "distributed with scikit-learn.",
+        ("progression",),
+        _diabetes,
+    ),
+    "longley": Example(
+        "Longley: a classic of collinearity",
+        "US employment in 1947–62, with six economic series that rise together.",
+        "Longley (1967), Journal of the American Statistical Association 62:819, in the units "
+        "of NIST's reference data set. Public domain.",
+        ("employed",),
+        _bundled("longley.csv"),
+    ),
+}
+
+
+def simulated(scenario: Scenario) -> Source:
+    X, y, coef = scenario.draw()
+    names = [f"x{j}" for j in range(1, coef.size + 1)]
+    explained = np.var(X @ coef) / (np.var(X @ coef) + scenario.noise_sd**2)
+    return Source(
+        f"Synthetic data: {scenario.n_rows:,} × {coef.size:,}, seed {scenario.seed}",
+        _table({**dict(zip(names, X.T, strict=True)), "y": y}, "simulation"),
+        f"{PATTERNS[scenario.pattern]}. The true model explains {explained:.0%} of the variance.",
+        outcomes=("y",),
+        truth=dict(zip(names, coef.tolist(), strict=True)),
+    )

@@ -1,0 +1,36 @@
+"""The command line. Results go to standard output, notes to standard error."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+from penreg_core.cli.arguments import make_parser
+from penreg_core.errors import PenRegError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    args = make_parser().parse_args(argv)
+    try:
+        # Imported here, so that --help and the launcher do not wait for the solvers.
+        if args.command is None:
+            from penreg_core.cli.launcher import launch
+
+            launch(args.port, open_browser=not args.no_browser)
+        else:
+            from penreg_core.cli.commands import COMMANDS
+
+            COMMANDS[args.command](args)
+    except PenRegError as error:
+        print(f"penreg: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("penreg: This computer ran out of memory. Use fewer rows or columns.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        sys.stdout = io.StringIO()  # the reader has gone; nothing is left to flush
+    return 0

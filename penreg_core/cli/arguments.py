@@ -1,0 +1,79 @@
+"""The command line's options."""
+
+import argparse
+from importlib.metadata import version
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="penreg", description="Penalized regression. With no command, opens the dashboard."
+    )
+    parser.add_argument("--version", action="version", version=version("penreg"))
+    parser.add_argument("--port", type=int, help="default: 8501, or the next that is free")
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    commands = parser.add_subparsers(dest="command")
+
+    fit = commands.add_parser("fit", help="fit one penalty and print its coefficients")
+    _add_analysis(fit, "huber (default), ridge, lasso, elastic_net, adaptive_lasso or least_squares")
+
+    compare = commands.add_parser("compare", help="compare Huber with the other methods")
+    _add_analysis(compare, "a method to compare; may be repeated (default: all)")
+    nested = compare.add_argument_group("nested cross-validation")
+    nested.add_argument("--outer-folds", type=int, default=10, metavar="K")
+    nested.add_argument(
+        "--outer-repeats", type=int, metavar="N", help="default: 3, or 1 from 1,000 patients"
+    )
+    return parser
+
+
+def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
+    parser.add_argument("file", help="CSV, text, Excel, .ods, SPSS, Stata, SAS or Parquet")
+    parser.add_argument("--outcome", required=True, metavar="COLUMN", help="what to predict")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    model = parser.add_argument_group("penalty (a GRID is 0.3, or 1,1.5,1.8, or '0.01 to 10')")
+    model.add_argument("--penalty", action="append", default=[], metavar="NAME", help=penalty_help)
+    model.add_argument("--lambda", dest="lambdas", default="", metavar="GRID")
+    model.add_argument("--sigma", default="", metavar="GRID", help="Huber's threshold")
+    model.add_argument("--l1-ratio", default="", metavar="GRID", help="the elastic net's mixing")
+    model.add_argument("--gamma", default="", metavar="GRID", help="the adaptive lasso's exponent")
+    model.add_argument("--initial", metavar="NAME", help="its first fit: ols, ridge or univariate")
+
+    tuning = parser.add_argument_group("cross-validation")
+    tuning.add_argument("--folds", default="10", metavar="K", help="a number, or loo")
+    tuning.add_argument("--repeats", type=int, default=1, metavar="N")
+    tuning.add_argument("--rule", choices=("min", "1se"), default="min")
+    tuning.add_argument("--seed", type=int, default=0, metavar="N")
+
+    columns = parser.add_argument_group("columns (each may be repeated)")
+    for flag, metavar, text in (
+        ("--predictors", "A,B", "use only these"),
+        ("--exclude", "A,B", "leave these out"),
+        ("--number", "A,B", "use as numbers"),
+        ("--category", "A,B", "use as categories"),
+        ("--reference", "COLUMN=LEVEL", "default: the first in alphabetical order"),
+        ("--id", "COLUMN", "keep each patient's rows in one fold"),
+        ("--weight", "COLUMN", "row weights"),
+        ("--force", "A,B", "never penalise these"),
+        ("--penalty-factor", "COLUMN=N", "multiply a column's penalty"),
+        ("--log", "A,B", "use log(x)"),
+        ("--log1p", "A,B", "use log(x + 1)"),
+        ("--spline", "A,B", "use a restricted cubic spline"),
+        ("--interaction", "A:B", "add their product"),
+        ("--answer", "COLUMN=ANSWER", "settle a question about a column"),
+    ):
+        columns.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+    columns.add_argument("--accept", action="store_true", help="take each question's likely answer")
+    columns.add_argument("--missing", choices=("mean", "multiple", "drop"), default="mean")
+    columns.add_argument("--imputations", type=int, default=10, metavar="N")
+
+    reading = parser.add_argument_group("reading the file (default: worked out from it)")
+    reading.add_argument("--sheet", metavar="NAME")
+    reading.add_argument("--encoding", metavar="NAME", help="such as cp1250 or shift_jis")
+    reading.add_argument("--separator", metavar="NAME", help="comma, semicolon, tab, bar or space")
+    reading.add_argument("--decimal", metavar="NAME", help="point or comma")
+    reading.add_argument("--header-row", type=int, metavar="N", help="0 if there is none")
+    reading.add_argument("--first-row", type=int, metavar="N")
+    reading.add_argument("--last-row", type=int, metavar="N")
+    reading.add_argument("--percent-as-fraction", action="store_true", help="read 45%% as 0.45")
+    reading.add_argument("--keep-spellings", action="store_true", help="keep Male and male apart")

@@ -1,0 +1,129 @@
+"""`penreg fit` and `penreg compare`."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from penreg_core.analysis.run import run_comparison, run_fit
+from penreg_core.analysis.settings import DEFAULT_PENALTIES, Settings
+from penreg_core.cli.options import load_table, make_settings
+from penreg_core.errors import InputError
+from penreg_core.models.penalties import Huber
+from penreg_core.report import data_sentences, fit_sentences, frames, verdict
+from penreg_core.report.wording import number, setting
+from penreg_core.selection.comparison import FOCUS, MEAN
+from penreg_core.tables.design import Design, build_design
+
+
+def fit(args: Namespace) -> None:
+    design, settings, notes = _prepare(args, [Huber.name])
+    if len(settings.penalties) > 1:
+        raise InputError("fit takes one penalty; compare takes several.")
+    fits = run_fit(design, settings, _show_progress)
+    model = fits.model(settings.penalties[0].name, settings.rule)
+    notes += _tell(fit_sentences.fit_notes(fits))
+    by_copy = fits.coef_by_imputation(model) if fits.n_copies > 1 else None
+    if not args.json:
+        tuned = filter(None, [f"λ = {number(model.strength)}", setting(model.penalty)])
+        print(f"{model.penalty.label} fit of {design.outcome}: {', '.join(tuned)}\n")
+        _print_frame(frames.coefficient_frame(fits, model))
+        print(fit_sentences.paths_sentence(fits, model))
+        print(fit_sentences.curve_sentence(model))
+        if by_copy is not None:
+            print(fit_sentences.imputation_sentence(model, by_copy))
+        return
+    result: dict[str, Any] = {"penalty": model.penalty.name, "lambda": model.strength}
+    if model.penalty.parameter:
+        result[model.penalty.parameter.field] = model.penalty.value
+    result |= {
+        "intercept": model.intercept,
+        "coefficients": dict(zip(model.names, model.coef.tolist(), strict=True)),
+        "cv_rmse": model.cv_rmse,
+        "violation": model.violation,
+    }
+    if model.sigma is not None:
+        result["standing_out"] = fits.standing_out(model)
+    if by_copy is not None:
+        spread = by_copy.std(axis=0, ddof=1).tolist()
+        result["imputation_sd"] = dict(zip(model.names, spread, strict=True))
+    _print_json(design, result, notes)
+
+
+def compare(args: Namespace) -> None:
+    design, settings, notes = _prepare(args, DEFAULT_PENALTIES)
+    comparison, fits = run_comparison(design, settings, _show_progress)
+    notes += _tell(fit_sentences.fit_notes(fits))
+    if not args.json:
+        print(verdict.verdict(comparison), end="\n\n")
+        _print_frame(frames.comparison_frame(comparison))
+        print(verdict.method_sentence(comparison))
+        return
+    methods = {
+        name: {
+            "error": comparison.error(name),
+            "se": comparison.se(name),
+            "terms": float(np.mean(comparison.fold_sizes[name])),
+            "minus_huber": comparison.difference(name, FOCUS)._asdict(),
+            "minus_mean": comparison.difference(name, MEAN)._asdict(),
+        }
+        for name in comparison.methods
+    }
+    result = {
+        "methods": methods,
+        "winner": comparison.winner,
+        "better_than_mean": comparison.better_than_mean,
+        "verdict": verdict.verdict(comparison),
+    }
+    _print_json(design, result, notes)
+
+
+COMMANDS: dict[str, Callable[[Namespace], None]] = {"fit": fit, "compare": compare}
+
+
+def _prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Design, Settings, list[str]]:
+    table = load_table(args)
+    notes = _tell([table.reading.summary, *table.reading.notes])
+    settings = make_settings(args, table, penalties)
+    design = build_design(table, settings.columns, settings.plan.seed)
+    notes += _tell(data_sentences.reading_notes(table, settings.columns))
+    notes += _tell(
+        [
+            f"{design.rows_read:,} rows read, {design.n_rows:,} used.",
+            *data_sentences.row_flow(design),
+            *data_sentences.column_flow(design),
+            *([data_sentences.missing_sentence(design)] if design.missing else []),
+            *design.notes,
+        ]
+    )
+    return design, settings, notes
+
+
+def _tell(notes: Iterable[str]) -> list[str]:
+    notes = list(notes)
+    for note in notes:
+        print(note, file=sys.stderr)
+    return notes
+
+
+def _show_progress(fraction: float) -> None:
+    if sys.stderr.isatty():
+        print(f"\r{fraction:4.0%}" if fraction < 1 else "\r    \r", end="", file=sys.stderr)
+
+
+def _print_frame(frame: pd.DataFrame) -> None:
+    print(frame.to_string(index=False, na_rep="", float_format="{:.6g}".format), end="\n\n")
+
+
+def _print_json(design: Design, result: dict[str, Any], notes: list[str]) -> None:
+    account = {
+        "rows_read": design.rows_read,
+        "rows_left_out": {why: rows.size for why, rows in design.rows_left_out.items()},
+        "columns_left_out": design.columns_left_out,
+        "notes": notes,
+    }
+    print(json.dumps({"n": design.n_rows, "outcome": design.outcome, **result, **account}, indent=2))

@@ -1,0 +1,155 @@
+"""What happened to the rows and columns, and what collinearity was found."""
+
+import numpy as np
+
+from penreg_core.diagnostics.collinearity import (
+    INTERCEPT,
+    MODERATE,
+    MOST_SEARCHED,
+    SEVERE,
+    Collinearity,
+    Decomposition,
+)
+from penreg_core.report.wording import listed, number
+from penreg_core.tables.design import Design
+from penreg_core.tables.questions import count_of
+from penreg_core.tables.roles import ColumnChoices, assign_roles, questions_for
+from penreg_core.tables.table import Table, list_rows
+
+
+def reading_notes(table: Table, choices: ColumnChoices) -> list[str]:
+    """Each answer given, and each liberty taken in reading a column that is in use."""
+    answered = [
+        f"{question.text} Answer: {question.choices[question.answer]}."
+        for question in questions_for(table, choices)
+        if question.answer
+    ]
+    in_use = [each for each in assign_roles(table, choices).values() if each.role != "out"]
+    remarks = [(choices.outcome, note) for note in table.column(choices.outcome).notes]
+    for column, role, reason in in_use:
+        hints = [f"a number with {reason}"] if role == "number" and reason else []
+        remarks += [(column.name, note) for note in (*column.notes, *hints)]
+    notes = answered + [f"'{name}': {note}." for name, note in remarks]
+    return notes if len(notes) <= 30 else [*notes[:30], f"{len(notes) - 30:,} more such notes."]
+
+
+def row_flow(design: Design) -> list[str]:
+    """Why rows were left out, and which."""
+    return [
+        f"{count_of(rows.size, 'row')} left out because {why} ({list_rows(rows)})."
+        for why, rows in design.rows_left_out.items()
+    ]
+
+
+def column_flow(design: Design) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in design.columns_left_out.items():
+        by_reason.setdefault(reason, []).append(f"'{name}'")
+    return [f"Left out ({reason}): {listed(names, 12)}." for reason, names in by_reason.items()]
+
+
+def missing_sentence(design: Design) -> str:
+    if not design.missing:
+        return "No predictor has missing values."
+    incomplete = int(np.logical_or.reduce(list(design.missing.values())).sum())
+    counts = sorted(((int(gap.sum()), name) for name, gap in design.missing.items()), reverse=True)
+    start = (
+        f"{count_of(incomplete, 'row')} with a known outcome {'lacks' if incomplete == 1 else 'lack'} "
+        f"a predictor: {listed([f'{name} in {count:,}' for count, name in counts], 4)}"
+    )
+    if not design.recipe.incomplete:
+        return f"{start}; those rows are left out."
+    if design.recipe.imputations > 1:
+        return f"{start}; the gaps are imputed {design.recipe.imputations} times inside each training fold."
+    return f"{start}; the gaps are filled in with the average of each training fold."
+
+
+def condition_sentence(result: Collinearity, scaled: Decomposition) -> str:
+    indices = scaled.indices
+    largest = f"The largest condition index is {number(indices[-1])}"
+    if result.is_wide:
+        return f"{largest}, among the {indices.size:,} directions that these rows can show."
+    if indices[-1] < MODERATE:
+        return f"{largest}, under {MODERATE:.0f}: no near-dependence to worry about."
+    severe = int((indices >= SEVERE).sum())
+    moderate = int((indices >= MODERATE).sum()) - severe
+    parts = [f"{severe:,} severe (over {SEVERE:.0f})"] if severe else []
+    parts += [f"{moderate:,} moderate ({MODERATE:.0f} to {SEVERE:.0f})"] if moderate else []
+    return f"{largest}; near-dependences found: {listed(parts)}."
+
+
+def paper_sentence(scaled: Decomposition) -> str:
+    return (
+        f"Divided by the smallest singular value, {(scaled.paper_indices >= MODERATE).sum():,} of "
+        f"{scaled.indices.size:,} indices reach {MODERATE:.0f}; only the largest, "
+        f"{number(scaled.indices[-1])}, means the same as Belsley's, so do not count the others."
+    )
+
+
+def dependence_sentences(result: Collinearity, scaled: Decomposition) -> list[str]:
+    sentences = []
+    if result.is_wide:
+        sentences.append(
+            f"With {len(result.names):,} terms and {result.n_rows:,} rows, each term is an exact "
+            "blend of others. Least squares has no single answer, and variance proportions and "
+            "VIFs do not exist. A penalty is what makes a fit possible."
+        )
+    sentences += [
+        f"Exact dependence: {listed(group, 10)} determine one another, so the data cannot say how "
+        "their effect is shared."
+        for group in result.exact[:10]
+    ]
+    if result.set_aside:
+        sentences.append(f"The indices are computed without {listed(result.set_aside)}.")
+    near = scaled.near_dependences()
+    for index, members in near[:10]:
+        terms = [name for name in members if name != INTERCEPT]
+        grade = f"{'Severe' if index >= SEVERE else 'Moderate'} (index {number(index)})"
+        if len(terms) == 1:
+            finding = (
+                f"{terms[0]} varies little beside its average, so it is hard to tell from the "
+                "intercept. That does not unsettle the slopes, and centring removes it"
+            )
+        else:
+            subjects = listed([*terms, *(["the intercept"] * (len(terms) < len(members)))], 10)
+            finding = f"{subjects} move together, so their separate coefficients are unstable"
+        sentences.append(f"{grade}: {finding}.")
+    if more := max(len(near) - 10, 0) + max(len(result.exact) - 10, 0):
+        sentences.append(f"{more:,} more are not listed.")
+    return sentences
+
+
+def proportions_sentence(scaled: Decomposition) -> str:
+    assert scaled.proportions is not None
+    heavy = [scaled.names[j] for j in np.flatnonzero(scaled.proportions[-1] > 0.5)]
+    index = f"the largest index ({number(scaled.indices[-1])})"
+    if not heavy:
+        return f"No coefficient has over half its variance at {index}."
+    harmless = ", which is too low to matter" if scaled.indices[-1] < MODERATE else ""
+    return f"For {listed(heavy)}, over half the variance comes from {index}{harmless}."
+
+
+def vif_sentence(result: Collinearity) -> str:
+    assert result.vif is not None
+    worst = int(np.argmax(result.vif))
+    name, vif = result.names[worst], result.vif[worst]
+    if np.isinf(vif):
+        exact = [result.names[j] for j in np.flatnonzero(np.isinf(result.vif))]
+        return f"The VIF is infinite for {listed(exact)}, which other terms determine exactly."
+    return (
+        f"The largest VIF is {number(vif)}, for {name}: the other terms make its standard error "
+        f"{number(vif**0.5)} times as large, and {(result.vif > 10).sum():,} of "
+        f"{count_of(result.vif.size, 'term')} exceed the usual limit of 10."
+    )
+
+
+def correlation_sentence(result: Collinearity) -> str:
+    names, total = result.map_names, len(result.names)
+    if len(names) < 2:
+        return "With one term there is no correlation to show."
+    size = np.abs(np.triu(result.correlation, 1))
+    first, second = np.unravel_index(np.argmax(size), size.shape) if size.any() else (0, 1)
+    searched = f"the first {MOST_SEARCHED:,} of {total:,}" if total > MOST_SEARCHED else f"{total:,}"
+    scope = f"; shown are the {len(names)} most correlated of {searched} terms" * (total > len(names))
+    value = number(result.correlation[first, second])
+    return f"The strongest correlation is {value}, between {names[first]} and {names[second]}{scope}."

@@ -1,0 +1,130 @@
+"""What a fit shows, for these data."""
+
+import numpy as np
+
+from penreg_core.analysis.run import Fits, Model
+from penreg_core.common import Floats
+from penreg_core.models.cvxpy_check import CvxpyCheck
+from penreg_core.models.penalties import AdaptiveLasso
+from penreg_core.report.wording import listed, number, percent
+from penreg_core.selection.cross_validation import is_cut_off
+from penreg_core.tables.questions import count_of
+
+
+def paths_sentence(fits: Fits, model: Model) -> str:
+    size = np.abs(model.coef_per_sd)
+    kept = np.count_nonzero(size)
+    start = f"At the chosen λ = {number(model.strength)},"
+    if not kept:
+        return f"{start} every coefficient is zero: the model is the mean alone."
+    if model.sigma is not None:
+        sigma = f"σ = {number(model.sigma)}"
+        if beyond := fits.standing_out(model):
+            verb = "stands" if len(beyond) == 1 else "stand"
+            return f"{start} {listed(beyond)} {verb} out beyond {sigma}; Huber never drops a term."
+        return f"{start} no term stands out beyond {sigma}, so Huber gives the same fit as ridge."
+    strongest = [model.names[j] for j in np.argsort(-size)[: min(kept, 3)]]
+    share = f"{kept:,} of {count_of(size.size, 'term')} {'is' if kept == 1 else 'are'} in the model"
+    return f"{start} {share}, led by {listed(strongest)}."
+
+
+def curve_sentence(model: Model) -> str:
+    cv = model.cv
+    error = f"typical miss {number(float(np.sqrt(cv.mean.min())))}"
+    if cv.lambdas.size == 1:
+        return f"Only λ = {number(model.strength)} was tried ({error})."
+    lowest = f"The error is lowest at λ = {number(cv.lambda_min)} ({error})"
+    if cv.lambda_min == cv.lambdas.max():
+        return f"{lowest}, the strongest penalty tried: no weaker one did better."
+    if cv.lambda_min == cv.lambdas.min() and cv.lambda_min > 0:
+        if is_cut_off(cv) or cv.lambdas.size < 100:
+            return f"{lowest}, the weakest penalty tried, so a still smaller λ may do better."
+        return f"{lowest}, where it has levelled off: these data need next to no penalty."
+    return f"{lowest}, and is within one standard error of that up to λ = {number(cv.lambda_1se)}."
+
+
+def map_sentence(model: Model) -> str:
+    cv, parameter = model.cv, model.penalty.parameter
+    assert parameter is not None
+    reach = cv.mean.min() + cv.se[cv.index_min]
+    close = sum(curve.mean.min() <= reach for curve in cv.curves)
+    symbol = parameter.symbol
+    start = f"The error is lowest at {symbol} = {number(cv.penalty.value)} and λ = {number(cv.lambda_min)}"
+    if close == len(cv.curves):
+        return f"{start}, but every {symbol} tried comes within one standard error of it."
+    return f"{start}; {close} of the {len(cv.curves)} values of {symbol} come within one standard error of it."
+
+
+def fitted_sentence(fits: Fits, model: Model, fitted: Floats) -> str:
+    y, weights = fits.design.y, fits.design.weights
+    variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+    explained = 1 - np.average((y - fitted) ** 2, weights=weights) / variance
+    held_out = 1 - model.cv_rmse**2 / variance
+    return (
+        f"The model explains {percent(max(explained, 0))} of the variance in the rows it was fitted "
+        f"to, and {percent(held_out) if held_out > 0 else 'none'} in held-out rows."
+    )
+
+
+def residual_sentence(fits: Fits, fitted: Floats) -> str:
+    residual = fits.design.y - fitted
+    low, high = np.quantile(residual, [0.025, 0.975])
+    start = f"95% of the residuals lie between {number(low)} and {number(high)}"
+    lower, upper = np.array_split(residual[np.argsort(fitted)], 2)
+    if np.ptp(fitted) > 0 and lower.size >= 20 and lower.std() > 0:
+        ratio = upper.std() / lower.std()
+        if not 2 / 3 < ratio < 1.5:
+            return f"{start}, and they spread more at {'high' if ratio > 1 else 'low'} predictions."
+    return f"{start}."
+
+
+def truth_sentence(model: Model, truth: Floats) -> str:
+    miss = number(float(np.sqrt(np.mean((model.coef - truth) ** 2))))
+    start = f"In these synthetic data the estimates miss the true coefficients by {miss} on average"
+    if model.penalty.shape.l1 == 0:
+        return f"{start} (root mean square)."
+    kept, real = model.coef != 0, truth != 0
+    return (
+        f"{start} (root mean square); the model keeps {np.sum(kept & real):,} of {real.sum():,} "
+        f"real effects and {np.sum(kept & ~real):,} of {np.sum(~real):,} that are truly zero."
+    )
+
+
+def imputation_sentence(model: Model, by_copy: Floats) -> str:
+    spread = np.ptp(by_copy, axis=0) * model.cv.path.column_sd
+    j = int(np.argmax(spread))
+    return (
+        f"Across the {len(by_copy)} imputations {model.names[j]} varies most, from "
+        f"{number(by_copy[:, j].min())} to {number(by_copy[:, j].max())} in its own units."
+    )
+
+
+def cvxpy_sentence(check: CvxpyCheck) -> str:
+    gaps = (
+        f"The largest difference is {check.coef_difference:.1e} in a coefficient and "
+        f"{check.prediction_difference:.1e} in a prediction, as shares of the outcome's SD. "
+        f"Objective: {check.objective:.12g} here, {check.cvxpy_objective:.12g} in CVXPY."
+    )
+    if not check.agrees:
+        return f"CVXPY found a lower objective. {gaps}"
+    if check.coef_difference > 1e-3:
+        return f"CVXPY's fit is no better, though near-copies let it share effects out differently. {gaps}"
+    return f"CVXPY agrees. {gaps}"
+
+
+def fit_notes(fits: Fits) -> list[str]:
+    """What a reader of the coefficients has to know."""
+    notes = [
+        f"{listed(group)} are exactly dependent (the same column in other units), so the data "
+        "cannot say how their effect is shared."
+        for group in fits.copies[:5]
+    ]
+    if len(fits.copies) > 5:
+        notes.append(f"There are {len(fits.copies) - 5:,} more such groups.")
+    for cv in fits.by_name.values():
+        if isinstance(cv.penalty, AdaptiveLasso) and cv.penalty.initial == "ridge":
+            notes.append(
+                "The adaptive lasso's weights come from a ridge fit at "
+                f"λ = {number(cv.penalty.ridge_lambda)}."
+            )
+    return notes + (fits.learnt.definitions() if fits.learnt else [])

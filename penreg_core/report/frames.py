@@ -1,0 +1,146 @@
+"""Results as tables, and tables as files."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from penreg_core.analysis.run import Fits, Model
+from penreg_core.common import Floats
+from penreg_core.diagnostics.collinearity import INTERCEPT, Decomposition
+from penreg_core.models.penalties import LeastSquares
+from penreg_core.report.wording import label, setting
+from penreg_core.selection.comparison import FOCUS, Comparison
+from penreg_core.selection.cross_validation import Rule
+
+
+def true_coefficients(fits: Fits, truth: Mapping[str, float] | None) -> Floats | None:
+    """In the order of the terms; None unless the terms are the simulated columns themselves."""
+    names = fits.prepared.names
+    if truth is None or any(name not in truth for name in names):
+        return None
+    return np.array([truth[name] for name in names])
+
+
+def methods_frame(fits: Fits, rule: Rule) -> pd.DataFrame:
+    models = [fits.model(name, rule) for name in fits.by_name]
+    return pd.DataFrame(
+        {
+            "Method": [model.penalty.label for model in models],
+            "λ": [model.strength for model in models],
+            "Tuned with λ": [setting(model.penalty) for model in models],
+            "Terms kept": [np.count_nonzero(model.coef) for model in models],
+            "Typical miss (CV RMSE)": [model.cv_rmse for model in models],
+        }
+    )
+
+
+def coefficient_frame(fits: Fits, model: Model, truth: Floats | None = None) -> pd.DataFrame:
+    frame = pd.DataFrame(
+        {
+            "Term": [INTERCEPT, *model.names],
+            "Coefficient": np.append(model.intercept, model.coef),
+            "Per SD": np.append(np.nan, model.coef_per_sd),
+        }
+    )
+    if truth is not None:
+        frame["True (synthetic)"] = np.append(0.0, truth)
+    if isinstance(model.penalty, LeastSquares) and (table := fits.classical_table):
+        frame["SE"], frame["p"] = table.se, table.p
+        frame["95% from"] = table.estimate - table.margin
+        frame["95% to"] = table.estimate + table.margin
+    frame["Note"] = ["", *_term_notes(fits, model)]
+    return frame
+
+
+def _term_notes(fits: Fits, model: Model) -> list[str]:
+    references = {
+        term: predictor.reference
+        for predictor in fits.design.recipe.predictors
+        for term in predictor.labels
+        if predictor.reference is not None
+    }
+    standing_out = set(fits.standing_out(model))
+    return [
+        "; ".join(
+            note
+            for note, applies in (
+                ("stands out beyond σ", name in standing_out),
+                ("forced in", factor == 0),
+                ("dropped", value == 0),
+                (f"against {references.get(name)}", name in references),
+            )
+            if applies
+        )
+        for name, value, factor in zip(model.names, model.coef, fits.design.factors, strict=True)
+    ]
+
+
+def side_by_side_frame(fits: Fits, rule: Rule, truth: Floats | None = None) -> pd.DataFrame:
+    frame = pd.DataFrame({"Term": [INTERCEPT, *fits.prepared.names]})
+    for name in fits.by_name:
+        model = fits.model(name, rule)
+        frame[label(name)] = np.append(model.intercept, model.coef)
+    if truth is not None:
+        frame["True (synthetic)"] = np.append(0.0, truth)
+    return frame
+
+
+def imputation_frame(model: Model, by_copy: Floats) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Term": model.names,
+            "Final model": model.coef,
+            "Lowest": by_copy.min(axis=0),
+            "Highest": by_copy.max(axis=0),
+            "SD across imputations": by_copy.std(axis=0, ddof=1),
+            "Kept in": [f"{kept} of {len(by_copy)}" for kept in np.count_nonzero(by_copy, axis=0)],
+        }
+    )
+
+
+def comparison_frame(comparison: Comparison) -> pd.DataFrame:
+    rows = []
+    for name in comparison.methods:
+        gap = (np.nan,) * 3 if name == FOCUS else comparison.difference(name, FOCUS)
+        rows.append(
+            {
+                "Method": label(name),
+                "Error (MSE)": comparison.error(name),
+                "SE": comparison.se(name),
+                "Typical miss (RMSE)": comparison.error(name) ** 0.5,
+                **dict(zip(("Minus Huber", "95% from", "95% to"), gap, strict=True)),
+                "Terms kept": comparison.fold_sizes[name].mean(),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def condition_frame(scaled: Decomposition, as_paper: bool) -> pd.DataFrame:
+    """One row for each singular value, with the variance proportions where they exist."""
+    frame = pd.DataFrame(
+        {
+            "Singular value": scaled.singular_values,
+            "Condition index": scaled.paper_indices if as_paper else scaled.indices,
+        }
+    )
+    if scaled.proportions is None:
+        return frame
+    shares = pd.DataFrame(scaled.proportions, columns=[f"Share: {name}" for name in scaled.names])
+    return pd.concat([frame, shares], axis=1)
+
+
+def to_csv(frame: pd.DataFrame, origin: str = "") -> bytes:
+    """A file that spreadsheets open as UTF-8, and in which no text can become a formula.
+
+    `origin` labels every row, so that synthetic results stay labelled wherever they are pasted.
+    """
+    safe = frame.assign(Data=origin) if origin else frame.copy()
+    for name in safe.select_dtypes(exclude="number"):
+        safe[name] = safe[name].map(_as_text)
+    return safe.rename(columns=_as_text).to_csv(index=False).encode("utf-8-sig")
+
+
+def _as_text(cell: object) -> object:
+    is_risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_risky else cell

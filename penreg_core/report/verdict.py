@@ -1,0 +1,84 @@
+"""What a comparison shows, in words that claim no more than its intervals do."""
+
+from penreg_core.report.wording import capitalised, in_sentence, listed, number, percent
+from penreg_core.selection.comparison import CONFIDENCE, FOCUS, MEAN, Comparison
+
+
+def verdict(comparison: Comparison) -> str:
+    """One sentence."""
+    best, runner_up, *_ = comparison.methods
+    if comparison.winner == MEAN:
+        return "The mean alone predicts clearly better than every method tried."
+    if comparison.winner:
+        gain = 1 - comparison.error(best) / comparison.error(runner_up)
+        return capitalised(
+            f"{in_sentence(best)} predicts clearly better than every other method, with an error "
+            f"{percent(gain)} lower than the next best, {in_sentence(runner_up)}."
+        )
+    if not comparison.better_than_mean:
+        return "No clear difference: no method was shown to predict better than the mean alone."
+
+    others = [name for name in comparison.methods if name != FOCUS]
+    ahead = [name for name in others if comparison.beats(name, FOCUS)]
+    behind = [name for name in others if comparison.beats(FOCUS, name)]
+    level = [name for name in others if name not in ahead + behind]
+    clauses = []
+    if ahead:
+        clauses.append(f"Huber predicts clearly worse than {_names(ahead)}")
+    if level:
+        clauses.append(f"no clear difference between Huber and {_names(level, 'or')}")
+    if behind:
+        # Say so of all that did, lest beating the mean read as Huber's own merit.
+        is_shared = behind == [MEAN] and set(level) <= set(comparison.better_than_mean)
+        clauses.append(
+            "each of them beats the mean alone"
+            if is_shared and level
+            else f"Huber predicts clearly better than {_names(behind)}"
+        )
+    if MEAN not in behind:
+        winners = comparison.better_than_mean
+        clauses.append(f"only {_names(winners)} clearly beat{'s' * (len(winners) == 1)} the mean alone")
+    return capitalised("; ".join(clauses)) + "."
+
+
+def errors_sentence(comparison: Comparison, outcome: str) -> str:
+    best = next(name for name in comparison.methods if name != MEAN)
+    return (
+        f"The method with the lowest error, {in_sentence(best)}, typically misses a new patient's "
+        f"{outcome} by {number(comparison.error(best) ** 0.5)}; guessing the mean misses by "
+        f"{number(comparison.error(MEAN) ** 0.5)}."
+    )
+
+
+def differences_sentence(comparison: Comparison) -> str:
+    others = [name for name in comparison.methods if name != FOCUS]
+    clear = [name for name in others if comparison.difference(name, FOCUS).is_clear]
+    if not clear:
+        return "Every interval includes zero, so these data cannot tell Huber from any of the others."
+    return (
+        f"The interval excludes zero for {_names(clear)}"
+        + ("." if clear == others else "; the others cannot be told from Huber on these data.")
+    )
+
+
+def against_mean_sentence(comparison: Comparison) -> str:
+    winners = comparison.better_than_mean
+    if not winners:
+        return "No method is clearly better than guessing the mean for everyone."
+    if len(winners) == len(comparison.methods) - 1:
+        return "Every method is clearly better than guessing the mean for everyone."
+    return f"Clearly better than guessing the mean for everyone: {_names(winners)}."
+
+
+def method_sentence(comparison: Comparison) -> str:
+    repeated = f", repeated {comparison.repeats} times" if comparison.repeats > 1 else ""
+    return (
+        f"Nested cross-validation with {comparison.n_folds} outer folds{repeated}. Every method "
+        "was tuned again inside each training set and scored on the same unseen rows. The "
+        f"{CONFIDENCE:.0%} intervals allow for overlapping training sets (Nadeau and Bengio 2003) "
+        f"and for {comparison.n_comparisons} comparisons (Bonferroni)."
+    )
+
+
+def _names(methods: list[str], joiner: str = "and") -> str:
+    return listed([in_sentence(name) for name in methods], most=12, joiner=joiner)

@@ -1,0 +1,43 @@
+"""Numbers, lists and method names, as they read in a sentence."""
+
+from collections.abc import Sequence
+
+from penreg_core.models.penalties import PENALTIES, Huber, Penalty
+from penreg_core.selection.comparison import MEAN
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Significant digits, without an exponent in the everyday range."""
+    text = f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
+    return text.replace("-", "−", 1) if value < 0 else text
+
+
+def percent(share: float) -> str:
+    return f"{share:,.0%}" if abs(share) >= 0.095 else f"{share:.1%}"
+
+
+def listed(items: Sequence[str], most: int = 6, joiner: str = "and") -> str:
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else items
+    return f"{', '.join(shown[:-1])} {joiner} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def label(method: str) -> str:
+    return "Mean alone" if method == MEAN else PENALTIES[method].label
+
+
+def in_sentence(method: str) -> str:
+    if method == MEAN:
+        return "the mean alone"
+    return label(method) if method == Huber.name else label(method).lower()
+
+
+def capitalised(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]
+
+
+def setting(penalty: Penalty) -> str:
+    """The value that was tuned together with λ, such as "σ = 1.5"."""
+    if penalty.parameter is None:
+        return ""
+    is_nearly_one = 0.999 < penalty.value < 1
+    return f"{penalty.parameter.symbol} = {number(penalty.value, 8 if is_nearly_one else 3)}"
