@@ -156,7 +156,9 @@ def main() -> None:
     workloads |= {f"{n:.0f} × {p:.0f}": Workload(int(n), int(p), rho) for n, p, rho in args.shape}
 
     print("Seconds (optimality violation)\n")
-    print("| Job | PenReg | glmnet | scikit-learn | Against the faster peer |\n|---|---|---|---|---|")
+    print(
+        "| Job | PenReg | glmnet | scikit-learn | Against the faster peer |\n|---|---|---|---|---|"
+    )
     for penalty, l1_ratio in L1_RATIOS.items():
         for name, workload in workloads.items():
             job = make_job(workload, l1_ratio, args.seed)

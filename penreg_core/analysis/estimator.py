@@ -62,17 +62,28 @@ class PenalizedRegressor(RegressorMixin, BaseEstimator):
     ) -> Self:
         penalty = check_penalty(self.penalty)
         is_fixed = self.lambdas is not None and np.size(self.lambdas) == 1 and penalty.is_specified
-        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2 if is_fixed else MIN_UNITS)
-        shared: dict[str, Any] = {"sample_weight": sample_weight, "penalty_factor": self.penalty_factor}
+        X, y = validate_data(
+            self, X, y, y_numeric=True, ensure_min_samples=2 if is_fixed else MIN_UNITS
+        )
+        shared: dict[str, Any] = {
+            "sample_weight": sample_weight,
+            "penalty_factor": self.penalty_factor,
+        }
         if is_fixed:
             self.cv_, index = None, 0
             path = fit_path(X, y, penalty, self.lambdas, **shared)
         else:
             folds = _as_folds(self.cv, X, y, groups)
             self.cv_ = cv = cross_validate(
-                X, y, penalty, self.lambdas, folds=folds, groups=groups, seed=self.random_state,
+                X,
+                y,
+                penalty,
+                self.lambdas,
+                folds=folds,
+                groups=groups,
+                seed=self.random_state,
                 **shared,
-            )  # fmt: skip
+            )
             path, index = cv.path, cv.index(self.rule)
         self.coef_, self.intercept_ = path.coef[index], float(path.intercept[index])
         self.lambda_, self.penalty_ = float(path.lambdas[index]), path.penalty
@@ -93,8 +104,10 @@ def _as_folds(cv: Any, X: Any, y: Any, groups: ArrayLike | None) -> Any:
     labels = np.full(len(y), -1)
     for number, (_, test) in enumerate(splits):
         labels[test] = number
-    if labels.min() < 0 or any(len(train) + len(test) != len(y) for train, test in splits) or (
-        sum(len(test) for _, test in splits) != len(y)
+    if (
+        labels.min() < 0
+        or any(len(train) + len(test) != len(y) for train, test in splits)
+        or (sum(len(test) for _, test in splits) != len(y))
     ):
         raise InputError("cv must hold out every row exactly once, and train on all the others.")
     return labels

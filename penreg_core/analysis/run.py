@@ -1,7 +1,7 @@
 """Settings and a design, to results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -97,7 +97,9 @@ class Fits:
         rows = np.arange(len(self.prepared.y)).reshape(self.n_copies, -1)
         copies = (standardise(self.prepared.take(each)) for each in rows)
         strength = np.array([model.strength])
-        return np.vstack([path_of(copy, model.penalty, strength, model.names).coef for copy in copies])
+        return np.vstack(
+            [path_of(copy, model.penalty, strength, model.names).coef for copy in copies]
+        )
 
     @cached_property
     def classical_table(self) -> LeastSquaresTable | None:
@@ -111,8 +113,8 @@ class Fits:
         return [[self.prepared.names[j] for j in group] for group in exact_copies(self.prepared.X)]
 
 
-def dataset_of(design: Design) -> Dataset:
-    recipe = design.recipe if design.recipe.has_anything_to_learn else None
+def dataset_of(design: Design, seed: int = 0) -> Dataset:
+    recipe = replace(design.recipe, seed=seed) if design.recipe.has_anything_to_learn else None
     names = tuple(term.name for term in design.terms)
     return Dataset(design.X, design.y, design.weights, design.factors, names, recipe)
 
@@ -127,7 +129,7 @@ def run_comparison(
     """The comparison, and each method's fit to all the rows."""
     penalties = contenders(settings.penalties)
     comparison = compare(
-        dataset_of(design),
+        dataset_of(design, settings.plan.seed),
         design.patients,
         penalties,
         check_lambdas(settings.lambdas),
@@ -146,7 +148,8 @@ def run_collinearity(design: Design) -> Collinearity:
 def _fit(
     design: Design, settings: Settings, penalties: Sequence[Penalty], progress: Progress
 ) -> Fits:
-    splits = Splits(dataset_of(design), settings.plan.draw(design.n_rows, design.patients))
+    folds = settings.plan.draw(design.n_rows, design.patients)
+    splits = Splits(dataset_of(design, settings.plan.seed), folds)
     typed = check_lambdas(settings.lambdas)
     lambdas = [None if isinstance(penalty, LeastSquares) else typed for penalty in penalties]
     results = tune(splits, penalties, lambdas, progress)

@@ -27,7 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"penreg: {error}", file=sys.stderr)
         return 2
     except MemoryError:
-        print("penreg: This computer ran out of memory. Use fewer rows or columns.", file=sys.stderr)
+        print(
+            "penreg: This computer ran out of memory. Use fewer rows or columns.", file=sys.stderr
+        )
         return 2
     except KeyboardInterrupt:
         return 130

@@ -14,7 +14,9 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command")
 
     fit = commands.add_parser("fit", help="fit one penalty and print its coefficients")
-    _add_analysis(fit, "huber (default), ridge, lasso, elastic_net, adaptive_lasso or least_squares")
+    _add_analysis(
+        fit, "huber (default), ridge, lasso, elastic_net, adaptive_lasso or least_squares"
+    )
 
     compare = commands.add_parser("compare", help="compare Huber with the other methods")
     _add_analysis(compare, "a method to compare; may be repeated (default: all)")

@@ -89,7 +89,7 @@ def _prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Design, Setting
     table = load_table(args)
     notes = _tell([table.reading.summary, *table.reading.notes])
     settings = make_settings(args, table, penalties)
-    design = build_design(table, settings.columns, settings.plan.seed)
+    design = build_design(table, settings.columns)
     notes += _tell(data_sentences.reading_notes(table, settings.columns))
     notes += _tell(
         [
@@ -126,4 +126,6 @@ def _print_json(design: Design, result: dict[str, Any], notes: list[str]) -> Non
         "columns_left_out": design.columns_left_out,
         "notes": notes,
     }
-    print(json.dumps({"n": design.n_rows, "outcome": design.outcome, **result, **account}, indent=2))
+    print(
+        json.dumps({"n": design.n_rows, "outcome": design.outcome, **result, **account}, indent=2)
+    )

@@ -31,7 +31,7 @@ def privacy_flags() -> list[str]:
     """The committed settings as flags, which win over environment variables and other files."""
     config = tomllib.loads((app_folder() / ".streamlit" / "config.toml").read_text("utf-8"))
     return [
-        f"--{section}.{name}={each}"
+        f"--{section}.{name}={str(each).lower()}"
         for section in ("server", "browser", "client", "logger")
         for name, value in config[section].items()
         for each in (value if isinstance(value, list) else [value])

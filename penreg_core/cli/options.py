@@ -53,7 +53,9 @@ def make_settings(args: Namespace, table: Table, default_penalties: Sequence[str
         _column_choices(args, table),
         _penalties(args, names),
         parse_grid(args.lambdas, "λ", LAMBDA_RANGE_POINTS),
-        FoldPlan(int(args.folds) if args.folds.isdecimal() else args.folds, args.repeats, args.seed),
+        FoldPlan(
+            int(args.folds) if args.folds.isdecimal() else args.folds, args.repeats, args.seed
+        ),
         args.rule,
         getattr(args, "outer_folds", Settings.outer_folds),
         getattr(args, "outer_repeats", None),
@@ -86,7 +88,9 @@ def _flag(option: str) -> str:
 def _column_choices(args: Namespace, table: Table) -> ColumnChoices:
     def columns(option: str) -> list[str]:
         # A name may itself hold commas.
-        lists = ([text] if text in table.names else text.split(",") for text in getattr(args, option))
+        lists = (
+            [text] if text in table.names else text.split(",") for text in getattr(args, option)
+        )
         return [table.find(name) for names in lists for name in names]
 
     def pairs(option: str, mark: str = "=") -> Iterator[tuple[str, str]]:
@@ -101,15 +105,22 @@ def _column_choices(args: Namespace, table: Table) -> ColumnChoices:
     roles: dict[str, Role] = {}
     if chosen := columns("predictors"):
         roles = dict(with_predictors(table, ColumnChoices(outcome), chosen).roles)
-    by_option: dict[str, Role] = {"exclude": "out", "number": "number", "category": "category",
-                                  "id": "id", "weight": "weight"}  # fmt: skip
+    by_option: dict[str, Role] = {
+        "exclude": "out",
+        "number": "number",
+        "category": "category",
+        "id": "id",
+        "weight": "weight",
+    }
     for option, role in by_option.items():
         roles |= dict.fromkeys(columns(option), role)
 
     answers: dict[str, frozenset[str]] = {}
     for name, answer in pairs("answer"):
         if answer not in KIND_OF_ANSWER:
-            raise InputError(f"“{answer}” is no answer. The answers are: {', '.join(KIND_OF_ANSWER)}.")
+            raise InputError(
+                f"“{answer}” is no answer. The answers are: {', '.join(KIND_OF_ANSWER)}."
+            )
         answers[name] = answers.get(name, frozenset()) | {answer}
     try:
         factors = {name: float(value) for name, value in pairs("penalty_factor")}

@@ -85,9 +85,13 @@ class Moments:
                 return exact()
         n_rows = rows.size if self.data.weights is None else np.count_nonzero(self._weights[rows])
         loss = Quadratic(
-            gram, target, float(sd[-1]), int(n_rows), self.data.factors,
+            gram,
+            target,
+            float(sd[-1]),
+            int(n_rows),
+            self.data.factors,
             lambda: exact().loss.load_rows(),
-        )  # fmt: skip
+        )
         inverse_sd = np.divide(1.0, sd[:-1], out=np.zeros(target.size), where=sd[:-1] > 0)
         return Standardised(loss, means[:-1], inverse_sd, float(means[-1]))
 

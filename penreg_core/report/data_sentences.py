@@ -149,7 +149,13 @@ def correlation_sentence(result: Collinearity) -> str:
         return "With one term there is no correlation to show."
     size = np.abs(np.triu(result.correlation, 1))
     first, second = np.unravel_index(np.argmax(size), size.shape) if size.any() else (0, 1)
-    searched = f"the first {MOST_SEARCHED:,} of {total:,}" if total > MOST_SEARCHED else f"{total:,}"
-    scope = f"; shown are the {len(names)} most correlated of {searched} terms" * (total > len(names))
+    searched = (
+        f"the first {MOST_SEARCHED:,} of {total:,}" if total > MOST_SEARCHED else f"{total:,}"
+    )
+    scope = f"; shown are the {len(names)} most correlated of {searched} terms" * (
+        total > len(names)
+    )
     value = number(result.correlation[first, second])
-    return f"The strongest correlation is {value}, between {names[first]} and {names[second]}{scope}."
+    return (
+        f"The strongest correlation is {value}, between {names[first]} and {names[second]}{scope}."
+    )

@@ -112,6 +112,18 @@ def cvxpy_sentence(check: CvxpyCheck) -> str:
     return f"CVXPY agrees. {gaps}"
 
 
+def no_classical_table(fits: Fits) -> str:
+    design = fits.design
+    if design.patients is not None:
+        return "No p-values are given: they would treat a patient's rows as independent."
+    if design.recipe.incomplete:
+        return "No p-values are given: they would treat filled-in values as measured."
+    return (
+        "No p-values are given: least squares fits exactly or has no single answer here. Of the "
+        "best fits, the one with the smallest coefficients is shown."
+    )
+
+
 def fit_notes(fits: Fits) -> list[str]:
     """What a reader of the coefficients has to know."""
     notes = [

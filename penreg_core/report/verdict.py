@@ -1,5 +1,10 @@
 """What a comparison shows, in words that claim no more than its intervals do."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from penreg_core.analysis.run import Model
 from penreg_core.report.wording import capitalised, in_sentence, listed, number, percent
 from penreg_core.selection.comparison import CONFIDENCE, FOCUS, MEAN, Comparison
 
@@ -37,7 +42,9 @@ def verdict(comparison: Comparison) -> str:
         )
     if MEAN not in behind:
         winners = comparison.better_than_mean
-        clauses.append(f"only {_names(winners)} clearly beat{'s' * (len(winners) == 1)} the mean alone")
+        clauses.append(
+            f"only {_names(winners)} clearly beat{'s' * (len(winners) == 1)} the mean alone"
+        )
     return capitalised("; ".join(clauses)) + "."
 
 
@@ -51,13 +58,12 @@ def errors_sentence(comparison: Comparison, outcome: str) -> str:
 
 
 def differences_sentence(comparison: Comparison) -> str:
-    others = [name for name in comparison.methods if name != FOCUS]
+    others = [name for name in comparison.methods if name not in (FOCUS, MEAN)]
     clear = [name for name in others if comparison.difference(name, FOCUS).is_clear]
     if not clear:
-        return "Every interval includes zero, so these data cannot tell Huber from any of the others."
-    return (
-        f"The interval excludes zero for {_names(clear)}"
-        + ("." if clear == others else "; the others cannot be told from Huber on these data.")
+        return "Every interval includes zero, so these data cannot tell Huber from any of these."
+    return f"The interval excludes zero for {_names(clear)}" + (
+        "." if clear == others else "; the others cannot be told from Huber on these data."
     )
 
 
@@ -82,3 +88,23 @@ def method_sentence(comparison: Comparison) -> str:
 
 def _names(methods: list[str], joiner: str = "and") -> str:
     return listed([in_sentence(name) for name in methods], most=12, joiner=joiner)
+
+
+def sizes_sentence(comparison: Comparison) -> str:
+    sizes = {
+        name: comparison.fold_sizes[name].mean() for name in comparison.methods if name != MEAN
+    }
+    smallest = min(sizes, key=sizes.__getitem__)
+    if sizes[smallest] == sizes[FOCUS]:
+        return f"Every method keeps all {number(sizes[FOCUS])} terms."
+    return capitalised(
+        f"{in_sentence(smallest)} gives the smallest model, with {number(sizes[smallest])} terms "
+        f"on average; Huber, which never drops a term, keeps {number(sizes[FOCUS])}."
+    )
+
+
+def coefficients_sentence(models: Sequence[Model]) -> str:
+    per_sd, names = np.array([model.coef_per_sd for model in models]), models[0].names
+    strongest = names[np.argmax(np.median(np.abs(per_sd), axis=0))]
+    disputed = names[np.argmax(np.ptp(per_sd, axis=0))]
+    return f"Across the methods {strongest} has the largest effect, and they differ most on {disputed}."

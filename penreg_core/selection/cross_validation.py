@@ -122,8 +122,9 @@ def tune(
         growing = [k for k in growing if is_cut_off(_best(curves[k]))]
         if not growing:
             break
-        grids = [[(curve.penalty, _continued(curve.lambdas)) for curve in curves[k]]
-                 for k in growing]  # fmt: skip
+        grids = [
+            [(curve.penalty, _continued(curve.lambdas)) for curve in curves[k]] for k in growing
+        ]
         start = 1 - 0.2 * 0.5**round_
         try:
             tails = _evaluate(splits, grids, portion(progress, start, (1 + start) / 2))

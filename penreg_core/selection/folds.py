@@ -48,8 +48,10 @@ class FoldPlan:
                 "Use 10-fold cross-validation, or fewer repeats."
             )
         generator = np.random.default_rng(self.seed)
-        return [_rows_by_label((generator.permutation(n_units) % n_folds)[units])
-                for _ in range(repeats)]  # fmt: skip
+        return [
+            _rows_by_label((generator.permutation(n_units) % n_folds)[units])
+            for _ in range(repeats)
+        ]
 
 
 def folds_from_labels(labels: ArrayLike, n_rows: int, groups: ArrayLike | None = None) -> Folds:

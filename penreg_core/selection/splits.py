@@ -82,9 +82,12 @@ class Splits:
         if held_out.size > coef.shape[1]:
             shift = self._moments.shift
             error = _quadratic_error(
-                products, coef, training.inverse_sd, training.means - shift[:-1],
+                products,
+                coef,
+                training.inverse_sd,
+                training.means - shift[:-1],
                 training.outcome_mean - shift[-1],
-            )  # fmt: skip
+            )
             if error.size:
                 return error
         return row_error(training, self.data.take(held_out))(coef)

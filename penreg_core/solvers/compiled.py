@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -16,3 +17,23 @@ def compiled(function: Kernel) -> Kernel:
     """
     jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
     return cast(Kernel, jit(function))
+
+
+class _Watch(event.Listener):
+    """Counts the compilations under way. Loading a kernel from the cache is not one."""
+
+    depth = 0
+
+    def on_start(self, started: object) -> None:
+        self.depth += 1
+
+    def on_end(self, ended: object) -> None:
+        self.depth -= 1
+
+
+_watch = _Watch()
+event.register("numba:compile", _watch)
+
+
+def is_compiling() -> bool:
+    return _watch.depth > 0

@@ -26,9 +26,14 @@ def _shrink(slope: float, l1: float, l2: float, factor: float) -> float:
 
 @compiled
 def _step_length(
-    linear: float, curvature: float, slopes: Floats, change: Floats, l1: float, l2: float,
+    linear: float,
+    curvature: float,
+    slopes: Floats,
+    change: Floats,
+    l1: float,
+    l2: float,
     factors: Floats,
-) -> float:  # fmt: skip
+) -> float:
     """Bisect for a point where the derivative along the Newton direction has all but vanished."""
     low, high, length, initial = 0.0, 1.0, 0.0, 0.0
     for trial in range(60):
@@ -50,9 +55,14 @@ def _step_length(
 
 @compiled
 def dual_newton_path(
-    columns: Floats, outcome: Floats, l1: Floats, l2: Floats, factors: Floats, tolerance: Floats,
+    columns: Floats,
+    outcome: Floats,
+    l1: Floats,
+    l2: Floats,
+    factors: Floats,
+    tolerance: Floats,
     start: Floats,
-) -> Floats:  # fmt: skip
+) -> Floats:
     """Return one row of coefficients a step. `columns[j]` is column j, and every l2 is positive."""
     n_features, n_rows = columns.shape
     coef = np.empty((l1.size, n_features))
@@ -89,9 +99,14 @@ def dual_newton_path(
             direction *= l2[step]
             change = np.dot(columns, direction)
             length = _step_length(
-                -dot(direction, linear_part), dot(direction, direction), slopes, change,
-                l1[step], l2[step], factors,
-            )  # fmt: skip
+                -dot(direction, linear_part),
+                dot(direction, direction),
+                slopes,
+                change,
+                l1[step],
+                l2[step],
+                factors,
+            )
             add_multiple(residual, length, direction)
             add_multiple(slopes, length, change)
     return coef

@@ -132,9 +132,14 @@ def _with_stepping_stones(lambdas: Floats, top: float) -> tuple[Floats, slice | 
 
 @compiled
 def _violation(
-    coef: Floats, descent: Floats, lambdas: Floats, factors: Floats, l1: float, l2: float,
+    coef: Floats,
+    descent: Floats,
+    lambdas: Floats,
+    factors: Floats,
+    l1: float,
+    l2: float,
     sigma: float,
-) -> Floats:  # fmt: skip
+) -> Floats:
     """The largest distance from minus the loss's gradient to the penalty's subdifferential."""
     worst = np.zeros(lambdas.size)
     for step in range(lambdas.size):

@@ -151,9 +151,13 @@ class Quadratic:
         target = self.target - base @ self.gram[free]
         gram[free], gram[:, free], target[free] = 0.0, 0.0, 0.0
         loss = Quadratic(
-            gram, target, self.outcome_sd, self.n_rows - int(free.sum()), factors,
+            gram,
+            target,
+            self.outcome_sd,
+            self.n_rows - int(free.sum()),
+            factors,
             lambda: self._profile_rows(factors).loss.load_rows(),
-        )  # fmt: skip
+        )
         return Profile(loss, slopes, base)
 
     def _profile_rows(self, factors: Floats) -> Profile:

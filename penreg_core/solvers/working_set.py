@@ -32,9 +32,15 @@ def column_form_path(
 
     def solve(subset: Floats, steps: slice, subset_factors: Floats, start: Floats) -> Floats:
         return _solve_run(
-            subset, outcome, weights_at(steps), l1[steps], l2[steps], subset_factors,
-            tolerance[steps], start,
-        )  # fmt: skip
+            subset,
+            outcome,
+            weights_at(steps),
+            l1[steps],
+            l2[steps],
+            subset_factors,
+            tolerance[steps],
+            start,
+        )
 
     start = np.zeros(n_features)
     if n_features <= max(6 * n_rows, 200):

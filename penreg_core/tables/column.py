@@ -154,7 +154,7 @@ class _Reader:
         """Work on the distinct spellings, of which there are usually few."""
         text = self.cells.text
         assert text is not None
-        encoded = (text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
+        encoded = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
         encoded = encoded.dictionary_encode()
         spellings, index = encoded.dictionary, encoded.indices.to_numpy()
         counts = np.bincount(index, minlength=len(spellings))
@@ -192,9 +192,13 @@ class _Reader:
         words = [k for k in filled if k not in parsed]
         exact = n_plain + sum(not number.limit for number in parsed.values())
         n_words = int(counts[words].sum())
-        is_graded = exact <= 6 and all(  # 0, 1, 2, "3+", "4a", ">5"
-            filled[k][0] in "<>≤≥0123456789" for k in filled
-        ) and exact < len(filled)  # fmt: skip
+        is_graded = (
+            exact <= 6
+            and all(  # 0, 1, 2, "3+", "4a", ">5"
+                filled[k][0] in "<>≤≥0123456789" for k in filled
+            )
+            and exact < len(filled)
+        )
         is_numeric = exact > 0 and (2 * n_words <= n_filled or exact >= max(8, len(words)))
 
         levels = None
@@ -218,12 +222,17 @@ class _Reader:
         self._read_unit(values, parsed, unit)
         numbers = self._without_codes(values[index])
         too_long = np.fmax.reduce(numbers) >= 1e15
-        return self._column("number", numbers, _unmerged_levels(spellings, index) if too_long else None)
+        return self._column(
+            "number", numbers, _unmerged_levels(spellings, index) if too_long else None
+        )
 
     def _read_marks(
-        self, values: Floats, parsed: dict[int, Number], cells: dict[int, str],
+        self,
+        values: Floats,
+        parsed: dict[int, Number],
+        cells: dict[int, str],
         marks: set[str | None],
-    ) -> None:  # fmt: skip
+    ) -> None:
         """Settle "1,234" by the column's other values, then by the file's, then by asking."""
         proven = (marks | {number.mark for number in parsed.values()}) - {None}
         unclear = [k for k, number in parsed.items() if number.is_ambiguous]

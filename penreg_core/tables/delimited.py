@@ -177,8 +177,10 @@ def _splice(columns: list[pa.Array], odd_rows: dict[int, list[str]]) -> list[pa.
 def _check_quotes(columns: list[pa.Array], separator: str, width: int, n_quotes: int) -> None:
     """A quotation mark left open swallows the rows after it into one cell."""
     for column in columns:
-        if not any(b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
-                   for chunk in column.chunks):  # fmt: skip
+        if not any(
+            b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+            for chunk in column.chunks
+        ):
             continue
         for index in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
             lines = column[index].as_py().splitlines()[1:]

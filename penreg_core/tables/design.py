@@ -10,7 +10,13 @@ from penreg_core.tables import limits
 from penreg_core.tables.column import Column
 from penreg_core.tables.imputation import MOST_INCOMPLETE
 from penreg_core.tables.questions import count_of, quote_some
-from penreg_core.tables.roles import PREDICTOR_ROLES, Assigned, ColumnChoices, assign_roles, questions_for
+from penreg_core.tables.roles import (
+    PREDICTOR_ROLES,
+    Assigned,
+    ColumnChoices,
+    assign_roles,
+    questions_for,
+)
 from penreg_core.tables.table import Table
 from penreg_core.tables.terms import KNOT_QUANTILES, Predictor, Recipe, Term
 
@@ -43,7 +49,7 @@ class Design:
         return self.n_rows if self.patients is None else int(self.patients.max()) + 1
 
 
-def build_design(table: Table, choices: ColumnChoices, seed: int = 0) -> Design:
+def build_design(table: Table, choices: ColumnChoices) -> Design:
     if unanswered := [each for each in questions_for(table, choices) if each.answer is None]:
         raise InputError(f"A question about the data is still open. {unanswered[0].text}")
     assigned = assign_roles(table, choices)
@@ -75,12 +81,14 @@ def build_design(table: Table, choices: ColumnChoices, seed: int = 0) -> Design:
     if not candidates:
         raise InputError("No predictor is left. Give at least one column a role as a predictor.")
     if np.ptp(y[used]) == 0:
-        raise InputError(f"The outcome '{choices.outcome}' never varies: there is nothing to predict.")
+        raise InputError(
+            f"The outcome '{choices.outcome}' never varies: there is nothing to predict."
+        )
 
     rows = slice(None) if used.all() else np.flatnonzero(used)
     notes = _outcome_notes(choices.outcome, y[rows])
     predictors, values = _encode(candidates, rows, choices, notes)
-    recipe = _recipe(predictors, choices, missing, seed)
+    recipe = _recipe(predictors, choices, missing)
     terms = tuple(recipe.terms())
     copies = recipe.imputations if recipe.incomplete else 1
     limits.check_shape(int(used.sum()), len(terms), "design")
@@ -146,13 +154,17 @@ def _only(assigned: dict[str, Assigned], role: str) -> Column | None:
     columns = [each.column for each in assigned.values() if each.role == role]
     if len(columns) > 1:
         what = "patient ID" if role == "id" else role
-        raise InputError(f"Only one column can be the {what}: '{columns[0].name}' or '{columns[1].name}'.")
+        raise InputError(
+            f"Only one column can be the {what}: '{columns[0].name}' or '{columns[1].name}'."
+        )
     return columns[0] if columns else None
 
 
 def _check_rows(used: Bools, outcome: str, rows_left_out: dict[str, Ints]) -> None:
     if used.sum() < MIN_ROWS:
-        why = "".join(f" In {count_of(rows.size, 'row')} {why}." for why, rows in rows_left_out.items())
+        why = "".join(
+            f" In {count_of(rows.size, 'row')} {why}." for why, rows in rows_left_out.items()
+        )
         raise InputError(
             f"Only {count_of(int(used.sum()), 'row')} can be used to predict '{outcome}'; "
             f"at least {MIN_ROWS} are needed.{why}"
@@ -253,13 +265,15 @@ def _positions(
 
 
 def _recipe(
-    predictors: list[Predictor], choices: ColumnChoices, missing: dict[str, Bools], seed: int
+    predictors: list[Predictor], choices: ColumnChoices, missing: dict[str, Bools]
 ) -> Recipe:
     by_name = {predictor.name: predictor for predictor in predictors}
     pairs: dict[frozenset[str], tuple[Predictor, Predictor]] = {}
     for first, second in choices.interactions:
         if first == second or first not in by_name or second not in by_name:
-            raise InputError(f"The interaction {first} × {second} needs two predictors that are in use.")
+            raise InputError(
+                f"The interaction {first} × {second} needs two predictors that are in use."
+            )
         pairs.setdefault(frozenset((first, second)), (by_name[first], by_name[second]))
     n_products = sum(len(first.labels) * len(second.labels) for first, second in pairs.values())
     limits.check_shape(1, predictors[-1].span.stop + n_products, "design")
@@ -270,7 +284,7 @@ def _recipe(
             f"{len(incomplete):,} predictors have gaps; multiple imputation handles up to "
             f"{MOST_INCOMPLETE}. Fill in with the average instead."
         )
-    return Recipe(tuple(predictors), tuple(pairs.values()), incomplete, imputations, seed)
+    return Recipe(tuple(predictors), tuple(pairs.values()), incomplete, imputations)
 
 
 def _base_matrix(predictors: list[Predictor], values: list[np.ndarray]) -> Floats:
@@ -300,7 +314,10 @@ def _patients(column: Column, rows: slice | Ints, notes: list[str]) -> Ints | No
     notes.append(
         f"'{column.name}' repeats: {codes.size:,} rows belong to {first.size:,} patients, and "
         "each patient's rows stay in one fold."
-        + (f" {count_of(int(unknown.sum()), 'row')} without an ID count as one patient each."
-           if unknown.any() else "")
-    )  # fmt: skip
+        + (
+            f" {count_of(int(unknown.sum()), 'row')} without an ID count as one patient each."
+            if unknown.any()
+            else ""
+        )
+    )
     return np.argsort(np.argsort(first))[patients]

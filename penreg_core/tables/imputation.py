@@ -90,7 +90,13 @@ def impute_by_chain(
         for (span, _), gap in zip(blocks, gaps, strict=True)
     ]
     draws = [
-        (span, is_category, np.flatnonzero(gap), np.flatnonzero(~gap), np.append(chosen, X.shape[1]))
+        (
+            span,
+            is_category,
+            np.flatnonzero(gap),
+            np.flatnonzero(~gap),
+            np.append(chosen, X.shape[1]),
+        )
         for (span, is_category), gap, chosen in zip(blocks, gaps, helpers, strict=True)
         if gap.any() and not gap.all()
     ]
@@ -116,11 +122,12 @@ def impute_by_chain(
     means = tiled @ filled / tiled.sum()
     regressions = [
         _Regression(
-            span, chosen,
+            span,
+            chosen,
             _regress(filled[:, chosen] - means[chosen], filled[:, span] - means[span], tiled),
         )
         for (span, _), chosen in zip(blocks, helpers, strict=True)
-    ]  # fmt: skip
+    ]
     return filled, ConditionalFill(means, regressions)
 
 

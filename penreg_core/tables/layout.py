@@ -246,8 +246,9 @@ def _adds_up(grid: Grid, sample: _Sample, rows: Ints) -> bool:
 
 def _find_subtotals(grid: Grid, sample: _Sample, body: Ints) -> Ints:
     """Rows labelled as totals in the first column. "Total" can also be a level, of a full row."""
-    column = next(j for j in range(len(grid.columns)) if j >= len(sample.counts) - 1
-                  or any(sample.counts[j]))  # fmt: skip
+    column = next(
+        j for j in range(len(grid.columns)) if j >= len(sample.counts) - 1 or any(sample.counts[j])
+    )
     labelled = pc.is_in(grid.columns[column], pa.array(_SUBTOTALS))
     found = pc.indices_nonzero(labelled).to_numpy().astype(np.intp)
     if not found.size:
@@ -255,9 +256,10 @@ def _find_subtotals(grid: Grid, sample: _Sample, body: Ints) -> Ints:
     found = np.intersect1d(found, body)
     cells = grid.rows(found, range(min(len(grid.columns), _SAMPLE_COLUMNS // 2)))
     text_columns = [
-        j for j in range(min(len(sample.counts), _SAMPLE_COLUMNS // 2))
+        j
+        for j in range(min(len(sample.counts), _SAMPLE_COLUMNS // 2))
         if j != column and not sample.is_numeric[j] and any(sample.counts[j])
-    ]  # fmt: skip
+    ]
     is_total = [
         sample.is_numeric[column]
         or fold(row[column]) != "total"

@@ -24,16 +24,21 @@ def merge_levels(
     dash_is_level = any(set(cell) == {"+"} for cell in present)
     is_genotype = all(re.fullmatch(r"([a-z])/?\1", cell) or is_missing(cell) for cell in present)
     long_forms = next(
-        (forms for forms in _SHORT_FORMS
-         if all(cell in forms or cell in forms.values() or is_missing(cell) for cell in present)),
+        (
+            forms
+            for forms in _SHORT_FORMS
+            if all(cell in forms or cell in forms.values() or is_missing(cell) for cell in present)
+        ),
         {},
-    )  # fmt: skip
+    )
 
     groups: dict[str, dict[str, list[int]]] = {}
     for k, cell in enumerate(folded):
         if is_missing(cell) and not (dash_is_level and cell in ("-", "--", "–")):
             continue
-        key = long_forms.get(cell, cell.removesuffix(".")) if merge and not is_genotype else shown[k]
+        key = (
+            long_forms.get(cell, cell.removesuffix(".")) if merge and not is_genotype else shown[k]
+        )
         groups.setdefault(key, {}).setdefault(shown[k], []).append(k)
 
     named = {
@@ -66,5 +71,8 @@ def number_levels(numbers: Floats, labels: dict[float, str]) -> Levels:
 
 def _alphabetical(name: str) -> tuple[list[str], str]:
     """Whatever the case, and with "2" before "10"."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", fold(name))
-            if part], name  # fmt: skip
+    return [
+        part.zfill(20) if part.isdigit() else part
+        for part in re.split(r"(\d+)", fold(name))
+        if part
+    ], name

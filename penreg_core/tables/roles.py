@@ -30,14 +30,71 @@ MISSING_METHODS = {
 }
 
 _MOST_SUGGESTED_LEVELS = 100
-_PATIENT = {"patient", "pat", "pt", "subject", "subj", "participant", "person", "case", "record",
-            "study", "child", "respondent", "individual", "sample", "animal", "student"}  # fmt: skip
+_PATIENT = {
+    "patient",
+    "pat",
+    "pt",
+    "subject",
+    "subj",
+    "participant",
+    "person",
+    "case",
+    "record",
+    "study",
+    "child",
+    "respondent",
+    "individual",
+    "sample",
+    "animal",
+    "student",
+}
 _SERIAL = {"id", "no", "nr", "num", "number", "code", "key", "identifier", "ref", "#"}
-_ALWAYS_ID = {"id", "pid", "mrn", "ssn", "nhs", "uid", "uuid", "patid", "ptid", "subjid", "usubjid",
-              "seqn", "patientid", "subjectid", "studyid", "recordid", "caseid", "name"}  # fmt: skip
-_MEASUREMENT = {"year", "yr", "age", "day", "days", "week", "weeks", "month", "months", "years",
-                "hour", "hours", "time", "t", "dose", "score", "temperature", "level", "minutes",
-                "wavelength", "height", "weight", "rank", "count"}  # fmt: skip
+_ALWAYS_ID = {
+    "id",
+    "pid",
+    "mrn",
+    "ssn",
+    "nhs",
+    "uid",
+    "uuid",
+    "patid",
+    "ptid",
+    "subjid",
+    "usubjid",
+    "seqn",
+    "patientid",
+    "subjectid",
+    "studyid",
+    "recordid",
+    "caseid",
+    "name",
+}
+_MEASUREMENT = {
+    "year",
+    "yr",
+    "age",
+    "day",
+    "days",
+    "week",
+    "weeks",
+    "month",
+    "months",
+    "years",
+    "hour",
+    "hours",
+    "time",
+    "t",
+    "dose",
+    "score",
+    "temperature",
+    "level",
+    "minutes",
+    "wavelength",
+    "height",
+    "weight",
+    "rank",
+    "count",
+}
 
 
 @dataclass(frozen=True)
@@ -102,7 +159,9 @@ def questions_for(table: Table, choices: ColumnChoices) -> list[Question]:
 
 def with_answer(choices: ColumnChoices, question: Question, answer: str) -> ColumnChoices:
     others = choices.answers.get(question.column, frozenset()) - question.choices.keys()
-    return replace(choices, answers={**choices.answers, question.column: frozenset({*others, answer})})
+    return replace(
+        choices, answers={**choices.answers, question.column: frozenset({*others, answer})}
+    )
 
 
 def accept_likely(table: Table, choices: ColumnChoices) -> ColumnChoices:
@@ -128,7 +187,9 @@ def with_predictors(table: Table, choices: ColumnChoices, names: Collection[str]
 
 def outcome_candidates(table: Table) -> list[str]:
     columns = map(table.column, table.names)
-    return [column.name for column in columns if column.numbers is not None and column.kind != "empty"]
+    return [
+        column.name for column in columns if column.numbers is not None and column.kind != "empty"
+    ]
 
 
 def suggest_role(column: Column) -> tuple[Role, str]:

@@ -32,8 +32,14 @@ _SIGNATURES = {
     b"<stata_dta>": "Stata",
     b"HEADER RECORD*": "SAS transport",
 }
-_SUFFIXES = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS",
-             ".xpt": "SAS transport", ".parquet": "Parquet"}  # fmt: skip
+_SUFFIXES = {
+    ".sav": "SPSS",
+    ".zsav": "SPSS",
+    ".dta": "Stata",
+    ".sas7bdat": "SAS",
+    ".xpt": "SAS transport",
+    ".parquet": "Parquet",
+}
 _ENCODING_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows (Western)"}
 
 
@@ -119,7 +125,9 @@ def read_table(content: bytes, file_name: str = "", options: ReadOptions | None 
         text, encoding = delimited.decode(content, options.encoding)
         grid, separator = delimited.split(text, options.separator)
         del text
-        return _from_grid(grid, Reading(TEXT, replace(options, encoding=encoding, separator=separator)))
+        return _from_grid(
+            grid, Reading(TEXT, replace(options, encoding=encoding, separator=separator))
+        )
     if kind == WORKBOOK:
         grid, sheet, sheets = read_workbook(content, options.sheet)
         return _from_grid(grid, Reading(WORKBOOK, replace(options, sheet=sheet), tuple(sheets)))
@@ -175,7 +183,9 @@ def _check_widths(
             f"The file seems cut short: it ends in the middle of row {last + 1}, after "
             f"{grid.odd_widths[last]} of {grid.usual_width} cells. Export it again."
         )
-    named = grid.odd_widths.get(layout.header if layout.header is not None else -1, grid.usual_width)
+    named = grid.odd_widths.get(
+        layout.header if layout.header is not None else -1, grid.usual_width
+    )
     if grid.has_row_names and named == grid.usual_width - 1 and _filled(columns[named]).size:
         return ["", *names[:-1]]
     for column in columns[named:]:
@@ -220,8 +230,10 @@ def _finish(
     if len(cells) < 2:
         raise InputError("No table was found: a table needs an outcome and at least one predictor.")
     names, renamed = _unique_names(each.name for each in cells)
-    cells = [each if each.name == name else replace(each, name=name)
-             for each, name in zip(cells, names, strict=True)]  # fmt: skip
+    cells = [
+        each if each.name == name else replace(each, name=name)
+        for each, name in zip(cells, names, strict=True)
+    ]
     convert = partial(read_plain_numbers, conventions=conventions)
     if row_numbers is not None and row_numbers.size > 20_000:
         with ThreadPoolExecutor(os.cpu_count()) as pool:  # Arrow releases the GIL

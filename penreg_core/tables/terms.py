@@ -40,7 +40,7 @@ class Recipe:
     interactions: tuple[tuple[Predictor, Predictor], ...]
     incomplete: tuple[Predictor, ...]
     imputations: int  # 1: fill in with the mean
-    seed: int
+    seed: int = 0
 
     @property
     def has_anything_to_learn(self) -> bool:

@@ -11,8 +11,12 @@ from penreg_core.errors import InputError
 from penreg_core.tables import limits
 from penreg_core.tables.column import Cells
 
-_READSTAT = {"SPSS": "read_sav", "Stata": "read_dta", "SAS": "read_sas7bdat",
-             "SAS transport": "read_xport"}  # fmt: skip
+_READSTAT = {
+    "SPSS": "read_sav",
+    "Stata": "read_dta",
+    "SAS": "read_sas7bdat",
+    "SAS transport": "read_xport",
+}
 
 
 def read_typed(content: bytes, kind: str) -> list[Cells]:

@@ -8,9 +8,32 @@ from typing import NamedTuple
 
 # "None" is absent on purpose: it is a real level of many clinical variables.
 MISSING = frozenset(
-    {"", ".", "?", "-", "--", "–", "—", "na", "n/a", "n.a.", "n.a", "nan", "null", "<na>", "#n/a",
-     "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#wert!"}
-)  # fmt: skip
+    {
+        "",
+        ".",
+        "?",
+        "-",
+        "--",
+        "–",
+        "—",
+        "na",
+        "n/a",
+        "n.a.",
+        "n.a",
+        "nan",
+        "null",
+        "<na>",
+        "#n/a",
+        "#nv",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#name?",
+        "#num!",
+        "#null!",
+        "#wert!",
+    }
+)
 
 _NUMBER = re.compile(
     r"""(?P<limit>[<>]=?|[≤≥])?\s*(?P<open>\()?(?P<sign>[-+])?\s*(?P<currency>[$€£¥])?\s*
@@ -107,4 +130,6 @@ def parse_number(folded: str) -> Number | None:
     if not any(map(math.isfinite, readings)):
         return None
     limit = {"≤": "<", "≥": ">"}.get(mark := (match["limit"] or "")[:1], mark)
-    return Number(readings[0], readings[1], limit, (match["unit"] or match["currency"] or "").strip())
+    return Number(
+        readings[0], readings[1], limit, (match["unit"] or match["currency"] or "").strip()
+    )

@@ -72,7 +72,9 @@ def _first_table(book: CalamineWorkbook, names: list[str]) -> Any:
 def _columns(sheet: Any) -> list[pa.Array]:
     rows, blocks = sheet.iter_rows(), []
     while block := list(islice(rows, max(200_000 // sheet.width, 50))):
-        blocks.append([pa.array(map(_text, cells), pa.string()) for cells in zip(*block, strict=True)])
+        blocks.append(
+            [pa.array(map(_text, cells), pa.string()) for cells in zip(*block, strict=True)]
+        )
     return [pa.chunked_array(chunks) for chunks in zip(*blocks, strict=True)]
 
 

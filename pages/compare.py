@@ -1,0 +1,58 @@
+import streamlit as st
+
+from penreg_core.analysis.run import run_comparison
+from penreg_core.figures import comparison as figures
+from penreg_core.report import frames, verdict
+from penreg_core.selection.comparison import FOCUS, MEAN
+from penreg_core.ui import navigation
+from penreg_core.ui.settings_panel import settings_panel
+from penreg_core.ui.widgets import in_background, literal, show_chart, show_table
+
+space = navigation.enter()
+navigation.heading(
+    "Compare",
+    "Does the Huber penalty predict new patients better than the other methods, than least "
+    "squares, or than simply guessing the mean?",
+)
+source, design = navigation.require_design(space)
+assert space.choices is not None
+settings = settings_panel(space.choices, nested=True)
+result = in_background(
+    "compare",
+    settings,
+    "Tuning every method inside every training set",
+    lambda progress: run_comparison(design, settings, progress),
+)
+if result is None:
+    st.stop()
+comparison, fits = result
+
+with st.container(border=True, key="verdict"):
+    st.caption("Verdict on these synthetic data" if source.is_synthetic else "Verdict")
+    st.subheader(literal(verdict.verdict(comparison)))
+    st.caption(verdict.method_sentence(comparison))
+
+left, right = st.columns(2, gap="large")
+with left:
+    sentence = verdict.errors_sentence(comparison, design.outcome)
+    show_chart("Prediction error", figures.errors(comparison), sentence)
+with right:
+    sentence = verdict.differences_sentence(comparison)
+    show_chart("Each method against Huber", figures.differences(comparison, FOCUS), sentence)
+left, right = st.columns(2, gap="large")
+with left:
+    sentence = verdict.against_mean_sentence(comparison)
+    show_chart(
+        "Each method against the mean alone", figures.differences(comparison, MEAN), sentence
+    )
+with right:
+    show_chart("Model size", figures.model_sizes(comparison), verdict.sizes_sentence(comparison))
+show_table(frames.comparison_frame(comparison), "comparison")
+
+models = [fits.model(name, settings.rule) for name in fits.by_name]
+truth = frames.true_coefficients(fits, source.truth)
+sentence = verdict.coefficients_sentence(models)
+show_chart("Coefficients side by side", figures.coefficients(models, truth), sentence)
+with st.expander("The coefficients in original units"):
+    show_table(frames.side_by_side_frame(fits, settings.rule, truth), "coefficients")
+navigation.footer(source)

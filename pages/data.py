@@ -1,0 +1,57 @@
+import streamlit as st
+
+from penreg_core.errors import PenRegError
+from penreg_core.report.column_table import preview_frame
+from penreg_core.ui import columns_panel, navigation, rows_panel
+from penreg_core.ui.source_panel import source_panel
+from penreg_core.ui.widgets import literal, say
+
+space = navigation.enter()
+navigation.heading("Data", "Bring a table, then choose what to predict and from what.")
+source_panel(space)
+source = space.source
+if source is None:
+    st.stop()
+
+st.divider()
+st.header(literal(source.title))
+if source.is_synthetic:
+    st.badge("Synthetic: no real patients", color="orange")
+if source.about:
+    say(source.about)
+preview = st.expander(
+    f"See the table: {source.table.n_rows:,} rows, {len(source.table.names):,} columns",
+    key="preview",
+    on_change="rerun",
+)
+if preview.open:
+    preview.dataframe(preview_frame(source.table, space.choices), placeholder="")
+    preview.caption("Up to 200 rows and 100 columns, as they were understood.")
+
+columns_panel.outcome_picker(space, source)
+choices = space.choices
+if choices is None:
+    st.stop()
+columns_panel.predictor_picker(space, source, choices)
+
+design = None
+summary = st.container()
+with summary:
+    is_settled = columns_panel.questions_panel(space, source, choices)
+    if is_settled:
+        try:
+            design = space.design()
+        except PenRegError as error:
+            st.error(literal(str(error)))
+    if design:
+        rows_panel.row_flow(design)
+        if st.button("Fit the models", type="primary", icon=":material/arrow_forward:"):
+            st.switch_page(navigation.path_of("fit"))
+
+st.subheader("Columns")
+st.markdown("Check each column's role. To change a cell marked ✎, double-click it.")
+columns_panel.columns_table(space, source, choices, design)
+columns_panel.terms_panel(space, source, choices)
+if is_settled:
+    rows_panel.missing_panel(space, choices, design)
+navigation.footer(source, "fit" if design else None, "Next: fit the models")

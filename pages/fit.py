@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import streamlit as st
+
+from penreg_core.analysis.run import Model, run_fit
+from penreg_core.models.penalties import LeastSquares
+from penreg_core.report import data_sentences, frames
+from penreg_core.report.wording import label, number
+from penreg_core.ui import navigation
+from penreg_core.ui.explorer import path_explorer
+from penreg_core.ui.model_panel import model_panel
+from penreg_core.ui.settings_panel import settings_panel
+from penreg_core.ui.widgets import bound, bullets, in_background, say, show_table
+
+space = navigation.enter()
+navigation.heading(
+    "Fit",
+    "The penalty strength λ shrinks the coefficients. Cross-validation picks the λ that best "
+    "predicts rows left out of the fit. Drag across the charts to try another.",
+)
+source, design = navigation.require_design(space)
+assert space.choices is not None
+settings = settings_panel(space.choices)
+fits = in_background(
+    "fit",
+    replace(settings, rule="min"),  # both rules come from the same curves
+    "Fitting and cross-validating",
+    lambda progress: run_fit(design, settings, progress),
+)
+if fits is None:
+    st.stop()
+
+names = list(fits.by_name)
+shown = space.method if space.method in names else names[0]
+st.segmented_control(
+    "Method shown",
+    names,
+    format_func=label,
+    required=True,
+    label_visibility="collapsed",
+    **bound("method", shown, lambda name: setattr(space, "method", name)),
+)
+model = fits.model(shown, settings.rule)
+st.caption(model.penalty.summary)
+if space.picked and space.picked[0] is model.cv and space.picked[1] != model.index:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f":blue-badge[Your own λ] Cross-validation chose λ = {number(model.strength)}.")
+        st.button("Go back to that", on_click=setattr, args=(space, "picked", None))
+    model = Model(model.cv, space.picked[1])
+
+truth = frames.true_coefficients(fits, source.truth)
+if isinstance(model.penalty, LeastSquares):
+    say(f"There is no λ to choose. The typical miss on held-out rows is {number(model.cv_rmse)}.")
+else:
+    cv = model.cv
+    path_explorer(
+        fits, model, truth, source.is_synthetic, lambda index: setattr(space, "picked", (cv, index))
+    )
+model_panel(fits, model, truth)
+
+st.subheader("All the methods")
+show_table(frames.methods_frame(fits, settings.rule))
+st.caption(
+    "Each error here is the best of many tried, so it flatters its method, the more so with more "
+    "to tune. Do not rank the methods by it: Compare does that fairly."
+)
+with st.expander("Rows and columns used"):
+    bullets(
+        [
+            *data_sentences.row_flow(design),
+            *data_sentences.column_flow(design),
+            data_sentences.missing_sentence(design),
+            *design.notes,
+        ]
+    )
+navigation.footer(source, "collinearity", "Next: check collinearity")

@@ -1,0 +1,45 @@
+import streamlit as st
+
+from penreg_core.figures.fit import penalty_shapes
+from penreg_core.ui import navigation, source_panel
+
+navigation.enter()
+
+words, picture = st.columns([3, 2], gap="large", vertical_alignment="center")
+with words:
+    st.title("Penalized regression, without code")
+    st.markdown(
+        "With many or overlapping predictors, ordinary regression chases noise. A **penalty** "
+        "holds the coefficients back, so that the model does better on new patients. PenReg fits "
+        "ridge, lasso, elastic net, adaptive lasso and the Huber penalty to your table, and tells "
+        "you which predicts best, or that none clearly does."
+    )
+    with st.container(horizontal=True):
+        if st.button("See a worked stroke example", type="primary"):
+            navigation.open_example()
+            st.switch_page(navigation.path_of("fit"))
+        for text, kind in (
+            ("Use my own data", source_panel.UPLOAD),
+            ("Simulate data", source_panel.SIMULATE),
+        ):
+            if st.button(text):
+                st.session_state[source_panel.SOURCE_KEY] = kind
+                st.switch_page(navigation.path_of("data"))
+    st.caption(
+        ":material/lock: Your data stay on this computer. Nothing is sent anywhere or saved."
+    )
+with picture:
+    st.plotly_chart(penalty_shapes(), config={"staticPlot": True}, alt="Three penalties")
+    st.caption("Huber treats small coefficients as ridge does, and those beyond σ as lasso does.")
+
+st.space("small")
+steps = {
+    "data": "Open a file and choose what to predict. Every row is accounted for.",
+    "fit": "Watch the coefficients shrink, and let cross-validation choose how much.",
+    "collinearity": "See which predictors carry the same information.",
+    "compare": "Test Huber against the other methods, on rows that none of them has seen.",
+}
+for number, (column, page) in enumerate(zip(st.columns(len(steps)), steps, strict=True), start=1):
+    with column.container(border=True, height="stretch"):
+        st.page_link(navigation.path_of(page), label=f"**{number} · {navigation.PAGES[page]}**")
+        st.markdown(steps[page])

@@ -1,0 +1,117 @@
+"""Charts of the comparison between methods."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from penreg_core.analysis.run import Model
+from penreg_core.common import Floats
+from penreg_core.figures.style import NEUTRAL, chart, colour_of, guide_line, literal, rows_axis
+from penreg_core.report.wording import label
+from penreg_core.selection.comparison import FOCUS, MEAN, Comparison
+
+MOST_TERMS = 15
+_SYMBOLS = ("circle", "square", "triangle-up", "triangle-down", "cross", "x", "star", "pentagon")
+
+
+def errors(comparison: Comparison) -> go.Figure:
+    rows = {name: (comparison.error(name), comparison.se(name)) for name in comparison.methods}
+    return _intervals(
+        rows, "Mean squared error on unseen rows (± SE)", xaxis={"rangemode": "tozero"}
+    )
+
+
+def differences(comparison: Comparison, baseline: str) -> go.Figure:
+    """The mean alone is so far from Huber that it would hide the rest; it has its own chart."""
+    rows = {}
+    for name in comparison.methods:
+        if name not in (baseline, MEAN):
+            estimate, _, high = comparison.difference(name, baseline)
+            rows[name] = (estimate, high - estimate)
+    other = "Huber" if baseline == FOCUS else "the mean"
+    title = f"← better than {other}   ·   difference in error   ·   worse →"
+    return _intervals(rows, title, shapes=[guide_line(0, vertical=True)])
+
+
+def model_sizes(comparison: Comparison) -> go.Figure:
+    names = [name for name in comparison.methods if name != MEAN]
+    sizes = [comparison.fold_sizes[name].mean() for name in names]
+    bars = go.Bar(
+        x=sizes,
+        y=np.arange(len(names)),
+        orientation="h",
+        text=[f"{size:,.1f}" for size in sizes],
+        marker_color=[colour_of(name) for name in names],
+        hoverinfo="skip",
+    )
+    ticks = rows_axis([label(name) for name in names])
+    return chart([bars], "Terms kept, on average over the folds", height=300, yaxis=ticks)
+
+
+def coefficients(models: Sequence[Model], truth: Floats | None) -> go.Figure:
+    per_sd = np.array([model.coef_per_sd for model in models])
+    shown = np.argsort(-np.median(np.abs(per_sd), axis=0), kind="stable")[:MOST_TERMS]
+    names, rows = [models[0].names[j] for j in shown], np.arange(shown.size)
+    common = {
+        "mode": "markers",
+        "text": [literal(name) for name in names],
+        "hovertemplate": "%{text}: %{x:.4g}",
+    }
+    offsets = np.linspace(-0.28, 0.28, len(models))
+    traces = [
+        go.Scatter(
+            x=coef[shown],
+            y=rows + offset,
+            name=model.penalty.label,
+            **common,
+            marker={"color": model.penalty.colour, "size": 8, "symbol": symbol},
+        )
+        for model, coef, offset, symbol in zip(
+            models, per_sd, offsets, np.resize(_SYMBOLS, len(models)), strict=True
+        )
+    ]
+    if truth is not None:
+        marker = {"color": NEUTRAL, "symbol": "line-ns-open", "size": 30, "line": {"width": 2}}
+        true = (truth * models[0].cv.path.column_sd)[shown]
+        traces.append(go.Scatter(x=true, y=rows, name="True", marker=marker, **common))
+    stripes = [
+        {
+            "type": "rect",
+            "xref": "paper",
+            "x0": 0,
+            "x1": 1,
+            "y0": row - 0.5,
+            "y1": row + 0.5,
+            "fillcolor": "rgba(122,135,148,0.08)",
+            "line": {"width": 0},
+            "layer": "below",
+        }
+        for row in rows[::2]
+    ]
+    scope = f" (the {MOST_TERMS} largest terms)" if per_sd.shape[1] > MOST_TERMS else ""
+    return chart(
+        traces,
+        f"Coefficient per SD{scope}",
+        height=120 + 42 * shown.size,
+        yaxis=rows_axis(names),
+        showlegend=True,
+        shapes=[*stripes, guide_line(0, vertical=True)],
+    )
+
+
+def _intervals(rows: dict[str, tuple[float, float]], title: str, **layout: Any) -> go.Figure:
+    traces = [
+        go.Scatter(
+            x=[centre],
+            y=[row],
+            name=label(name),
+            mode="markers",
+            hovertemplate="%{x:.4g}",
+            marker={"color": colour_of(name), "size": 11},
+            error_x={"array": [margin], "color": colour_of(name), "thickness": 2, "width": 5},
+        )
+        for row, (name, (centre, margin)) in enumerate(rows.items())
+    ]
+    return chart(traces, title, height=300, yaxis=rows_axis(list(map(label, rows))), **layout)

@@ -1,0 +1,58 @@
+"""The numbers behind the coefficient paths and CV curve, which the browser draws and scrubs."""
+
+from typing import Any
+
+import numpy as np
+
+from penreg_core.analysis.run import Model
+from penreg_core.common import Floats, Ints
+
+LISTED = 14  # coefficients shown beside the cursor
+MOST_PATHS = 100
+
+
+def explorer_data(model: Model, truth: Floats | None) -> dict[str, Any]:
+    """λ decreases from left to right. Of many paths, those that are ever among the largest."""
+    cv = model.cv
+    order = np.argsort(-cv.lambdas, kind="stable")
+    position = np.argsort(order)
+    per_sd, sd = cv.path.coef_per_sd[order], cv.path.column_sd
+    shown = _worth_drawing(per_sd, int(position[model.index]))
+    return {
+        "method": model.penalty.label,
+        "colour": model.penalty.colour,
+        "order": order.tolist(),
+        "lambdas": cv.lambdas[order].tolist(),
+        "rmse": np.sqrt(cv.mean[order]).tolist(),
+        "low": np.sqrt(np.maximum(cv.mean - cv.se, 0)[order]).tolist(),
+        "high": np.sqrt((cv.mean + cv.se)[order]).tolist(),
+        "chosen": int(position[model.index]),
+        "lowest": int(position[cv.index_min]),
+        "simplest": int(position[cv.index_1se]),
+        "sigma": model.sigma,
+        "terms": per_sd.shape[1],
+        "kept": np.count_nonzero(np.abs(per_sd) > (model.sigma or 0.0), axis=1).tolist(),
+        "listed": LISTED,
+        "paths": [
+            {
+                "name": model.names[j],
+                "values": [float(f"{value:.6g}") for value in per_sd[:, j]],
+                "sd": float(sd[j]),
+                "truth": None if truth is None else float(truth[j] * sd[j]),
+            }
+            for j in shown
+        ],
+    }
+
+
+def _worth_drawing(per_sd: Floats, chosen: int) -> Ints:
+    """The largest at the chosen λ first, then those that lead at any other."""
+    size = np.abs(per_sd)
+    by_size = np.lexsort((-size.max(axis=0), -size[chosen]))
+    if by_size.size <= MOST_PATHS:
+        return by_size
+    leaders = np.argpartition(-size, LISTED, axis=1)[:, :LISTED]
+    is_wanted = np.zeros(by_size.size, dtype=bool)
+    is_wanted[leaders[np.take_along_axis(size, leaders, axis=1) > 0]] = True
+    is_wanted[by_size[:40]] = True
+    return by_size[is_wanted[by_size]]

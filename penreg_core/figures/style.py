@@ -1,0 +1,93 @@
+"""What every chart shares."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from penreg_core.models.penalties import PENALTIES
+from penreg_core.selection.comparison import MEAN
+
+# Readable on the light theme and on the dark.
+NEUTRAL = "#7A8794"
+ACCENT = "#2B7F9E"
+GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dash"}
+
+
+def colour_of(method: str) -> str:
+    return "#B8A16B" if method == MEAN else PENALTIES[method].colour
+
+
+def literal(text: str, longest: int = 200) -> str:
+    """Plotly reads tags and links in text; users' names must stay as they are."""
+    short = text if len(text) <= longest else text[: longest - 1] + "…"
+    return html.escape(short, quote=False)
+
+
+def named_ticks(names: Sequence[str]) -> dict[str, Any]:
+    """Names as labels of positions, so that "2019" or "1-2" is never read as a number or date."""
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": [literal(name, 32) for name in names],
+        "showgrid": False,
+        "zeroline": False,
+        "automargin": True,
+    }
+
+
+def rows_axis(names: Sequence[str]) -> dict[str, Any]:
+    """A vertical axis with one name a row, the first at the top."""
+    return {**named_ticks(names), "range": [len(names) - 0.5, -0.5]}
+
+
+def chart(
+    traces: Sequence[Any],
+    x: str = "",
+    y: str = "",
+    height: int = 340,
+    xaxis: dict[str, Any] | None = None,
+    yaxis: dict[str, Any] | None = None,
+    **layout: Any,
+) -> go.Figure:
+    return go.Figure(
+        list(traces),
+        {
+            "height": height,
+            "margin": {"l": 10, "r": 10, "t": 34, "b": 10},
+            "showlegend": False,
+            "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0},
+            "xaxis": {"title": {"text": literal(x)}, "automargin": True, **(xaxis or {})},
+            "yaxis": {"title": {"text": literal(y)}, "automargin": True, **(yaxis or {})},
+            **layout,
+        },
+    )
+
+
+def guide_line(at: float, vertical: bool = False) -> dict[str, Any]:
+    """A dashed line across the whole chart."""
+    fixed, across = ("x", "y") if vertical else ("y", "x")
+    return {
+        "type": "line",
+        "line": GUIDE,
+        f"{across}ref": "paper",
+        f"{fixed}0": at,
+        f"{fixed}1": at,
+        f"{across}0": 0,
+        f"{across}1": 1,
+    }
+
+
+def label_synthetic(figure: go.Figure) -> go.Figure:
+    """Inside the figure, so that the label survives in a saved image."""
+    return figure.add_annotation(
+        text="Synthetic data",
+        xref="paper",
+        yref="paper",
+        x=0.5,
+        y=1,
+        xanchor="center",
+        yanchor="top",
+        showarrow=False,
+        font={"size": 11, "color": NEUTRAL},
+    )

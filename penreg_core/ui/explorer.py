@@ -1,0 +1,39 @@
+"""Mounts the browser-side chart of coefficient paths and the CV curve."""
+
+from collections.abc import Callable
+from importlib.resources import files
+
+import streamlit as st
+
+from penreg_core.analysis.run import Fits, Model
+from penreg_core.common import Floats
+from penreg_core.figures.explorer import explorer_data
+from penreg_core.report import fit_sentences
+
+_KEY = "explorer"
+_CSS, _JS = (
+    files(__package__).joinpath(f"explorer.{kind}").read_text("utf-8") for kind in ("css", "js")
+)
+
+
+def path_explorer(
+    fits: Fits, model: Model, truth: Floats | None, synthetic: bool, on_pick: Callable[[int], None]
+) -> None:
+    """`on_pick` receives a position on the path, when the user asks to use the cursor's λ."""
+    data = explorer_data(model, truth) | {
+        "id": f"{id(model.cv)}-{model.index}",
+        "synthetic": synthetic,
+        "pathsSentence": fit_sentences.paths_sentence(fits, model),
+        "curveSentence": fit_sentences.curve_sentence(model),
+    }
+
+    def picked() -> None:
+        index = st.session_state[_KEY]["picked"]
+        if isinstance(index, int) and 0 <= index < model.cv.lambdas.size:
+            on_pick(index)
+
+    # Registered on each run, because the registry belongs to the running server.
+    mount = st.components.v2.component(
+        "path_explorer", html='<div class="explorer"></div>', css=_CSS, js=_JS
+    )
+    mount(key=_KEY, data=data, on_picked_change=picked)

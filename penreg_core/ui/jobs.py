@@ -1,0 +1,64 @@
+"""Work that runs in the background, so that touching a widget does not lose it."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from penreg_core.common import Progress
+from penreg_core.errors import PenRegError
+
+UNEXPECTED = (
+    "Something went wrong inside PenReg, and nothing was lost. Try other settings; the window "
+    "that started PenReg shows where it happened, for a bug report."
+)
+
+_running = threading.BoundedSemaphore(max(os.cpu_count() or 1, 4))
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class Job:
+    """`key` is whatever the result depends on. Exactly one of result and error is set when done."""
+
+    def __init__(self, key: object, work: Callable[[Progress], Any]) -> None:
+        self.key = key
+        self.fraction = 0.0
+        self.result: Any = None
+        self.error: str | None = None
+        self.cancelled = False
+        self.done = threading.Event()
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+
+    def cancel(self) -> None:
+        self.cancelled = not self.done.is_set() or self.cancelled
+
+    def _report(self, fraction: float) -> None:
+        if self.cancelled:
+            raise _Cancelled
+        self.fraction = min(fraction, 1.0)
+
+    def _run(self, work: Callable[[Progress], Any]) -> None:
+        try:
+            with _running:
+                self._report(0.0)
+                self.result = work(self._report)
+        except _Cancelled:
+            pass
+        except Exception as error:
+            self.error = explain(error)
+        finally:
+            self.done.set()
+
+
+def explain(error: Exception) -> str:
+    """What to tell the user. Only an unexpected error is logged."""
+    if isinstance(error, PenRegError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "This computer ran out of memory. Use fewer rows or columns."
+    logging.getLogger("penreg").error("Unexpected error", exc_info=error)
+    return UNEXPECTED

@@ -1,0 +1,105 @@
+"""The pages, and what each needs before it can show anything."""
+
+from pathlib import Path
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from penreg_core.analysis.sources import EXAMPLES, Source
+from penreg_core.errors import PenRegError
+from penreg_core.locations import app_folder
+from penreg_core.tables.design import Design
+from penreg_core.ui.jobs import explain
+from penreg_core.ui.widgets import literal
+from penreg_core.ui.workspace import Workspace, workspace
+
+PAGES = {
+    "home": "PenReg",
+    "data": "Data",
+    "fit": "Fit",
+    "collinearity": "Collinearity",
+    "compare": "Compare",
+}
+_ICON = str(Path(__file__).with_name("icon.svg"))
+_ROUTED = "routed"
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { max-width: 1280px; padding: 4.5rem 2.5rem 4rem; }
+[data-testid="stHeaderActionElements"] { display: none; }
+</style>"""
+
+
+def run() -> None:
+    st.session_state[_ROUTED] = True
+    page = _navigation()
+    st.logo(_ICON, size="large")
+    st.html(_STYLE)
+    try:
+        page.run()
+    except Exception as error:
+        show_error(error)
+
+
+def show_error(error: Exception) -> bool:
+    st.error(literal(explain(error)))
+    return True
+
+
+def enter() -> Workspace:
+    """Every page starts here. On a cold server, a deep link runs the page without app.py."""
+    if _ROUTED not in st.session_state:
+        _navigation()
+        st.rerun()
+    return workspace()
+
+
+def path_of(page: str) -> str:
+    return f"pages/{page}.py"
+
+
+def open_example() -> None:
+    workspace().load(EXAMPLES["stroke_soop"].load())
+
+
+def heading(title: str, purpose: str) -> None:
+    st.title(title)
+    st.markdown(purpose)
+
+
+def require_design(space: Workspace) -> tuple[Source, Design]:
+    """The data to analyse, named under the heading; or else what to do first, and stop."""
+    source = space.source
+    if source is None:
+        st.info("There are no data yet.")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("Load the stroke example", type="primary", on_click=open_example)
+            st.page_link(path_of("data"), label="Upload a file or simulate data")
+        st.stop()
+    try:
+        if space.choices is None:
+            raise PenRegError("Choose the outcome first.")
+        design = space.design()
+    except PenRegError as error:
+        st.warning(literal(str(error)))
+        st.page_link(path_of("data"), label="Go to the Data page", icon=":material/arrow_back:")
+        st.stop()
+    rows = f"{design.n_rows:,} of {design.rows_read:,} rows"
+    facts = f"{source.title} · predicting {design.outcome} · {rows} · terms: {len(design.terms):,}"
+    st.caption((":orange-badge[Synthetic] " if source.is_synthetic else "") + literal(facts))
+    return source, design
+
+
+def footer(source: Source, next_page: str | None = None, label: str = "") -> None:
+    if next_page:
+        st.page_link(path_of(next_page), label=label, icon=":material/arrow_forward:")
+    if source.credit:
+        st.caption(literal(f"Data: {source.credit}"))
+
+
+def _navigation() -> StreamlitPage:
+    # Without a local icon, the browser would fetch one from the internet.
+    st.set_page_config(page_icon=_ICON, layout="wide")
+    pages = [
+        st.Page(app_folder() / path_of(name), title=title, default=name == "home")
+        for name, title in PAGES.items()
+    ]
+    return st.navigation(pages, position="top")

@@ -1,0 +1,42 @@
+"""What wraps the Streamlit server, however it is started."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from starlette.middleware import Middleware
+
+from penreg_core.ui.privacy import StayLocal, keep_values_out_of_logs
+
+
+def server_options() -> dict[str, Any]:
+    keep_values_out_of_logs()
+    return {
+        "middleware": [Middleware(StayLocal)],
+        "lifespan": _lifespan,
+        "on_script_error": _on_script_error,
+    }
+
+
+def _on_script_error(error: Exception) -> bool:
+    from penreg_core.ui.navigation import show_error
+
+    return show_error(error)
+
+
+@asynccontextmanager
+async def _lifespan(app: object) -> AsyncIterator[None]:
+    threading.Thread(target=_warm_up, daemon=True).start()
+    yield
+
+
+def _warm_up() -> None:
+    """Load or compile every kernel while the user is still reading the first page."""
+    from penreg_core.models.penalties import ElasticNet
+    from penreg_core.selection.cross_validation import cross_validate
+    from penreg_core.simulation.scenario import Scenario
+
+    for n_features in (3, 250):
+        X, y, _ = Scenario(n_rows=20, n_features=n_features).draw()
+        cross_validate(X, y, ElasticNet(0.05), folds=3)

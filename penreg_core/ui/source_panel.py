@@ -1,0 +1,193 @@
+"""Where the data come from: a file, pasted cells, an example or a simulation."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from penreg_core.analysis.sources import EXAMPLES, simulated
+from penreg_core.errors import PenRegError
+from penreg_core.simulation.scenario import PATTERNS, STRUCTURES, Scenario
+from penreg_core.tables import limits
+from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS
+from penreg_core.tables.table import TEXT, WORKBOOK
+from penreg_core.ui.widgets import KEPT, bound, bullets, literal, say
+from penreg_core.ui.workspace import Upload, Workspace
+
+UPLOAD, PASTE, EXAMPLE, SIMULATE = "Upload a file", "Paste cells", "Use an example", "Simulate"
+SOURCE_KEY = "source kind"
+_ENCODINGS = {
+    "utf_8": "UTF-8",
+    "utf_16": "UTF-16",
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "mac_roman": "Old Mac",
+    "gb18030": "Chinese, simplified",
+    "cp950": "Chinese, traditional",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
+
+
+def source_panel(space: Workspace) -> None:
+    st.session_state.setdefault(SOURCE_KEY, UPLOAD)
+    kind = st.segmented_control(
+        "Where the data come from",
+        [UPLOAD, PASTE, EXAMPLE, SIMULATE],
+        required=True,
+        key=SOURCE_KEY,
+        label_visibility="collapsed",
+        **KEPT,
+    )
+    {UPLOAD: _uploader, PASTE: _paste, EXAMPLE: _examples, SIMULATE: _simulation}[kind](space)
+    if space.upload is None:
+        return
+    if space.upload.is_pending:
+        with st.spinner("Reading the file…"):
+            space.read_upload()
+    if space.upload.error:
+        kept = " The data that were loaded before are still there." if space.source else ""
+        st.error(literal(f"{space.upload.name}: {space.upload.error}{kept}"))
+    _reading(space.upload)
+
+
+def _uploader(space: Workspace) -> None:
+    def take() -> None:
+        if file := st.session_state["file"]:
+            space.upload = Upload(file.name, file.getvalue())
+
+    st.file_uploader(
+        "CSV or text, Excel, .ods, SPSS, Stata, SAS or Parquet, with one row for each patient or "
+        "visit. It stays on this computer.",
+        key="file",
+        on_change=take,
+    )
+
+
+def _paste(space: Workspace) -> None:
+    with st.form("paste", border=False):
+        text = st.text_area(
+            "Copy the cells in your spreadsheet, names included, and paste them here"
+        )
+        if st.form_submit_button("Use these cells", type="primary"):
+            space.upload = Upload("Pasted cells", text.encode(errors="replace") + b"\n")
+
+
+def _examples(space: Workspace) -> None:
+    for column, (name, example) in zip(st.columns(len(EXAMPLES)), EXAMPLES.items(), strict=True):
+        with column.container(border=True, height="stretch"):
+            if st.button(example.title, key=f"example {name}", width="stretch", wrap=True):
+                space.load(example.load())
+            st.caption(literal(example.about.split(". ")[0].removesuffix(".") + "."))
+
+
+def _simulation(space: Workspace) -> None:
+    default = Scenario()
+    size, effects, links = st.columns(3)
+    given: dict[str, Any] = {
+        "n_rows": size.number_input(
+            "Rows (n)", 5, limits.MAX_ROWS, default.n_rows, key="n", **KEPT
+        ),
+        "n_features": size.number_input(
+            "Predictors (p)", 1, limits.MAX_COLUMNS, default.n_features, key="p", **KEPT
+        ),
+        "pattern": effects.selectbox(
+            "True coefficients", list(PATTERNS), format_func=PATTERNS.get, key="pattern", **KEPT
+        ),
+        "noise_sd": effects.number_input(
+            "Noise SD", 0.0, 1e6, default.noise_sd, 0.5, "%g", key="noise", **KEPT
+        ),
+        "structure": links.selectbox(
+            "Predictors are", list(STRUCTURES), 1, STRUCTURES.get, key="structure", **KEPT
+        ),
+    }
+    if given["structure"] == "condition":
+        given["condition_number"] = links.number_input(
+            "Condition number",
+            1.0,
+            1e8,
+            default.condition_number,
+            10.0,
+            "%g",
+            key="condition",
+            **KEPT,
+        )
+    elif given["structure"] != "independent":
+        given["correlation"] = links.slider(
+            "Correlation", 0.0, 0.99, default.correlation, key="correlation", **KEPT
+        )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        given["seed"] = st.number_input(
+            "Seed", 0, 10**9, default.seed, key="simulation seed", width=160, **KEPT
+        )
+        clicked = st.button("Generate synthetic data", type="primary")
+    if clicked:
+        try:
+            with st.spinner("Generating…"):
+                space.load(simulated(Scenario(**given)))
+        except PenRegError as error:
+            st.error(literal(str(error)))
+
+
+def _reading(upload: Upload) -> None:
+    """How the file was read, with an override for each reading."""
+    reading = upload.reading
+    file_format = reading.format if reading else None
+
+    def option(name: str, key: str) -> dict[str, Any]:
+        def change(value: object) -> None:
+            try:
+                upload.options = replace(upload.options, **{name: value})  # type: ignore[arg-type]
+                upload.is_pending = True
+            except PenRegError as error:
+                upload.error = str(error)
+
+        return bound(f"read {key}", getattr(upload.options, name), change)
+
+    def choice(title: str, name: str, names: dict[str, str]) -> None:
+        st.selectbox(
+            title,
+            list(names),
+            None,
+            names.get,
+            placeholder="Automatic",
+            width=190,
+            **option(name, name),
+        )
+
+    if reading and not upload.error:
+        if len(reading.sheets) > 1:
+            sheet = option("sheet", "sheet")
+            st.session_state[sheet["key"]] = reading.options.sheet
+            st.selectbox("Sheet", reading.sheets, width=320, **sheet)
+        say(f"Read as: {reading.summary}")
+        bullets(reading.notes)
+    with st.expander("Change how the file is read"), st.container(horizontal=True):
+        if reading and upload.error and len(reading.sheets) > 1:
+            choice("Sheet", "sheet", {name: name for name in reading.sheets})
+        if file_format in (None, TEXT):
+            choice("Text encoding", "encoding", _ENCODINGS)
+            choice("Separator", "separator", SEPARATORS)
+        choice("Decimal mark", "decimal", DECIMAL_MARKS)
+        if file_format in (None, TEXT, WORKBOOK):
+            for title, name, lowest in (
+                ("Row of names (0: none)", "header_row", 0),
+                ("First row of data", "first_row", 1),
+                ("Last row of data", "last_row", 1),
+            ):
+                st.number_input(
+                    title,
+                    lowest,
+                    value=None,
+                    placeholder="Automatic",
+                    width=190,
+                    **option(name, name),
+                )
+        st.checkbox("Read 45% as 0.45", **option("percent_as_fraction", "percent"))
+        st.checkbox("Merge spellings (Male, male)", **option("merge_spellings", "spellings"))

@@ -1,0 +1,120 @@
+"""Small pieces that every page uses."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from penreg_core.common import Progress
+from penreg_core.figures.style import label_synthetic
+from penreg_core.report.frames import to_csv
+from penreg_core.solvers.compiled import is_compiling
+from penreg_core.ui.jobs import Job
+from penreg_core.ui.workspace import workspace
+
+Result = TypeVar("Result")
+
+KEPT: dict[str, Any] = {"persist_state": "session"}  # a widget's value survives changing page
+_PATIENCE = 0.5  # seconds; quicker work shows no progress bar
+_CHART_CONFIG = {
+    "displaylogo": False,
+    "modeBarButtons": [["toImage", "resetScale2d"]],
+    "toImageButtonOptions": {"scale": 3},
+}
+
+
+def literal(text: str) -> str:
+    """Users' text, made inert for anything that Streamlit reads as Markdown."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+    # Links, emoji codes and arrows are found after escapes are read; a word joiner hides them.
+    return re.sub(r"(\\:(?=\S)|\\@|www(?=\\\.)|\\[-<>](?=\\[-=>]))", "\\1\u2060", escaped)
+
+
+def say(text: str) -> None:
+    st.markdown(literal(text))
+
+
+def bullets(lines: Iterable[str]) -> None:
+    if text := "\n".join(f"- {literal(line)}" for line in lines):
+        st.markdown(text)
+
+
+def show_chart(title: str, figure: go.Figure, sentence: str) -> None:
+    source = workspace().source
+    if source and source.is_synthetic:
+        label_synthetic(figure)
+    st.markdown(f"#### {title}", anchors=False)
+    st.plotly_chart(figure, config=_CHART_CONFIG, key=f"chart {title}", alt=title)
+    say(sentence)
+
+
+def show_table(frame: pd.DataFrame, file_name: str | None = None, digits: int = 4) -> None:
+    formats = {
+        name: st.column_config.NumberColumn(format=f"%.{digits}g")
+        for name in frame.select_dtypes("float")
+    }
+    st.dataframe(frame, hide_index=True, column_config=formats, placeholder="")
+    if file_name:
+        download(frame, file_name)
+
+
+def download(frame: pd.DataFrame, file_name: str) -> None:
+    source = workspace().source
+    origin = "synthetic" if source and source.is_synthetic else ""
+    st.download_button(
+        "Download as CSV",
+        lambda: to_csv(frame, origin),
+        f"{origin}_{file_name}.csv".lstrip("_"),
+        "text/csv",
+        key=f"download {file_name}",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+
+
+def bound(key: str, value: object, on_change: Callable[[Any], None]) -> dict[str, Any]:
+    """Arguments for a widget whose value lives in the workspace."""
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+
+def in_background(
+    name: str, key: object, label: str, work: Callable[[Progress], Result]
+) -> Result | None:
+    """The result for `key`, or None while progress, an error or "cancelled" is shown instead.
+
+    A result for any other key is dropped, so a stale one cannot be shown.
+    """
+    jobs = workspace().jobs
+    job = jobs.get(name)
+    if job is None or job.key != key:
+        if job:
+            job.cancel()
+        job = jobs[name] = Job(key, work)
+        job.done.wait(_PATIENCE)
+    if job.cancelled:
+        st.info("Cancelled. Change a setting, or run it again.")
+        st.button("Run again", key=f"again {name}", on_click=jobs.pop, args=(name, None))
+    elif not job.done.is_set():
+        _show_progress(job, name, label)
+    elif job.error:
+        st.error(literal(job.error))
+    else:
+        result: Result = job.result
+        return result
+    return None
+
+
+@st.fragment(run_every=0.3)
+def _show_progress(job: Job, name: str, label: str) -> None:
+    if job.done.is_set() or job.cancelled:
+        st.rerun()
+    first_time = (
+        "Preparing the solvers for this computer. This happens once, and takes under a minute."
+    )
+    with st.container(border=True):
+        st.progress(job.fraction, first_time if is_compiling() else f"{label}… {job.fraction:.0%}")
+        st.button("Cancel", key=f"cancel {name}", on_click=job.cancel)

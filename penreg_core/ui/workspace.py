@@ -1,0 +1,111 @@
+"""One browser tab's data, choices and results. Nothing here is shared between users."""
+
+import weakref
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import streamlit as st
+
+from penreg_core.analysis.sources import Source
+from penreg_core.errors import PenRegError
+from penreg_core.tables.design import Design, build_design
+from penreg_core.tables.options import ReadOptions
+from penreg_core.tables.roles import ColumnChoices
+from penreg_core.tables.table import Reading, read_table
+from penreg_core.ui.jobs import Job
+
+
+@dataclass
+class Upload:
+    """The latest file offered. It is kept even if unreadable, so that its reading can be changed."""
+
+    name: str
+    content: bytes
+    options: ReadOptions = field(default_factory=ReadOptions)
+    is_pending: bool = True
+    reading: Reading | None = None
+    error: str | None = None
+    source: Source | None = None
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self.upload: Upload | None = None
+        self.source: Source | None = None
+        self.choices: ColumnChoices | None = None
+        self.revision = 0  # changes when the columns table has to forget its edits
+        self.jobs: dict[str, Job] = {}
+        self.method = ""  # the one shown on the Fit page
+        self.picked: tuple[object, int] | None = None  # a fit, and the λ chosen on its chart
+        self._remembered: dict[str, tuple[object, Any]] = {}
+        weakref.finalize(self, _cancel_all, self.jobs)
+
+    def load(self, source: Source, choices: ColumnChoices | None = None) -> None:
+        _cancel_all(self.jobs)
+        self._remembered.clear()
+        self.source, self.picked = source, None
+        if self.upload and self.upload.source is not source:
+            self.upload = None
+        default = source.default_choices(source.outcomes[0]) if source.outcomes else None
+        self.choose(choices or default)
+
+    def choose(self, choices: ColumnChoices | None) -> None:
+        self.choices = choices
+        self.revision += 1
+
+    def choose_outcome(self, outcome: str) -> None:
+        """The former outcome does not become a predictor of the new one unasked."""
+        assert self.source is not None
+        default = self.source.default_choices(outcome)
+        if self.choices is None:
+            self.choose(default)
+            return
+        roles = {**self.choices.roles, self.choices.outcome: "out", **default.roles}
+        roles.pop(outcome, None)
+        self.choose(replace(self.choices, outcome=outcome, roles=roles))  # type: ignore[arg-type]
+
+    def read_upload(self) -> None:
+        """If the file cannot be read, the previous data stay loaded."""
+        upload = self.upload
+        assert upload is not None
+        try:
+            table = read_table(upload.content, upload.name, upload.options)
+        except PenRegError as error:
+            upload.error = str(error)
+        else:
+            is_reread = upload.source is not None and upload.source.table.names == table.names
+            upload.source, upload.reading, upload.error = (
+                Source(upload.name, table),
+                table.reading,
+                None,
+            )
+            self.load(upload.source, self.choices if is_reread else None)
+        finally:
+            upload.is_pending = False
+
+    def design(self) -> Design:
+        source, choices = self.source, self.choices
+        assert source is not None and choices is not None
+        design: Design = self.remember(
+            "design", choices, lambda: build_design(source.table, choices)
+        )
+        return design
+
+    def remember(self, name: str, key: object, compute: Any) -> Any:
+        """The latest value of each name is kept, until its key or the data change."""
+        if name not in self._remembered or self._remembered[name][0] != key:
+            self._remembered[name] = (key, compute())
+        return self._remembered[name][1]
+
+
+def workspace() -> Workspace:
+    if "workspace" not in st.session_state:
+        st.session_state["workspace"] = Workspace()
+    current: Workspace = st.session_state["workspace"]
+    return current
+
+
+def _cancel_all(jobs: dict[str, Job]) -> None:
+    for job in jobs.values():
+        job.cancel()
+    jobs.clear()
