@@ -35,8 +35,7 @@ if choices is None:
 columns_panel.predictor_picker(space, source, choices)
 
 design = None
-summary = st.container()
-with summary:
+with st.container():
     is_settled = columns_panel.questions_panel(space, source, choices)
     if is_settled:
         try:
@@ -49,7 +48,9 @@ with summary:
             st.switch_page(navigation.path_of("fit"))
 
 st.subheader("Columns")
-st.markdown("Check each column's role. To change a cell marked ✎, double-click it.")
+st.markdown(
+    "Check each column's role. Double-click a role, reference level, form or penalty to change it."
+)
 columns_panel.columns_table(space, source, choices, design)
 columns_panel.terms_panel(space, source, choices)
 if is_settled:

@@ -10,7 +10,7 @@ from penreg_core.ui import navigation
 from penreg_core.ui.explorer import path_explorer
 from penreg_core.ui.model_panel import model_panel
 from penreg_core.ui.settings_panel import settings_panel
-from penreg_core.ui.widgets import bound, bullets, in_background, say, show_table
+from penreg_core.ui.widgets import bound, bullets, in_background, literal, say, show_table
 
 space = navigation.enter()
 navigation.heading(
@@ -19,6 +19,8 @@ navigation.heading(
     "predicts rows left out of the fit. Drag across the charts to try another.",
 )
 source, design = navigation.require_design(space)
+if source.about:
+    st.caption(literal(source.about))
 assert space.choices is not None
 settings = settings_panel(space.choices)
 fits = in_background(

@@ -10,7 +10,7 @@ from penreg_core.common import Floats
 from penreg_core.locations import app_folder
 from penreg_core.simulation.scenario import PATTERNS, Scenario
 from penreg_core.tables.column import Cells
-from penreg_core.tables.roles import ColumnChoices, Role, outcome_candidates
+from penreg_core.tables.roles import ColumnChoices, outcome_candidates
 from penreg_core.tables.table import Reading, Table, read_table
 
 
@@ -31,8 +31,7 @@ class Source:
         return list(self.outcomes) or outcome_candidates(self.table)
 
     def default_choices(self, outcome: str) -> ColumnChoices:
-        others: dict[str, Role] = {name: "out" for name in self.outcomes if name != outcome}
-        return ColumnChoices(outcome, roles=others)
+        return ColumnChoices(outcome, other_outcomes=self.outcomes)
 
 
 class Example(NamedTuple):

@@ -9,7 +9,7 @@ import scipy.linalg
 from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.standardise import from_rows
-from penreg_core.solvers.quadratic import RANK_TOLERANCE
+from penreg_core.solvers.quadratic import RANK_TOLERANCE, triangle_of
 
 MODERATE, SEVERE = 30.0, 100.0
 INTERCEPT = "(intercept)"
@@ -18,7 +18,7 @@ MOST_SEARCHED = 5000  # for strong correlations, whose number grows with the squ
 
 
 class NearDependence(NamedTuple):
-    index: float
+    condition_index: float
     members: tuple[str, ...]
 
 
@@ -88,7 +88,7 @@ def collinearity(data: Dataset, n_rows: int | None = None) -> Collinearity:
     if is_wide:
         matrix, exact = columns.T, [tuple(group) for group in exact_copies(columns.T)]
     else:
-        matrix = np.linalg.qr(columns.T, mode="r")  # the same singular values, in p rows
+        matrix = triangle_of(columns.T)
         kept, exact = _independent_columns(matrix)
     kept_names = tuple(names[j] for j in kept)
     block = matrix if is_wide else matrix[:, kept]

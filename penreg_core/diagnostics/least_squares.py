@@ -8,7 +8,7 @@ from scipy.special import stdtr, stdtrit
 from penreg_core.common import Floats
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.standardise import from_rows
-from penreg_core.solvers.quadratic import RANK_TOLERANCE
+from penreg_core.solvers.quadratic import RANK_TOLERANCE, triangle_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def least_squares_table(data: Dataset) -> LeastSquaresTable | None:
     residual_df = outcome.size - len(columns) - 1
     if residual_df < 1:
         return None
-    triangle = np.linalg.qr(np.vstack([columns, outcome]).T, mode="r")
+    triangle = triangle_of(np.vstack([columns, outcome]).T)
     left, singular, right = np.linalg.svd(triangle[:-1, :-1])
     unexplained = triangle[-1, -1] ** 2
     if singular[-1] <= RANK_TOLERANCE * singular[0] or unexplained <= 1e-24 * (outcome @ outcome):

@@ -10,6 +10,7 @@ from penreg_core.errors import InputError
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.path import Path
 from penreg_core.models.standardise import standardise
+from penreg_core.solvers.quadratic import triangle_of
 
 MAX_CELLS = 1_000_000
 
@@ -46,7 +47,7 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
     unit = float(np.sqrt(weights @ outcome**2)) or 1.0
     system = np.column_stack([centred / sd, outcome / unit]) * np.sqrt(weights)[:, None]
     if n_rows > n_features + 1:
-        system = np.linalg.qr(system, mode="r")  # the same sum of squares, in fewer rows
+        system = triangle_of(system)
 
     # Solved in units of the outcome's SD, where Clarabel's tolerances make sense.
     scaled = cp.Variable(int(used.sum()))

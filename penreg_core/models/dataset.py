@@ -23,7 +23,7 @@ class Preparation(Protocol):
     """Whatever must be learnt from training rows before fitting, such as imputation or knots."""
 
     def learn(self, X: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Transform]:
-        """Return the training design, as one or more stacked copies, and how to prepare new rows."""
+        """Return the training design (one or more stacked copies), and how to prepare new rows."""
         ...
 
 

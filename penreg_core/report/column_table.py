@@ -67,7 +67,7 @@ def column_frame(
 
 def preview_frame(table: Table, choices: ColumnChoices | None, n_rows: int = 200) -> pd.DataFrame:
     """The first rows and columns, as they were understood."""
-    shown = {}
+    shown: dict[str, object] = {}
     for name in table.names[:100]:
         column = table.column(name, choices.answers.get(name, ()) if choices else ())
         if column.kind in ("number", "empty") and column.numbers is not None:

@@ -54,13 +54,13 @@ def missing_sentence(design: Design) -> str:
     incomplete = int(np.logical_or.reduce(list(design.missing.values())).sum())
     counts = sorted(((int(gap.sum()), name) for name, gap in design.missing.items()), reverse=True)
     start = (
-        f"{count_of(incomplete, 'row')} with a known outcome {'lacks' if incomplete == 1 else 'lack'} "
-        f"a predictor: {listed([f'{name} in {count:,}' for count, name in counts], 4)}"
+        f"A predictor is missing in {count_of(incomplete, 'row')} with a known outcome: "
+        f"{listed([f'{name} in {count:,}' for count, name in counts], 4)}"
     )
     if not design.recipe.incomplete:
         return f"{start}; those rows are left out."
     if design.recipe.imputations > 1:
-        return f"{start}; the gaps are imputed {design.recipe.imputations} times inside each training fold."
+        return f"{start}; each training fold is imputed {design.recipe.imputations} times."
     return f"{start}; the gaps are filled in with the average of each training fold."
 
 

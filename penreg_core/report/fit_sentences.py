@@ -6,7 +6,7 @@ from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.models.cvxpy_check import CvxpyCheck
 from penreg_core.models.penalties import AdaptiveLasso
-from penreg_core.report.wording import listed, number, percent
+from penreg_core.report.wording import listed, number, percent, setting
 from penreg_core.selection.cross_validation import is_cut_off
 from penreg_core.tables.questions import count_of
 
@@ -38,7 +38,7 @@ def curve_sentence(model: Model) -> str:
         return f"{lowest}, the strongest penalty tried: no weaker one did better."
     if cv.lambda_min == cv.lambdas.min() and cv.lambda_min > 0:
         if is_cut_off(cv) or cv.lambdas.size < 100:
-            return f"{lowest}, the weakest penalty tried, so a still smaller λ may do better."
+            return f"{lowest}, the weakest penalty tried: a smaller λ may do better."
         return f"{lowest}, where it has levelled off: these data need next to no penalty."
     return f"{lowest}, and is within one standard error of that up to λ = {number(cv.lambda_1se)}."
 
@@ -49,10 +49,14 @@ def map_sentence(model: Model) -> str:
     reach = cv.mean.min() + cv.se[cv.index_min]
     close = sum(curve.mean.min() <= reach for curve in cv.curves)
     symbol = parameter.symbol
-    start = f"The error is lowest at {symbol} = {number(cv.penalty.value)} and λ = {number(cv.lambda_min)}"
+    start = f"The error is lowest at {setting(cv.penalty)} and λ = {number(cv.lambda_min)}"
+    if model.sigma is not None and cv.penalty == cv.curves[-1].penalty:
+        start += " (the smallest σ tried, and so the nearest to lasso)"
+    elif model.sigma is not None and cv.penalty == cv.curves[0].penalty:
+        start += " (the largest σ tried, and so the nearest to ridge)"
     if close == len(cv.curves):
         return f"{start}, but every {symbol} tried comes within one standard error of it."
-    return f"{start}; {close} of the {len(cv.curves)} values of {symbol} come within one standard error of it."
+    return f"{start}; {close} of {len(cv.curves)} values of {symbol} come within one SE of it."
 
 
 def fitted_sentence(fits: Fits, model: Model, fitted: Floats) -> str:
@@ -61,8 +65,8 @@ def fitted_sentence(fits: Fits, model: Model, fitted: Floats) -> str:
     explained = 1 - np.average((y - fitted) ** 2, weights=weights) / variance
     held_out = 1 - model.cv_rmse**2 / variance
     return (
-        f"The model explains {percent(max(explained, 0))} of the variance in the rows it was fitted "
-        f"to, and {percent(held_out) if held_out > 0 else 'none'} in held-out rows."
+        f"The model explains {percent(max(explained, 0))} of the variance in the rows that "
+        f"it was fitted to, and {percent(held_out) if held_out > 0 else 'none'} in held-out rows."
     )
 
 
@@ -108,7 +112,7 @@ def cvxpy_sentence(check: CvxpyCheck) -> str:
     if not check.agrees:
         return f"CVXPY found a lower objective. {gaps}"
     if check.coef_difference > 1e-3:
-        return f"CVXPY's fit is no better, though near-copies let it share effects out differently. {gaps}"
+        return f"CVXPY's fit is no better, but shares out near-copies' effects differently. {gaps}"
     return f"CVXPY agrees. {gaps}"
 
 

@@ -107,4 +107,4 @@ def coefficients_sentence(models: Sequence[Model]) -> str:
     per_sd, names = np.array([model.coef_per_sd for model in models]), models[0].names
     strongest = names[np.argmax(np.median(np.abs(per_sd), axis=0))]
     disputed = names[np.argmax(np.ptp(per_sd, axis=0))]
-    return f"Across the methods {strongest} has the largest effect, and they differ most on {disputed}."
+    return f"Overall {strongest} has the largest effect; the methods differ most on {disputed}."

@@ -257,7 +257,7 @@ def active_set_path(
         np.empty(capacity),
     )
     coef, descent = np.empty((n_steps, n_features)), np.empty((n_steps, n_features))
-    size = np.intp(0)
+    size = n_steps * 0  # a literal zero would have every helper compiled a second time
     for column in range(n_features):
         if start[column] != 0.0:
             if size == capacity:

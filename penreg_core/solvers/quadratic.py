@@ -22,6 +22,11 @@ RANK_TOLERANCE = 3e-9
 MAX_GRAM_CONDITION = 1e8
 
 
+def triangle_of(matrix: Floats) -> Floats:
+    """R of the QR decomposition: the same cross-products in at most as many rows as columns."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 class Rows(NamedTuple):
     columns: Floats  # (n_features, n_rows): Zᵀ
     outcome: Floats
@@ -91,7 +96,7 @@ class Quadratic:
     def has_full_rank(self) -> bool:
         """Whether the columns that vary are linearly independent."""
         varying = np.count_nonzero((self.variances > 0) & np.isfinite(self.factors))
-        return varying < self.n_rows and self.spectrum(0.0).eigenvalues.size >= varying
+        return bool(varying < self.n_rows and self.spectrum(0.0).eigenvalues.size >= varying)
 
     def _scaled_columns(self) -> Floats:
         columns = self.load_rows().columns
@@ -114,7 +119,7 @@ class Quadratic:
     def _precise_spectrum(self) -> Spectrum:
         columns, outcome = self._scaled_columns(), self.load_rows().outcome
         if self.gram is not None:
-            triangle = np.linalg.qr(np.vstack([columns, outcome]).T, mode="r")
+            triangle = triangle_of(np.vstack([columns, outcome]).T)
             columns, outcome = triangle[:, :-1].T, triangle[:, -1]
         left, singular, right = np.linalg.svd(columns, full_matrices=False)
         kept = singular > RANK_TOLERANCE * singular[0]

@@ -50,7 +50,9 @@ class _Sample:
         rows = grid.rows(indices, columns)
         self.cells = {i: list(map(fold, row)) for i, row in zip(indices, rows, strict=True)}
         self.numbers = {i: list(map(parse_number, row)) for i, row in self.cells.items()}
-        self.counts = [Counter(column) for column in zip(*self.cells.values(), strict=True)]
+        self.counts: list[Counter[str]] = [
+            Counter(column) for column in zip(*self.cells.values(), strict=True)
+        ]
         self.is_numeric = [
             2 * sum(row[j] is not None for row in self.numbers.values())
             >= max(sum(n for cell, n in counts.items() if not is_missing(cell)) - 2, 1)

@@ -110,6 +110,7 @@ class ColumnChoices:
     answers: Mapping[str, frozenset[str]] = field(default_factory=dict)
     missing: str = "mean"
     imputations: int = 10
+    other_outcomes: tuple[str, ...] = ()  # never predictors of this one
 
     def __post_init__(self) -> None:
         if self.missing not in MISSING_METHODS:
@@ -140,6 +141,8 @@ def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
             role, reason = "out", "an identifier"
         if (chosen := choices.roles.get(name, role)) != role:
             role, reason = chosen, "your choice" if chosen == "out" else ""
+        if name in choices.other_outcomes:
+            role, reason = "out", "another outcome"
         has_id = has_id or role == "id"
         assigned[name] = Assigned(column, role, reason)
     return assigned
@@ -223,7 +226,7 @@ def _suggest_for_numbers(column: Column, numbers: Floats, words: list[str]) -> t
     if _is_date(known, lowest, highest, words):
         return "out", "a date"
     if highest - lowest + 1 < known.size:  # values must repeat, so counting them is cheap
-        n_distinct = np.count_nonzero(np.bincount((known - lowest).astype(np.intp)))
+        n_distinct = int(np.count_nonzero(np.bincount((known - lowest).astype(np.intp))))
     else:
         n_distinct = np.unique(known).size if column.levels is None else len(column.levels[1])
     is_unique = n_distinct == known.size

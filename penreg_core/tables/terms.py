@@ -44,10 +44,10 @@ class Recipe:
 
     @property
     def has_anything_to_learn(self) -> bool:
-        return bool(self.incomplete or self.interactions or self._splined)
+        return bool(self.incomplete or self.interactions or self.splined)
 
     @property
-    def _splined(self) -> list[Predictor]:
+    def splined(self) -> list[Predictor]:
         return [predictor for predictor in self.predictors if predictor.has_spline]
 
     def terms(self) -> list[Term]:
@@ -55,7 +55,7 @@ class Recipe:
         main = [Term(label, (each.name,)) for each in self.predictors for label in each.labels]
         curves = [
             Term(f"{each.name} (curve {k})", (each.name,))
-            for each in self._splined
+            for each in self.splined
             for k in range(1, len(KNOT_QUANTILES) - 1)
         ]
         products = [
@@ -67,6 +67,7 @@ class Recipe:
 
     def learn(self, X: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Learnt]:
         means = imputation.observed_means(X, weights)
+        fill: Callable[[Floats], Floats]
         if self.imputations > 1 and self.incomplete:
             blocks = [(each.span, each.reference is not None) for each in self.incomplete]
             filled, fill = imputation.impute_by_chain(
@@ -75,7 +76,7 @@ class Recipe:
         else:
             fill = imputation.MeanFill(means)
             filled = fill(X)
-        knots = [_knots(X[:, each.span.start]) for each in self._splined]
+        knots = [_knots(X[:, each.span.start]) for each in self.splined]
         learnt = Learnt(self, fill, means, knots)
         return learnt.expand(filled), learnt
 
@@ -94,7 +95,7 @@ class Learnt:
 
     def expand(self, filled: Floats) -> Floats:
         parts = [filled]
-        for predictor, knots in zip(self.recipe._splined, self.knots, strict=True):
+        for predictor, knots in zip(self.recipe.splined, self.knots, strict=True):
             parts.append(spline_curves(filled[:, predictor.span.start], knots))
         for pair in self.recipe.interactions:
             # Centring keeps the fit the same wherever a scale has its zero (°C or °F).
@@ -109,15 +110,18 @@ class Learnt:
         """What a reader needs, besides the coefficients, to apply the model."""
         knots = [
             f"Spline knots of '{predictor.name}': {', '.join(f'{knot:.6g}' for knot in knots)}."
-            for predictor, knots in zip(self.recipe._splined, self.knots, strict=True)
+            for predictor, knots in zip(self.recipe.splined, self.knots, strict=True)
         ]
-        centres = {
-            f"In interactions, '{each.labels[0]}' is centred at {self.means[each.span.start]:.6g}.": 0
+        centred = {
+            each.labels[0]: self.means[each.span.start]
             for pair in self.recipe.interactions
             for each in pair
             if each.reference is None
         }
-        return [*knots, *centres]
+        centres = [
+            f"In interactions, '{name}' is centred at {at:.6g}." for name, at in centred.items()
+        ]
+        return knots + centres
 
 
 def spline_curves(x: Floats, knots: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from itertools import islice
 from typing import Any
 
@@ -44,7 +45,7 @@ def read_workbook(content: bytes, sheet: str | None) -> tuple[Grid, str, list[st
         columns = _columns(chosen)
     except PasswordError:
         raise InputError(_PROTECTED) from None
-    except (CalamineError, zipfile.BadZipFile, zipfile.zlib.error):  # type: ignore[attr-defined]
+    except (CalamineError, zipfile.BadZipFile, zlib.error):
         raise InputError(_DAMAGED) from None
     return Grid(columns), chosen.name, names
 
@@ -97,9 +98,9 @@ def _check_archive(content: bytes) -> None:
 
 def _check_extent(sheet: Any) -> None:
     chunk = sheet.read(2**22)
-    if declared := _DIMENSION.search(chunk):
-        if int(declared[2]) * _column_number(declared[1]) <= limits.MAX_CELLS:
-            return
+    declared = _DIMENSION.search(chunk)
+    if declared and int(declared[2]) * _column_number(declared[1]) <= limits.MAX_CELLS:
+        return
     # Formatting alone can stretch the declared extent: look at the cells that hold something.
     last_row = last_column = 0
     while chunk:

@@ -114,7 +114,7 @@ def questions_panel(space: Workspace, source: Source, choices: ColumnChoices) ->
                 st.selectbox(
                     literal(question.text),
                     list(question.choices),
-                    format_func=question.choices.get,
+                    format_func=question.choices.__getitem__,
                     **bound(key, question.answer, partial(answer, question)),
                 )
     return not unanswered
@@ -151,21 +151,21 @@ def columns_table(
         row_height=35,
         disabled=["Column", "Distribution", "Values", "Missing", "Notes"],
         column_config={
-            "Role": config.SelectboxColumn("Role ✎", options=list(ROLES.values()), required=True),
+            "Role": config.SelectboxColumn("Role", options=list(ROLES.values()), required=True),
             "Distribution": config.BarChartColumn(width=100, y_min=0, color="#2B7F9E"),
             "Values": config.TextColumn(width=190),
             "Reference level": config.SelectboxColumn(
-                "Reference level ✎",
+                "Reference level",
                 options=list(references),
                 help="The level that a category's other levels are compared with.",
             ),
             "Form": config.SelectboxColumn(
-                "Form ✎",
+                "Form",
                 options=[AS_IS, *TRANSFORMS.values()],
                 help="A log suits skewed values; a spline lets the effect curve.",
             ),
             "Penalty factor": config.NumberColumn(
-                "Penalty ✎",
+                "Penalty",
                 min_value=0,
                 max_value=10**6,
                 format="× %g",

@@ -2,7 +2,7 @@
 // Users' text only ever enters through textContent.
 
 const SVG = "http://www.w3.org/2000/svg";
-const LEFT = 58, RIGHT = 132, TOP = 22, BOTTOM = 26, LABEL_HEIGHT = 15, LABELLED = 12;
+const LEFT = 58, RIGHT = 150, TOP = 22, BOTTOM = 26, LABEL_HEIGHT = 15, LABELLED = 12;
 
 function add(parent, tag, attributes = {}, text) {
   const inSvg = tag === "svg" || parent.namespaceURI === SVG;
@@ -21,7 +21,7 @@ function format(value, digits = 3) {
   return value < 0 ? `−${text}` : text;
 }
 
-const shorten = (name) => (name.length > 20 ? `${name.slice(0, 8)}…${name.slice(-11)}` : name);
+const shorten = (name) => (name.length > 24 ? `${name.slice(0, 10)}…${name.slice(-13)}` : name);
 
 function linearTicks(low, high, count) {
   const rough = (high - low) / count, unit = 10 ** Math.floor(Math.log10(rough));

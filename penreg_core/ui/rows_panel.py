@@ -42,7 +42,7 @@ def missing_panel(space: Workspace, choices: ColumnChoices, design: Design | Non
         st.radio(
             "What to do with gaps",
             list(MISSING_METHODS),
-            format_func=MISSING_METHODS.get,
+            format_func=MISSING_METHODS.__getitem__,
             captions=_CAPTIONS,
             label_visibility="collapsed",
             **bound(

@@ -98,13 +98,17 @@ def _simulation(space: Workspace) -> None:
             "Predictors (p)", 1, limits.MAX_COLUMNS, default.n_features, key="p", **KEPT
         ),
         "pattern": effects.selectbox(
-            "True coefficients", list(PATTERNS), format_func=PATTERNS.get, key="pattern", **KEPT
+            "True coefficients",
+            list(PATTERNS),
+            format_func=PATTERNS.__getitem__,
+            key="pattern",
+            **KEPT,
         ),
         "noise_sd": effects.number_input(
             "Noise SD", 0.0, 1e6, default.noise_sd, 0.5, "%g", key="noise", **KEPT
         ),
         "structure": links.selectbox(
-            "Predictors are", list(STRUCTURES), 1, STRUCTURES.get, key="structure", **KEPT
+            "Predictors are", list(STRUCTURES), 1, STRUCTURES.__getitem__, key="structure", **KEPT
         ),
     }
     if given["structure"] == "condition":
@@ -155,7 +159,7 @@ def _reading(upload: Upload) -> None:
             title,
             list(names),
             None,
-            names.get,
+            names.__getitem__,
             placeholder="Automatic",
             width=190,
             **option(name, name),

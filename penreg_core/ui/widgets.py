@@ -56,7 +56,8 @@ def show_table(frame: pd.DataFrame, file_name: str | None = None, digits: int = 
         name: st.column_config.NumberColumn(format=f"%.{digits}g")
         for name in frame.select_dtypes("float")
     }
-    st.dataframe(frame, hide_index=True, column_config=formats, placeholder="")
+    height: Any = "content" if len(frame) <= 20 else 600
+    st.dataframe(frame, height=height, hide_index=True, column_config=formats, placeholder="")
     if file_name:
         download(frame, file_name)
 
@@ -97,7 +98,7 @@ def in_background(
         job.done.wait(_PATIENCE)
     if job.cancelled:
         st.info("Cancelled. Change a setting, or run it again.")
-        st.button("Run again", key=f"again {name}", on_click=jobs.pop, args=(name, None))
+        st.button("Run again", key=f"again {name}", on_click=jobs.__delitem__, args=(name,))
     elif not job.done.is_set():
         _show_progress(job, name, label)
     elif job.error:

@@ -17,7 +17,7 @@ from penreg_core.ui.jobs import Job
 
 @dataclass
 class Upload:
-    """The latest file offered. It is kept even if unreadable, so that its reading can be changed."""
+    """The latest file offered. An unreadable one is kept, so that its reading can be changed."""
 
     name: str
     content: bytes
@@ -54,15 +54,8 @@ class Workspace:
         self.revision += 1
 
     def choose_outcome(self, outcome: str) -> None:
-        """The former outcome does not become a predictor of the new one unasked."""
         assert self.source is not None
-        default = self.source.default_choices(outcome)
-        if self.choices is None:
-            self.choose(default)
-            return
-        roles = {**self.choices.roles, self.choices.outcome: "out", **default.roles}
-        roles.pop(outcome, None)
-        self.choose(replace(self.choices, outcome=outcome, roles=roles))  # type: ignore[arg-type]
+        self.choose(replace(self.choices or self.source.default_choices(outcome), outcome=outcome))
 
     def read_upload(self) -> None:
         """If the file cannot be read, the previous data stay loaded."""
