@@ -12,11 +12,11 @@ root = Path(__file__).resolve().parent
 home = root / ".venv"
 python = str(home / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python"))
 testing = sys.argv[1:2] == ["test"]
-stamp = home / ("installed-for-tests" if testing else "installed")
-wanted = (root / "pyproject.toml").read_bytes()
+stamp = home / "installed"
+wanted = (root / "pyproject.toml").read_bytes() + bytes(root) + b" for tests" * testing
 
 try:
-    if not stamp.exists() or stamp.read_bytes() != wanted:
+    if not stamp.exists() or not stamp.read_bytes().startswith(wanted):
         print("Installing PenReg. This happens once, and takes a few minutes.", file=sys.stderr)
         venv.create(home, with_pip=True, symlinks=sys.platform != "win32")
         install = [python, "-m", "pip", "install", "-q", "-e", ".[test]" if testing else "."]

@@ -52,6 +52,9 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
     # Solved in units of the outcome's SD, where Clarabel's tolerances make sense.
     scaled = cp.Variable(int(used.sum()))
     strength = path.lambdas[index] * factors[used] / unit**2
+    if l1 := path.penalty.shape.l1:
+        # No gradient exceeds one here, so a larger threshold changes only the conditioning.
+        strength = np.minimum(strength, 2 / (l1 * unit))
     objective = cp.sum_squares(system[:, -1] - system[:, :-1] @ scaled) / 2
     objective += path.penalty.in_cvxpy(scaled, strength, unit)
     try:

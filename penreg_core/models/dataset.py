@@ -74,7 +74,7 @@ def make_dataset(
         if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
             raise InputError("Row weights must be finite, not negative, and not all zero.")
         weights = weights / weights.max()
-    factors = np.ones(n_features)
+    factors: Floats = np.ones(n_features)
     if penalty_factor is not None:
         factors = _vector(penalty_factor, "penalty_factor", n_features, "column")
         if not (factors >= 0).all():

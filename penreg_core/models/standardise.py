@@ -41,7 +41,7 @@ def standardise(data: Dataset) -> Standardised:
 
 
 def from_rows(data: Dataset, rows: Ints) -> Standardised:
-    weights = np.ones(rows.size)
+    weights: Floats = np.ones(rows.size)
     if data.weights is not None:
         rows = rows[data.weights[rows] > 0]
         weights = data.weights[rows]

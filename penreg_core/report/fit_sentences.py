@@ -112,7 +112,9 @@ def cvxpy_sentence(check: CvxpyCheck) -> str:
     if not check.agrees:
         return f"CVXPY found a lower objective. {gaps}"
     if check.coef_difference > 1e-3:
-        return f"CVXPY's fit is no better, but shares out near-copies' effects differently. {gaps}"
+        return (
+            f"CVXPY's coefficients differ, as near-copies allow, but its fit is no better. {gaps}"
+        )
     return f"CVXPY agrees. {gaps}"
 
 

@@ -273,7 +273,8 @@ def _suggest_for_text(column: Column, words: list[str]) -> tuple[Role, str]:
         return "out", "has one value and blanks: fill the blanks in" if has_gaps else "never varies"
     sample = list(levels[:200])
     prefixes = {re.sub(r"\d+$", "0", level) for level in sample}
-    is_numbered = n_levels >= 15 and len(prefixes) == 1 and n_known < 12 * n_levels
+    is_code = len(prefixes) == 1 and sample[0].count(" ") < 2  # P01, P02, …
+    is_numbered = is_code and n_levels >= 15 and n_known < 12 * n_levels
     if (_names_a_patient(words) and n_levels > 2) or is_numbered:
         return _identifier(n_levels == n_known)
     is_wordy = sum(len(level.split()) for level in sample) >= 3 * len(sample)

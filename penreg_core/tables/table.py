@@ -8,14 +8,14 @@ from functools import partial
 from pathlib import PurePath
 
 import numpy as np
-import pyarrow.compute as pc
 
 from penreg_core.common import Ints
 from penreg_core.errors import InputError
 from penreg_core.tables import delimited, limits
+from penreg_core.tables.alignment import aligned_names, check_short_rows, filled_rows
 from penreg_core.tables.column import Cells, Column, Conventions, interpret, read_plain_numbers
 from penreg_core.tables.grid import Grid
-from penreg_core.tables.layout import Layout, find_layout
+from penreg_core.tables.layout import find_layout
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from penreg_core.tables.typed_files import read_typed
 from penreg_core.tables.values import fold, tidy
@@ -150,7 +150,7 @@ def _from_grid(grid: Grid, reading: Reading) -> Table:
     else:
         columns = [column.take(body) for column in grid.columns]
     if grid.usual_width is not None:
-        names = _check_widths(grid, layout, columns, names, reading.options)
+        names = aligned_names(grid, layout, columns, names, reading.options)
 
     conventions = _conventions(reading.options, layout.decimal_marks)
     found = replace(
@@ -164,52 +164,12 @@ def _from_grid(grid: Grid, reading: Reading) -> Table:
     cells = [
         Cells(name, text=column)
         for name, column in zip(names, columns, strict=True)
-        if name or _filled(column).size
+        if name or filled_rows(column).size
     ]
-    return _finish(cells, replace(reading, options=found, skipped=skipped), conventions, body + 1)
-
-
-def _check_widths(
-    grid: Grid, layout: Layout, columns: list, names: list[str], options: ReadOptions
-) -> list[str]:
-    """Refuse rows whose cells would land under the wrong names. Return the names, aligned."""
-    assert grid.usual_width is not None
-    last = int(layout.body[-1])
-    short = [row for row, width in grid.odd_widths.items() if width < grid.usual_width]
-    only_last_is_short = [row for row in short if row >= layout.body[0]] == [last]
-    is_cut = grid.ends_mid_line and last == grid.n_rows - 1 and only_last_is_short
-    if is_cut and options.last_row is None:
-        raise InputError(
-            f"The file seems cut short: it ends in the middle of row {last + 1}, after "
-            f"{grid.odd_widths[last]} of {grid.usual_width} cells. Export it again."
-        )
-    named = grid.odd_widths.get(
-        layout.header if layout.header is not None else -1, grid.usual_width
-    )
-    if grid.has_row_names and named == grid.usual_width - 1 and _filled(columns[named]).size:
-        return ["", *names[:-1]]
-    for column in columns[named:]:
-        if (filled := _filled(column)).size:
-            raise InputError(
-                f"Row {layout.body[filled[0]] + 1} has more cells than the {named} column names. "
-                f"A value may hold a {SEPARATORS[options.separator or ',']} without being in "
-                "quotes, or a name may be missing."
-            )
-    # Some programs drop empty cells from the end of a row. One that writes them has lost a cell.
-    short = np.intersect1d(short, layout.body).tolist() if short else []
-    if short and grid.usual_width == named:
-        n_full = layout.body.size - len(short)
-        lost = [row for row in short if grid.odd_widths[row] > 1]
-        if lost and _filled(columns[named - 1]).size < n_full and names[named - 1]:
-            raise InputError(
-                f"Row {lost[0] + 1} has {grid.odd_widths[lost[0]]} cells where the others have "
-                f"{named}, so its values may be under the wrong names. Add the missing cell."
-            )
-    return names
-
-
-def _filled(column: object) -> np.ndarray:
-    return pc.indices_nonzero(pc.not_equal(pc.utf8_trim_whitespace(column), "")).to_numpy()
+    table = _finish(cells, replace(reading, options=found, skipped=skipped), conventions, body + 1)
+    if grid.odd_widths:
+        check_short_rows(grid, layout, map(table.column, table.names))
+    return table
 
 
 def _conventions(options: ReadOptions, marks: Collection[str]) -> Conventions:

@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from support import problem
+
+from penreg_core import (
+    AdaptiveLasso,
+    ElasticNet,
+    Huber,
+    InputError,
+    Lasso,
+    Ridge,
+    cross_validate,
+    fit_path,
+)
+from penreg_core.selection.cross_validation import is_cut_off
+from penreg_core.selection.folds import FoldPlan
+
+AUTOMATIC = [Ridge(), Lasso(), ElasticNet(), AdaptiveLasso(), Huber()]
+
+
+def by_hand(X, y, penalty, lambdas, labels, weights):
+    squared = np.empty((len(y), len(lambdas)))
+    for label in np.unique(labels):
+        test = labels == label
+        path = fit_path(X[~test], y[~test], penalty, lambdas, sample_weight=weights[~test])
+        squared[test] = (y[test, None] - path.predict(X[test])) ** 2
+    return np.average(squared, axis=0, weights=weights)
+
+
+@settings(max_examples=120)
+@given(
+    seed=st.integers(0, 10**6),
+    shape=st.sampled_from([(90, 4), (30, 12), (20, 50)]),
+    penalty=st.sampled_from([Ridge(), ElasticNet(0.7), Huber(0.1), AdaptiveLasso(1, "ridge")]),
+    trouble=st.sampled_from(["none", "rare level", "outlier", "outcome outlier", "no noise"]),
+    n_folds=st.sampled_from([2, 5, 20]),
+)
+def test_shortcuts_equal_refitting_each_fold(seed, shape, penalty, trouble, n_folds):
+    X, y = problem(seed, *shape, noise=0.0 if trouble == "no noise" else 1.0)
+    if trouble == "rare level":
+        X[:, 1] = np.arange(len(y)) == 3
+    X[5, 1] += 1e9 * (trouble == "outlier")
+    y[7] += 1e6 * (trouble == "outcome outlier")
+    labels, weights = np.arange(len(y)) % n_folds, np.arange(len(y)) % 3 + 1.0
+    lambdas = [1.0, 0.1, 1e-4]
+    cv = cross_validate(X, y, penalty, lambdas, folds=labels, sample_weight=weights)
+    assert_allclose(cv.mean, by_hand(X, y, penalty, lambdas, labels, weights), rtol=1e-6)
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 10**6),
+    penalty=st.sampled_from(AUTOMATIC),
+    shape=st.sampled_from([(60, 6), (25, 40)]),
+    power=st.integers(-5, 5),
+)
+def test_a_change_of_units_changes_nothing(seed, penalty, shape, power):
+    X, y = problem(seed, *shape)
+    unit = 1.8 * 10.0**power
+    converted = X * 10.0 ** np.random.default_rng(seed).integers(-3, 6, X.shape[1]) + 32
+    before = cross_validate(X, y, penalty, folds=4)
+    after = cross_validate(converted, unit * (y + 32), penalty, folds=4)
+    assert (before.index_min, before.index_1se) == (after.index_min, after.index_1se)
+    assert_allclose(after.mean / unit**2, before.mean, rtol=1e-6)
+    assert_allclose(after.path.coef_per_sd / unit, before.path.coef_per_sd, atol=1e-6)
+
+
+@pytest.mark.parametrize("penalty", AUTOMATIC, ids=repr)
+def test_the_grid_grows_until_the_minimum_is_inside_or_the_curve_is_level(penalty):
+    X, y = problem(1, 200, 6, noise=1e-5)
+    cv = cross_validate(X, y, penalty)
+    assert not is_cut_off(cv)
+    assert cv.mean.min() < 2 * 1e-5**2
+
+
+@pytest.mark.parametrize("penalty", AUTOMATIC, ids=repr)
+@pytest.mark.parametrize("shape", [(80, 10), (30, 300)])
+def test_the_grid_starts_at_the_mean_alone(penalty, shape):
+    X, y = problem(2, *shape)
+    for curve in cross_validate(X, y, penalty, folds=3).curves:
+        start = fit_path(X, y, curve.penalty, curve.lambdas[0]).predict(X)
+        assert start.std() < 0.02 * y.std()
+
+
+def test_sigma_is_tuned_jointly_on_the_default_or_a_typed_grid():
+    X, y = problem(3)
+    cv = cross_validate(X, y, Huber())
+    assert_allclose(
+        [curve.penalty.sigma for curve in cv.curves], y.std() * np.array([1, 0.3, 0.1, 0.03, 0.01])
+    )
+    typed = cross_validate(X, y, Huber([0.05, 1.5]), [3, 0.3, 0.03])
+    singly = [
+        cross_validate(X, y, Huber(sigma), [3, 0.3, 0.03]).mean.min() for sigma in (0.05, 1.5)
+    ]
+    assert typed.mean.min() == min(singly) < max(singly)
+
+
+def test_leave_one_out_and_repeats():
+    X, y = problem(4, 24, 3)
+    each_alone = by_hand(X, y, Lasso(), [0.1], np.arange(24), np.ones(24))
+    assert_allclose(cross_validate(X, y, Lasso(), [0.1], folds="loo").mean, each_alone)
+    single = []
+    for repeat in FoldPlan(4, 3, 7).draw(24):
+        labels = np.empty(24)
+        for label, rows in enumerate(repeat):
+            labels[rows] = label
+        single.append(cross_validate(X, y, Lasso(), [0.1], folds=labels))
+    repeated = cross_validate(X, y, Lasso(), [0.1], folds=4, repeats=3, seed=7)
+    assert_allclose(repeated.mean, np.mean([cv.mean for cv in single]))
+    assert_allclose(repeated.se**2, np.mean([cv.se**2 for cv in single]))
+
+
+@given(
+    groups=st.lists(st.integers(0, 15), min_size=20).filter(lambda g: len(set(g)) > 2),
+    folds=st.sampled_from([2, 10, "loo"]),
+)
+def test_folds_partition_the_rows_and_keep_patients_whole(groups, folds):
+    for repeat in FoldPlan(folds, 2).draw(len(groups), groups):
+        assert sorted(np.concatenate(repeat)) == list(range(len(groups)))
+        assert sum(len({groups[row] for row in rows}) for rows in repeat) == len(set(groups))
+
+
+def test_fold_labels_may_not_split_a_patient():
+    X, y = problem(5)
+    with pytest.raises(InputError, match="split a group"):
+        cross_validate(X, y, Lasso(), folds=np.arange(60) % 3, groups=np.arange(60) // 2)
+
+
+def test_the_one_se_rule_takes_the_largest_lambda_whatever_the_order():
+    X, y = problem(6)
+    lambdas = np.geomspace(2, 1e-3, 30)
+    down, up = cross_validate(X, y, Lasso(), lambdas), cross_validate(X, y, Lasso(), lambdas[::-1])
+    limit = down.mean.min() + down.se[down.mean.argmin()]
+    assert down.lambda_1se == up.lambda_1se == lambdas[down.mean <= limit].max() > down.lambda_min

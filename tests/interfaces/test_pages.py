@@ -1,0 +1,184 @@
+"""The pages' logic, without a browser."""
+
+import gc
+import logging
+import threading
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from awkward_files import CASES
+from streamlit.testing.v1 import AppTest
+from support import INPUTS, ROOT
+
+from penreg_core.analysis.sources import EXAMPLES, simulated
+from penreg_core.report.frames import to_csv
+from penreg_core.simulation.scenario import Scenario
+from penreg_core.tables.design import build_design
+from penreg_core.ui import privacy
+from penreg_core.ui.jobs import UNEXPECTED, Job
+from penreg_core.ui.workspace import Workspace
+
+RESULT_PAGES = ["fit", "collinearity", "compare"]
+
+
+def finished(app_or_widget):
+    app = app_or_widget.run()
+    for job in list(app.session_state["workspace"].jobs.values()):
+        assert job.done.wait(120)
+    app.run()
+    assert not app.exception
+    assert all("went wrong" not in error.value for error in app.error)
+    return app
+
+
+def visit(app, page):
+    return finished(app.switch_page(f"pages/{page}.py"))
+
+
+def start(source=None):
+    app = AppTest.from_file(ROOT / "app.py", default_timeout=120).run()
+    if source:
+        app.session_state["workspace"].load(source)
+    return app
+
+
+def upload(app, name, content=None):
+    visit(app, "data").file_uploader[0].upload(name, content or (INPUTS / name).read_bytes())
+    return finished(app)
+
+
+def click(app, label):
+    next(button for button in app.button if button.label.startswith(label)).click()
+    return finished(app)
+
+
+def coefficients(app):
+    table = next(each.value for each in app.dataframe if "Coefficient" in each.value)
+    return dict(zip(table["Term"], table["Coefficient"], strict=True))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.file)
+def test_awkward_files_give_their_right_result(case):
+    app = upload(start(), case.file)
+    finished(app.selectbox(key="outcome").select(case.outcome))
+    if case.asks:
+        assert "still open" in visit(app, "fit").warning[0].value
+        click(visit(app, "data"), "Take the highlighted" if len(case.asks) > 1 else "Use half")
+    space = app.session_state["workspace"]
+    if case.categories:  # the table of columns is a canvas, which the browser tests edit
+        space.choose(replace(space.choices, roles=dict.fromkeys(case.categories, "category")))
+    if case.expected["n"] < 60:
+        assert app.metric[2].value == "59"
+        finished(app.radio(key="missing").set_value("drop"))
+    assert app.metric[2].value == str(case.expected["n"])
+
+    visit(app, "fit").text_input(key="grid λ").set_value("0.3")
+    app.text_input(key="grid σ").set_value("1")
+    for method in case.expected.keys() & {"lasso", "ridge", "huber_penalty"}:
+        space.method = method.removesuffix("_penalty")
+        found = coefficients(finished(app))
+        case.check(method, found.pop("(intercept)"), found)
+    assert visit(app, "collinearity").get("plotly_chart")
+
+
+@pytest.mark.parametrize("page", ["data", *RESULT_PAGES])
+def test_a_cold_deep_link_says_what_to_do_first(page):
+    app = (
+        AppTest.from_file(ROOT / "app.py", default_timeout=60).switch_page(f"pages/{page}.py").run()
+    )
+    assert not app.exception
+    assert app.file_uploader if page == "data" else app.info[0].value == "There are no data yet."
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_never_predicts_one_outcome_from_another(name):
+    source = EXAMPLES[name].load()
+    for outcome in source.outcomes:
+        design = build_design(source.table, source.default_choices(outcome))
+        assert not {column for term in design.terms for column in term.sources} & {*source.outcomes}
+    app = visit(start(source), "data")
+    assert not {*app.multiselect(key="predictors").options} & {*source.outcomes}
+    assert coefficients(visit(app, "fit"))
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        Scenario(20, 400),
+        Scenario(12, 1),
+        Scenario(30, 4, noise_sd=0),
+        Scenario(30, 5, "none"),
+        Scenario(30, 6, structure="condition", condition_number=1e8),
+    ],
+    ids=["wide", "one predictor", "no noise", "pure noise", "ill-conditioned"],
+)
+def test_extreme_simulations_reach_every_page_and_stay_labelled(scenario):
+    app = start(simulated(scenario))
+    app.session_state["outer repeats"] = 1
+    for page in RESULT_PAGES:
+        assert not visit(app, page).error
+        assert any("Synthetic" in caption.value for caption in app.caption)
+        charts = app.get("plotly_chart")
+        assert charts
+        assert all("Synthetic data" in chart.proto.spec for chart in charts)
+
+
+def test_choices_survive_changing_page_and_a_bad_grid_hides_the_old_result():
+    app = visit(start(EXAMPLES["longley"].load()), "fit")
+    before = coefficients(finished(app.text_input(key="grid σ").set_value("100, 500")))
+    visit(app, "collinearity")
+    assert coefficients(visit(app, "fit")) == before
+    finished(app.text_input(key="grid σ").set_value("abc"))
+    assert "could not be read" in app.error[0].value
+    assert not app.dataframe
+
+
+def test_an_unreadable_file_leaves_the_previous_data():
+    app = upload(start(EXAMPLES["longley"].load()), "cut.xlsx", b"PK\x03\x04 and no more")
+    assert "cut short" in app.error[0].value
+    assert app.metric[0].value == "16"
+
+
+def test_multiple_imputation_shows_how_coefficients_vary():
+    app = visit(start(EXAMPLES["stroke_soop"].load()), "data")
+    finished(app.radio(key="missing").set_value("multiple"))
+    visit(app, "fit")
+    app.session_state["model tab"] = "Across imputations"
+    table = app.run().dataframe[0].value.set_index("Term")
+    assert (
+        table.loc["bmi", "Lowest"] < table.loc["bmi", "Final model"] < table.loc["bmi", "Highest"]
+    )
+
+
+def test_a_job_stops_when_cancelled_or_when_its_workspace_goes():
+    def endless(progress):
+        while not threading.Event().wait(0.01):
+            progress(0.5)
+
+    cancelled, space = Job("a", endless), Workspace()
+    orphan = space.jobs["fit"] = Job("b", endless)
+    cancelled.cancel()
+    del space
+    gc.collect()
+    assert cancelled.done.wait(10) and orphan.done.wait(10)
+    assert cancelled.result is None and cancelled.error is None
+
+
+def test_an_unexpected_error_reaches_neither_the_page_nor_the_log(caplog):
+    usual = logging.getLogRecordFactory()
+    privacy.keep_values_out_of_logs()
+    try:
+        job = Job("a", lambda progress: float("a cell of patient data"))
+        assert job.done.wait(10)
+    finally:
+        logging.setLogRecordFactory(usual)
+    assert job.error == UNEXPECTED
+    assert "ValueError" in caplog.text and "patient data" not in caplog.text
+
+
+def test_downloads_hold_no_formulas():
+    frame = pd.DataFrame({"=Term": ["=1+1", "@x", "-a", "+b", "age"], "Value": [-1.5] * 5})
+    lines = to_csv(frame, "synthetic").decode("utf-8-sig").splitlines()
+    assert lines[:2] == ["'=Term,Value,Data", "'=1+1,-1.5,synthetic"]
+    assert [line[0] for line in lines[2:]] == ["'", "'", "'", "a"]

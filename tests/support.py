@@ -1,0 +1,90 @@
+"""Data and independent checks that several test files use."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+INPUTS = ROOT / "tests" / "inputs"
+SHARED = ROOT.parent / "shared"
+
+
+def skip_outside_ci(reason):
+    if os.environ.get("CI"):
+        pytest.fail(f"Required in CI: {reason}")
+    pytest.skip(reason)
+
+
+def shared(name):
+    if not (SHARED / name).exists():
+        skip_outside_ci(f"the reference material ../shared/{name} is not beside this clone")
+    return SHARED / name
+
+
+def reference_cases(*files, where=lambda case: True):
+    """Parametrise `case` over reference answers. Without them, one case that `case_data` skips."""
+    cases = [
+        pytest.param(case, id=f"{file}-{case['id']}")
+        for file in files
+        if (path := SHARED / "reference" / f"{file}.json").exists()
+        for case in json.loads(path.read_text("utf-8"))["cases"]
+        if where(case)
+    ]
+    return pytest.mark.parametrize("case", cases or [None])
+
+
+def case_frame(case):
+    """The case's complete rows, as the file has them."""
+    shared("reference")
+    frame = pd.read_csv(shared(f"datasets/{case['data']}"), keep_default_na=False, na_values=[""])
+    used = {name.split("=")[0] for name in case["columns"]}
+    used |= {case[key] for key in ("outcome", "event", "exposure") if key in case}
+    frame = frame.dropna(subset=list(used))
+    assert len(frame) == case["n"]
+    return frame
+
+
+def case_data(case):
+    frame = case_frame(case)
+    columns = [
+        frame[name.split("=")[0]] == name.split("=")[1] if "=" in name else frame[name]
+        for name in case["columns"]
+    ]
+    y = frame[[case["outcome"], case["event"]]] if "event" in case else frame[case["outcome"]]
+    return np.column_stack(columns).astype(float), y.to_numpy(float)
+
+
+def problem(seed, n_rows=60, n_features=8, noise=1.0):
+    """Correlated predictors on different scales, half of them with an effect."""
+    generator = np.random.default_rng(seed)
+    Z = generator.standard_normal((n_rows, n_features)) + generator.standard_normal((n_rows, 1))
+    coef = generator.standard_normal(n_features) * (np.arange(n_features) % 2 == 0)
+    y = 3 + Z @ coef + noise * generator.standard_normal(n_rows)
+    return Z * generator.uniform(0.1, 10, n_features) + generator.normal(0, 5, n_features), y
+
+
+def standardised(X, weights=None):
+    """Z and the columns' SDs, by the definition."""
+    centred = X - X[0]
+    centred = centred - np.average(centred, axis=0, weights=weights)
+    sd = np.sqrt(np.average(centred**2, axis=0, weights=weights))
+    return centred / np.where(sd > 0, sd, 1), sd
+
+
+def violation(X, y, path, weights=None, factors=None):
+    """The optimality conditions worked from the raw data, without the product's own check."""
+    share = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    Z, sd = standardised(X, share)
+    b, centred = path.coef * sd, y - share @ y
+    slope = ((centred - b @ Z.T) * share) @ Z
+    l1, l2, sigma = path.penalty.shape
+    strength = path.lambdas[:, None] * (1 if factors is None else factors)
+    slope = slope - strength * l2 * np.clip(b, -sigma, sigma)
+    gap = np.where(
+        b == 0, np.abs(slope) - strength * l1, np.abs(slope - strength * l1 * np.sign(b))
+    )
+    return gap.max() / np.abs((centred * share) @ Z).max()
