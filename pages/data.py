@@ -2,6 +2,7 @@ import streamlit as st
 
 from penreg_core.errors import PenRegError
 from penreg_core.report.column_table import preview_frame
+from penreg_core.report.data_sentences import reading_notes
 from penreg_core.ui import columns_panel, navigation, rows_panel
 from penreg_core.ui.source_panel import source_panel
 from penreg_core.ui.widgets import literal, say
@@ -43,7 +44,7 @@ with st.container():
         except PenRegError as error:
             st.error(literal(str(error)))
     if design:
-        rows_panel.row_flow(design)
+        rows_panel.row_flow(design, reading_notes(source.table, choices))
         if st.button("Fit the models", type="primary", icon=":material/arrow_forward:"):
             st.switch_page(navigation.path_of("fit"))
 

@@ -46,8 +46,9 @@ model = fits.model(shown, settings.rule)
 st.caption(model.penalty.summary)
 if space.picked and space.picked[0] is model.cv and space.picked[1] != model.index:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f":blue-badge[Your own λ] Cross-validation chose λ = {number(model.strength)}.")
-        st.button("Go back to that", on_click=setattr, args=(space, "picked", None))
+        own, chosen = number(model.cv.lambdas[space.picked[1]]), number(model.strength)
+        st.markdown(f":blue-badge[Your own λ = {own}] in place of cross-validation's {chosen}.")
+        st.button("Undo", on_click=setattr, args=(space, "picked", None))
     model = Model(model.cv, space.picked[1])
 
 truth = frames.true_coefficients(fits, source.truth)

@@ -90,6 +90,7 @@ def _prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Design, Setting
     notes = _tell([table.reading.summary, *table.reading.notes])
     settings = make_settings(args, table, penalties)
     design = build_design(table, settings.columns)
+    notes += _tell(data_sentences.answer_notes(table, settings.columns))
     notes += _tell(data_sentences.reading_notes(table, settings.columns))
     notes += _tell(
         [

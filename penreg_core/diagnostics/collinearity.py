@@ -9,6 +9,7 @@ import scipy.linalg
 from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.standardise import from_rows
+from penreg_core.solvers.copies import group_copies, probes
 from penreg_core.solvers.quadratic import RANK_TOLERANCE, triangle_of
 
 MODERATE, SEVERE = 30.0, 100.0
@@ -116,16 +117,11 @@ def collinearity(data: Dataset, n_rows: int | None = None) -> Collinearity:
 
 
 def exact_copies(X: Floats) -> list[list[int]]:
-    """Groups of columns that are the same up to units. Random projections tell them apart."""
-    probes = np.random.default_rng(0).standard_normal((3, len(X)))
-    seen = (probes - probes.mean(axis=1, keepdims=True)) @ X
-    length = np.linalg.norm(seen, axis=0)
-    varies = np.flatnonzero(length > 1e-12 * np.sqrt(len(X)) * np.abs(X[0]))
-    prints = seen[:, varies] / np.copysign(length[varies], seen[0, varies])
-    order = np.argsort(prints[0])
-    breaks = np.flatnonzero(np.abs(np.diff(prints[:, order])).max(axis=0) > 1e-9) + 1
-    bounds = zip([0, *breaks.tolist()], [*breaks.tolist(), order.size], strict=True)
-    return sorted(sorted(varies[order[a:b]].tolist()) for a, b in bounds if b - a > 1)
+    """Groups of columns that are the same up to units."""
+    directions = probes(len(X))
+    seen = (directions - directions.mean(axis=1, keepdims=True)) @ X
+    is_constant = np.linalg.norm(seen, axis=0) <= 1e-12 * np.sqrt(len(X)) * np.abs(X[0])
+    return [group.tolist() for group in group_copies(seen * ~is_constant)]
 
 
 def _decompose(matrix: Floats, names: tuple[str, ...], is_wide: bool) -> Decomposition:

@@ -23,7 +23,7 @@ from penreg_core.report.wording import number
 
 MOST_INDICES = 12
 _SHADES = [[0, "rgba(43,127,158,0.06)"], [1, ACCENT]]
-_SIGNED = [[0, "#8E5EA2"], [0.5, "#F4F4F4"], [1, ACCENT]]
+_SIGNED = [[0, "#8E5EA2"], [0.5, "rgba(122,135,148,0.06)"], [1, ACCENT]]
 
 
 def condition_indices(scaled: Decomposition, as_paper: bool) -> go.Figure:

@@ -11,13 +11,14 @@ LISTED = 14  # coefficients shown beside the cursor
 MOST_PATHS = 100
 
 
-def explorer_data(model: Model, truth: Floats | None) -> dict[str, Any]:
+def explorer_data(model: Model, factors: Floats, truth: Floats | None) -> dict[str, Any]:
     """λ decreases from left to right. Of many paths, those that are ever among the largest."""
     cv = model.cv
     order = np.argsort(-cv.lambdas, kind="stable")
     position = np.argsort(order)
     per_sd, sd = cv.path.coef_per_sd[order], cv.path.column_sd
     shown = _worth_drawing(per_sd, int(position[model.index]))
+    threshold = np.where(factors > 0, model.sigma, np.inf) if model.sigma else 0.0
     return {
         "method": model.penalty.label,
         "colour": model.penalty.colour,
@@ -31,7 +32,7 @@ def explorer_data(model: Model, truth: Floats | None) -> dict[str, Any]:
         "simplest": int(position[cv.index_1se]),
         "sigma": model.sigma,
         "terms": per_sd.shape[1],
-        "kept": np.count_nonzero(np.abs(per_sd) > (model.sigma or 0.0), axis=1).tolist(),
+        "kept": np.count_nonzero(np.abs(per_sd) > threshold, axis=1).tolist(),
         "listed": LISTED,
         "paths": [
             {

@@ -181,5 +181,5 @@ def _cloud(model: Model, x: Floats, y: Floats) -> go.Scatter:
 
 
 def _tint(colour: str, strength: float) -> str:
-    channels = (round(255 + (int(colour[k : k + 2], 16) - 255) * strength) for k in (1, 3, 5))
-    return f"rgb({', '.join(map(str, channels))})"
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red}, {green}, {blue}, {strength:.2f})"

@@ -11,6 +11,7 @@ from penreg_core.errors import InputError
 from penreg_core.models.dataset import Levels, as_matrix, make_dataset, text_levels
 from penreg_core.models.penalties import LeastSquares, Penalty, check_penalty
 from penreg_core.models.standardise import Standardised, standardise
+from penreg_core.solvers.copies import group_copies, probes
 from penreg_core.solvers.paths import Solution
 from penreg_core.solvers.quadratic import Quadratic
 
@@ -87,12 +88,23 @@ def path_of(
     training: Standardised, penalty: Penalty, lambdas: Floats, names: tuple[str, ...]
 ) -> Path:
     coef, violation = solve_in_any_order(training.loss, penalty, lambdas)
+    if penalty.shape.sigma < np.inf:
+        _share_between_copies(training.loss, coef)
     inverse_sd = training.inverse_sd
     coef *= inverse_sd
     coef += 0.0  # no negative zeros in tables
     sd = np.divide(1.0, inverse_sd, out=np.zeros(inverse_sd.size), where=inverse_sd > 0)
     intercept = training.outcome_mean - coef @ training.means
     return Path(penalty, names, lambdas, coef, intercept, violation, sd)
+
+
+def _share_between_copies(loss: Quadratic, coef: Floats) -> None:
+    """Beyond σ any split between copies is optimal. An even one continues the ridge part's."""
+    seen = loss.target - loss.descent(probes(loss.target.size) * loss.scale)
+    for group in group_copies(seen * (loss.variances > 0)):
+        if (loss.factors[group] == loss.factors[group[0]]).all():
+            signs = np.sign(seen[0, group])
+            coef[:, group] = np.outer(coef[:, group] @ signs / group.size, signs)
 
 
 def solve_in_any_order(loss: Quadratic, penalty: Penalty, lambdas: Floats) -> Solution:

@@ -17,19 +17,22 @@ from penreg_core.tables.roles import ColumnChoices, assign_roles, questions_for
 from penreg_core.tables.table import Table, list_rows
 
 
-def reading_notes(table: Table, choices: ColumnChoices) -> list[str]:
-    """Each answer given, and each liberty taken in reading a column that is in use."""
-    answered = [
+def answer_notes(table: Table, choices: ColumnChoices) -> list[str]:
+    return [
         f"{question.text} Answer: {question.choices[question.answer]}."
         for question in questions_for(table, choices)
         if question.answer
     ]
+
+
+def reading_notes(table: Table, choices: ColumnChoices) -> list[str]:
+    """Each liberty taken in reading a column that is in use."""
     in_use = [each for each in assign_roles(table, choices).values() if each.role != "out"]
     remarks = [(choices.outcome, note) for note in table.column(choices.outcome).notes]
     for column, role, reason in in_use:
         hints = [f"a number with {reason}"] if role == "number" and reason else []
         remarks += [(column.name, note) for note in (*column.notes, *hints)]
-    notes = answered + [f"'{name}': {note}." for name, note in remarks]
+    notes = [f"'{name}': {note}." for name, note in remarks]
     return notes if len(notes) <= 30 else [*notes[:30], f"{len(notes) - 30:,} more such notes."]
 
 

@@ -53,6 +53,14 @@ def coefficient_frame(fits: Fits, model: Model, truth: Floats | None = None) -> 
     return frame
 
 
+def with_recipe(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """A saved table says which fit it came from."""
+    recipe: dict[str, object] = {"Method": model.penalty.label, "λ": model.strength}
+    if model.penalty.parameter:
+        recipe[model.penalty.parameter.symbol] = model.penalty.value
+    return frame.assign(**recipe)
+
+
 def _term_notes(fits: Fits, model: Model) -> list[str]:
     references = {
         term: predictor.reference

@@ -1,6 +1,6 @@
 """A table and the user's choices, to the numbers that are fitted, with every row accounted for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.tables import limits
 from penreg_core.tables.column import Column
+from penreg_core.tables.encoding import base_matrix, encode, numbers_of
 from penreg_core.tables.imputation import MOST_INCOMPLETE
 from penreg_core.tables.questions import count_of, quote_some
 from penreg_core.tables.roles import (
@@ -17,11 +18,11 @@ from penreg_core.tables.roles import (
     assign_roles,
     questions_for,
 )
-from penreg_core.tables.table import Table
-from penreg_core.tables.terms import KNOT_QUANTILES, Predictor, Recipe, Term
+from penreg_core.tables.table import Table, list_rows
+from penreg_core.tables.terms import Predictor, Recipe, Term
 
 MIN_ROWS = 5
-_RARE_LEVEL = 5
+_MOST_SCREENED = 200
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
     weight, patient = _only(assigned, "weight"), _only(assigned, "id")
     weights = _weights(weight) if weight else None
     left_out = {name: each.reason for name, each in assigned.items() if each.role == "out"}
-    candidates = [each for each in assigned.values() if each.role in PREDICTOR_ROLES]
+    candidates = [
+        _with_blank_level(each) for each in assigned.values() if each.role in PREDICTOR_ROLES
+    ]
 
     used = np.ones(table.n_rows, dtype=bool)
     rows_left_out: dict[str, Ints] = {}
@@ -67,6 +70,10 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
             rows_left_out[why] = table.row_numbers[rows]
             used[rows] = False
 
+    for name, each in assigned.items():
+        if each.column.labels and "not-patients" in choices.answers.get(name, ()):
+            labelled = np.concatenate(list(each.column.labels.values()))
+            leave_out(np.isin(np.arange(table.n_rows), labelled), f"'{name}' names no patient")
     leave_out(np.isnan(y), "the outcome is missing")
     if weights is not None:
         leave_out(~(weights > 0), "the weight is missing or zero")
@@ -87,7 +94,14 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
 
     rows = slice(None) if used.all() else np.flatnonzero(used)
     notes = _outcome_notes(choices.outcome, y[rows])
-    predictors, values = _encode(candidates, rows, choices, notes)
+    predictors, values = encode(candidates, rows, choices, notes)
+    if len(predictors) <= _MOST_SCREENED:
+        numbers = {
+            each.labels[0]: data
+            for each, data in zip(predictors, values, strict=True)
+            if each.reference is None
+        }
+        notes += _lone_values({choices.outcome: y[rows], **numbers}, table.row_numbers[rows])
     recipe = _recipe(predictors, choices, missing)
     terms = tuple(recipe.terms())
     copies = recipe.imputations if recipe.incomplete else 1
@@ -102,7 +116,7 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
     factors = [max(choices.factors.get(name, 1.0) for name in term.sources) for term in terms]
     return Design(
         choices.outcome,
-        _base_matrix(predictors, values),
+        base_matrix(predictors, values),
         np.array(y[rows]),
         None if weights is None else weights[rows] / weights[rows].max(),
         _patients(patient, rows, notes) if patient else None,
@@ -123,7 +137,7 @@ def _outcome(column: Column) -> Floats:
     if column.numbers is None:
         found = "dates" if column.kind == "date" else quote_some(column.categories[1][:5], 3)
         raise InputError(f"The outcome must be a number, but '{column.name}' holds {found}.")
-    return _numbers(column)
+    return numbers_of(column)
 
 
 def _outcome_notes(name: str, y: Floats) -> list[str]:
@@ -135,16 +149,39 @@ def _outcome_notes(name: str, y: Floats) -> list[str]:
     return []
 
 
-def _numbers(column: Column) -> Floats:
-    if column.numbers is None:
-        raise InputError(f"'{column.name}' holds no numbers. Make it a category, or leave it out.")
-    if max(np.fmax.reduce(column.numbers), -np.fmin.reduce(column.numbers)) > 1e60:
-        raise InputError(f"'{column.name}' has values too large to be measurements (over 1e60).")
-    return column.numbers
+def _lone_values(columns: dict[str, Floats], row_numbers: Ints) -> list[str]:
+    """A value much further from the rest than they span may be a slip, such as metres among cm."""
+    notes = []
+    for name, values in columns.items():
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        inner = (values > low) & (values < high)
+        if np.count_nonzero(inner) < 10:
+            continue
+        inner_low, inner_high = (
+            values.min(where=inner, initial=high),
+            values.max(where=inner, initial=low),
+        )
+        for lone, gap in ((low, inner_low - low), (high, high - inner_high)):
+            if gap > 2 * (inner_high - inner_low) > 0:
+                rows = list_rows(row_numbers[values == lone])
+                notes.append(
+                    f"'{name}' is {lone:.6g} in {rows}, far from every other value: check it."
+                )
+    return notes
+
+
+def _with_blank_level(assigned: Assigned) -> Assigned:
+    """A column of ticks is a category only if its blanks are a level."""
+    if assigned.role != "category" or len(assigned.column.categories[1]) != 1:
+        return assigned
+    codes, levels = assigned.column.categories
+    return assigned._replace(
+        column=replace(assigned.column, levels=(codes + 1, ["(blank)", *levels]))
+    )
 
 
 def _weights(column: Column) -> Floats:
-    weights = _numbers(column)
+    weights = numbers_of(column)
     if (weights < 0).any():
         raise InputError(f"'{column.name}' has negative values, so it cannot weight the rows.")
     return weights
@@ -173,7 +210,7 @@ def _check_rows(used: Bools, outcome: str, rows_left_out: dict[str, Ints]) -> No
 
 def _missing(assigned: Assigned) -> Bools:
     column, role, _ = assigned
-    return np.isnan(_numbers(column)) if role == "number" else column.categories[0] < 0
+    return np.isnan(numbers_of(column)) if role == "number" else column.categories[0] < 0
 
 
 def _that_vary(candidates: list[Assigned], used: Bools, left_out: dict[str, str]) -> list[Assigned]:
@@ -181,7 +218,7 @@ def _that_vary(candidates: list[Assigned], used: Bools, left_out: dict[str, str]
     varying = []
     for each in candidates:
         if each.role == "number":
-            values = _numbers(each.column)[rows]
+            values = numbers_of(each.column)[rows]
         else:
             codes = each.column.categories[0][rows]
             values = np.where(codes < 0, np.nan, codes)
@@ -190,78 +227,6 @@ def _that_vary(candidates: list[Assigned], used: Bools, left_out: dict[str, str]
         else:
             left_out[each.column.name] = "never varies in the rows used"
     return varying
-
-
-def _encode(
-    candidates: list[Assigned], rows: slice | Ints, choices: ColumnChoices, notes: list[str]
-) -> tuple[list[Predictor], list[np.ndarray]]:
-    """Each predictor with its numbers, or with its indicator's position (−1: the reference)."""
-    predictors, values, start = [], [], 0
-    for column, role, _ in candidates:
-        name, transform = column.name, choices.transforms.get(column.name)
-        reference = None
-        if role == "number":
-            label, data = _transformed(name, _numbers(column)[rows], transform)
-            labels: tuple[str, ...] = (label,)
-        elif transform:
-            raise InputError(f"'{name}' is a category, so it cannot have a log or a spline.")
-        else:
-            reference, others, data = _positions(column, rows, choices.references.get(name), notes)
-            labels = tuple(f"{name}={level}" for level in others)
-        span = slice(start, start + len(labels))
-        predictors.append(Predictor(name, span, labels, reference, transform == "spline"))
-        values.append(data)
-        start = span.stop
-    return predictors, values
-
-
-def _transformed(name: str, numbers: Floats, transform: str | None) -> tuple[str, Floats]:
-    if transform == "spline":
-        n_distinct = np.unique(numbers[~np.isnan(numbers)]).size
-        if n_distinct <= len(KNOT_QUANTILES):
-            raise InputError(
-                f"'{name}' has only {n_distinct} different values; a spline needs "
-                f"{len(KNOT_QUANTILES) + 1}. Make it a category instead."
-            )
-    if transform not in ("log", "log1p"):
-        return name, numbers
-    lowest = np.nanmin(numbers)
-    if lowest <= (0 if transform == "log" else -1):
-        advice = " Use log(x + 1) instead." if lowest > -1 else ""
-        raise InputError(f"'{name}' goes down to {lowest:g}, which has no logarithm.{advice}")
-    if transform == "log":
-        return f"log({name})", np.log(numbers)
-    return f"log({name} + 1)", np.log1p(numbers)
-
-
-def _positions(
-    column: Column, rows: slice | Ints, reference: str | None, notes: list[str]
-) -> tuple[str, list[str], Floats]:
-    all_codes, levels = column.categories
-    codes = all_codes[rows]
-    counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
-    if np.count_nonzero(counts) > limits.MAX_LEVELS:
-        raise InputError(
-            f"'{column.name}' has {np.count_nonzero(counts):,} levels; a category can have "
-            f"{limits.MAX_LEVELS:,}. Leave it out, or make it a number."
-        )
-    present = {levels[code]: code for code in np.flatnonzero(counts).tolist()}
-    reference = next(iter(present)) if reference is None else reference
-    if reference not in present:
-        raise InputError(
-            f"'{column.name}' has no level “{reference}” in the rows used. "
-            f"Its levels are {quote_some(present, 12)}."
-        )
-    if rare := [level for level, code in present.items() if counts[code] < _RARE_LEVEL]:
-        notes.append(
-            f"'{column.name}' has fewer than {_RARE_LEVEL} rows of {quote_some(rare)}: "
-            "estimates for so rare a level are unreliable."
-        )
-    others = [level for level in present if level != reference]
-    position = np.full(len(levels) + 1, -1.0)
-    position[[present[level] for level in others]] = np.arange(len(others))
-    position[-1] = np.nan
-    return reference, others, position[codes]
 
 
 def _recipe(
@@ -285,22 +250,6 @@ def _recipe(
             f"{MOST_INCOMPLETE}. Fill in with the average instead."
         )
     return Recipe(tuple(predictors), tuple(pairs.values()), incomplete, imputations)
-
-
-def _base_matrix(predictors: list[Predictor], values: list[np.ndarray]) -> Floats:
-    n_rows, width = len(values[0]), predictors[-1].span.stop
-    matrix = np.empty((n_rows, width))
-    step = max(2**18 // width, 512)  # columns are written into rows that are still in cache
-    for start in range(0, n_rows, step):
-        block = matrix[start : start + step]
-        for predictor, data in zip(predictors, values, strict=True):
-            part = data[start : start + step]
-            if predictor.reference is None:
-                block[:, predictor.span.start] = part
-            else:
-                block[:, predictor.span] = part[:, None] == np.arange(len(predictor.labels))
-                block[np.isnan(part), predictor.span] = np.nan
-    return matrix
 
 
 def _patients(column: Column, rows: slice | Ints, notes: list[str]) -> Ints | None:

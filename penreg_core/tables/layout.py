@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from penreg_core.common import Ints
+from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.tables.grid import Grid
 from penreg_core.tables.options import ReadOptions
@@ -16,17 +16,12 @@ from penreg_core.tables.values import Number, fold, is_date, is_missing, parse_n
 
 _HEAD_ROWS, _TAIL_ROWS, _SAMPLE_COLUMNS = 120, 60, 60
 _SUMMARY = re.compile(
-    r"((grand|sub|overall|column) ?-?)?(totals?|sum|mean|average|avg|median|gesamt|summe|"
-    r"mittelwert|totaa?le?|moyenne|media|promedio)\W*(\(.*\)|n ?=.*|all.*|patients|\W*sd\W*)?"
+    r"\b((sub-?)?totals?|sum|means?|average|avg|median|overall|all patients|gesamt|summe|"
+    r"mittelwert|totaal|totale|moyenne|media|promedio)\b"
 )
-# These could be a patient's name or initials, so they count only beside a sure summary row.
-_MAYBE_SUMMARY = re.compile(r"(n|count|sd|se|sem|std|stdev|std\.? ?dev|min\w*|max\w*|range|iqr)\W*")
 _FOOTNOTE = re.compile(r"[*†‡#`]|(notes?|source|abbreviations?|key|legend)\b")
-_SUBTOTALS = [
-    spelling
-    for word in ("total", "subtotal", "sub-total", "grand total")
-    for spelling in (word, word.upper(), word.title(), word.capitalize())
-]
+_SUBTOTAL = r"^\s*(sub-?|grand )?total\b"
+_MOST_SUMMARY_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -143,11 +138,15 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
         raise InputError("The file has column names but no rows of data.")
     skipped = {
         "titles or notes above the table": filled[filled < (header or 0)],
-        "units or descriptions under the header": below[:first],
+        "before the first row you chose"
+        if options.first_row
+        else "units or descriptions under the header": below[:first],
         "repeats of the header": repeats,
         "subtotals": subtotals,
         "empty": blank[(blank > body[0]) & (blank < body[-1])],
-        "totals or notes below the table": below[end:],
+        "after the last row you chose"
+        if options.last_row
+        else "totals or notes below the table": below[end:],
     }
     sampled = (sample.measurements(row) for row in sample.cells if body[0] <= row <= body[-1])
     marks = frozenset(number.mark for row in sampled for number in row if number.mark)
@@ -203,69 +202,81 @@ def _is_units_row(sample: _Sample, row: int) -> bool:
 
 
 def _find_end(grid: Grid, sample: _Sample, rows: Ints, first: int) -> int:
-    end = sure_end = rows.size
-    seen_summary = False
-    while end > first + 1 and (row := int(rows[end - 1])) in sample.cells:
+    """Walk up through rows that are unlike patients. The table ends above the last sure one.
+
+    A row such as "SD" or "Max" could be a patient, so it goes only if a sure summary is above it.
+    """
+    end, doubtful = rows.size, 0
+    for position in range(rows.size - 1, first, -1):
+        row = int(rows[position])
+        if row not in sample.cells or sample.has_usual_level(row) or doubtful > _MOST_SUMMARY_ROWS:
+            break
         label = sample.label(row)
-        is_note = _FOOTNOTE.match(label) and not sample.is_full(row, 0.8)
-        if _SUMMARY.fullmatch(label) or _adds_up(grid, sample, rows[first:end]):
-            seen_summary, sure_end = True, end - 1
-        elif _MAYBE_SUMMARY.fullmatch(label):
-            sure_end = end - 1 if seen_summary else sure_end
-        elif is_note or sample.is_prose(row):
-            sure_end = end - 1
+        is_note = sample.is_prose(row) or (_FOOTNOTE.match(label) and not sample.is_full(row, 0.8))
+        is_named = (
+            _SUMMARY.search(label) and len(label.split()) <= 4 and len(sample.words(row)) <= 2
+        )
+        if (is_note and not doubtful) or is_named:
+            end, doubtful = position, 0
+        elif re.search(r"\d$", label):
+            break  # an ID
+        elif _adds_up(grid, sample, rows[first : position + 1]):
+            end, doubtful = position, 0
+        elif label or not sample.is_full(row, 1.0) or position == rows.size - 1:
+            doubtful += 1
         else:
             break
-        end -= 1
-    return sure_end
+    return end
 
 
 def _adds_up(grid: Grid, sample: _Sample, rows: Ints) -> bool:
-    """Whether the last row, without a label, is the sum or the mean of those above it."""
+    """Whether the last row is the sum or the mean of those above it, in every column tried."""
     last = int(rows[-1])
-    if sample.words(last) or rows.size < 6:
-        return False
+    start = int(rows[0])
     columns = [j for j in range(min(len(grid.columns), 12)) if sample.numbers[last][j]]
     matches = 0
     for j in columns:
-        text = grid.columns[j].slice(int(rows[0]), last - int(rows[0]) + 1)
-        text = pc.replace_substring(pc.utf8_trim_whitespace(text), ",", ".")
-        plain = text.filter(pc.match_substring_regex(text, r"^-?\d+(\.\d+)?(e[-+]?\d+)?$"))
-        values = plain.cast(pa.float64()).to_numpy()
-        if values.size < 6:
+        number = sample.numbers[last][j]
+        assert number is not None
+        value = number.with_comma if number.mark == "," else number.with_point
+        slack = 0.51 * 10.0 ** -len(f"{value:.10g}".partition(".")[2])
+        above = _plain_numbers(grid.columns[j].slice(start, last - start))
+        if above.size < 5:
             continue
-        above, value = values[:-1], values[-1]
-        decimals = len(f"{value:.10g}".partition(".")[2])
-        slack = 0.51 * 10.0**-decimals
-        is_sum = abs(above.sum() - value) <= slack and abs(value) > np.abs(above).max()
-        is_mean = abs(above.mean() - value) <= slack and slack < 0.01 * above.std()
-        if is_sum or is_mean:
-            matches += 1
-        elif abs(above.sum() - value) > slack and abs(above.mean() - value) > slack:
+        is_sum, is_mean = abs(above.sum() - value) <= slack, abs(above.mean() - value) <= slack
+        if not (is_sum or is_mean):
             return False
-    return matches >= min(2, len(columns)) and matches > 0
+        # A patient can be average by chance, but not to several digits in several columns.
+        matches += (is_sum and abs(value) > np.abs(above).max()) or slack < 0.02 * above.std()
+    return matches >= 2
+
+
+def _plain_numbers(text: pa.Array) -> Floats:
+    text = pc.replace_substring(pc.utf8_trim_whitespace(text), ",", ".")
+    plain = text.filter(pc.match_substring_regex(text, r"^-?\d+(\.\d+)?(e[-+]?\d+)?$"))
+    return plain.cast(pa.float64()).to_numpy()
 
 
 def _find_subtotals(grid: Grid, sample: _Sample, body: Ints) -> Ints:
-    """Rows labelled as totals in the first column. "Total" can also be a level, of a full row."""
-    column = next(
-        j for j in range(len(grid.columns)) if j >= len(sample.counts) - 1 or any(sample.counts[j])
-    )
-    labelled = pc.is_in(grid.columns[column], pa.array(_SUBTOTALS))
+    """Rows labelled as totals in the first column, unless that is an operation's name."""
+    width = min(len(sample.counts), _SAMPLE_COLUMNS // 2)
+    column = next((j for j in range(width) if any(sample.counts[j])), 0)
+    labelled = pc.match_substring_regex(grid.columns[column], _SUBTOTAL, ignore_case=True)
     found = pc.indices_nonzero(labelled).to_numpy().astype(np.intp)
-    if not found.size:
-        return found
+    if not found.size or sample.is_numeric[column]:
+        return np.intersect1d(found, body) if found.size else found
     found = np.intersect1d(found, body)
-    cells = grid.rows(found, range(min(len(grid.columns), _SAMPLE_COLUMNS // 2)))
-    text_columns = [
-        j
-        for j in range(min(len(sample.counts), _SAMPLE_COLUMNS // 2))
-        if j != column and not sample.is_numeric[j] and any(sample.counts[j])
+    patients = [sample.numbers[row] for row in np.setdiff1d(list(sample.cells), found).tolist()]
+    largest = [
+        max((number.with_point for row in patients if (number := row[j])), default=np.inf)
+        for j in range(width)
     ]
-    is_total = [
-        sample.is_numeric[column]
-        or fold(row[column]) != "total"
-        or (bool(text_columns) and not any(row[j] for j in text_columns))
-        for row in cells
-    ]
-    return found[np.array(is_total, dtype=bool)]
+
+    def is_total(cells: list[str]) -> bool:
+        numbers = [
+            (parse_number(fold(cell)), j) for j, cell in enumerate(cells) if cell and j != column
+        ]
+        beyond = [number is not None and number.with_point > largest[j] for number, j in numbers]
+        return all(number for number, _ in numbers) and 2 * sum(beyond) > len(beyond)
+
+    return found[np.array([is_total(cells) for cells in grid.rows(found, range(width))], bool)]

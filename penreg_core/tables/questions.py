@@ -16,6 +16,11 @@ ANSWERS = {
         "limit-missing": "Treat them as missing",
     },
     "words": {"words-missing": "Treat them as missing", "category": "The column is a category"},
+    "flags": {
+        "keep-number": "Use the number alone",
+        "flagged-missing": "Treat them as missing",
+    },
+    "labels": {"not-patients": "Leave those rows out", "patients": "They are patients"},
     "marks": {"thousands": "It separates thousands", "decimal": "It is a decimal mark"},
     "percent": {"fractions": "The others are fractions", "points": "All are percentages"},
 }

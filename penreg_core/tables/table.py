@@ -13,8 +13,9 @@ from penreg_core.common import Ints
 from penreg_core.errors import InputError
 from penreg_core.tables import delimited, limits
 from penreg_core.tables.alignment import aligned_names, check_short_rows, filled_rows
-from penreg_core.tables.column import Cells, Column, Conventions, interpret, read_plain_numbers
+from penreg_core.tables.column import Cells, Column, Conventions
 from penreg_core.tables.grid import Grid
+from penreg_core.tables.interpret import interpret, read_plain_numbers
 from penreg_core.tables.layout import find_layout
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from penreg_core.tables.typed_files import read_typed
@@ -161,11 +162,14 @@ def _from_grid(grid: Grid, reading: Reading) -> Table:
         last_row=int(body[-1]) + 1,
     )
     skipped = {why: rows + 1 for why, rows in layout.skipped.items()}
-    cells = [
-        Cells(name, text=column)
-        for name, column in zip(names, columns, strict=True)
-        if name or filled_rows(column).size
-    ]
+    cells: list[Cells] = []
+    is_past_gap = False
+    for name, column in zip(names, columns, strict=True):
+        n_filled = filled_rows(column).size if is_past_gap or not name else body.size
+        if name or n_filled:
+            cells.append(Cells(name, text=column, is_aside=n_filled < 0.5 * body.size))
+        else:
+            is_past_gap = bool(cells)
     table = _finish(cells, replace(reading, options=found, skipped=skipped), conventions, body + 1)
     if grid.odd_widths:
         check_short_rows(grid, layout, map(table.column, table.names))

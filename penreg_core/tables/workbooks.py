@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -66,17 +67,34 @@ def _first_table(book: CalamineWorkbook, names: list[str]) -> Any:
         if best_size > 500:
             break
     if best is None:
-        raise InputError("The sheet is empty." if len(names) == 1 else "The workbook is empty.")
+        raise InputError(
+            f"The sheet '{names[0]}' is empty." if len(names) == 1 else "The workbook is empty."
+        )
     return best
 
 
 def _columns(sheet: Any) -> list[pa.Array]:
-    rows, blocks = sheet.iter_rows(), []
+    rows, blocks = _with_merged_cells_filled(sheet), []
     while block := list(islice(rows, max(200_000 // sheet.width, 50))):
         blocks.append(
             [pa.array(map(_text, cells), pa.string()) for cells in zip(*block, strict=True)]
         )
     return [pa.chunked_array(chunks) for chunks in zip(*blocks, strict=True)]
+
+
+def _with_merged_cells_filled(sheet: Any) -> Iterator[list[object]]:
+    """A value in cells that are merged down a column belongs to each of their rows."""
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and 0 <= left - sheet.start[1] < sheet.width:
+            merges.setdefault(top, []).append((left - sheet.start[1], bottom))
+    carried: dict[int, tuple[object, int]] = {}
+    for number, row in enumerate(sheet.iter_rows()):
+        carried = {j: each for j, each in carried.items() if each[1] >= number}
+        for j, (value, _) in carried.items():
+            row[j] = value
+        carried |= {j: (row[j], bottom) for j, bottom in merges.get(number, ())}
+        yield row
 
 
 def _text(cell: object) -> str:

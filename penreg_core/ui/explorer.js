@@ -182,8 +182,8 @@ function build(root, data, state, report) {
     add(cursor, "line", { y1: TOP, y2: chart.height - BOTTOM });
     return cursor;
   });
-  add(cursors[0], "rect", { x: -15, y: 2, width: 30, height: 18, rx: 9 });
-  add(cursors[0], "text", { y: 15, "text-anchor": "middle" }, "‹ λ ›");
+  add(cursors[0], "rect", { x: -48, y: 2, width: 96, height: 18, rx: 9 });
+  const handle = add(cursors[0], "text", { y: 15, "text-anchor": "middle" });
   const dot = add(cursors[1], "circle", { r: 4.5 });
 
   function move(index) {
@@ -191,6 +191,7 @@ function build(root, data, state, report) {
     for (const cursor of cursors) cursor.setAttribute("transform", `translate(${axis.xs[index]} 0)`);
     dot.setAttribute("cy", curve.y(data.rmse[index]));
     heading.textContent = `λ = ${format(data.lambdas[index])}`;
+    handle.textContent = `‹ ${heading.textContent} ›`;
     const counted = `${data.kept[index].toLocaleString("en")} of ${data.terms.toLocaleString("en")}`;
     const status = data.sigma === null ? "in the model" : "beyond σ";
     facts.textContent = `Typical miss ${format(data.rmse[index])} · ${counted} ${status}`;

@@ -20,7 +20,7 @@ def path_explorer(
     fits: Fits, model: Model, truth: Floats | None, synthetic: bool, on_pick: Callable[[int], None]
 ) -> None:
     """`on_pick` receives a position on the path, when the user asks to use the cursor's λ."""
-    data = explorer_data(model, truth) | {
+    data = explorer_data(model, fits.design.factors, truth) | {
         "id": f"{id(model.cv)}-{model.index}",
         "synthetic": synthetic,
         "pathsSentence": fit_sentences.paths_sentence(fits, model),

@@ -11,7 +11,15 @@ from penreg_core.models.cvxpy_check import check_with_cvxpy
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.report import fit_sentences as sentences
 from penreg_core.report import frames
-from penreg_core.ui.widgets import bullets, in_background, literal, say, show_chart, show_table
+from penreg_core.ui.widgets import (
+    bullets,
+    download,
+    in_background,
+    literal,
+    say,
+    show_chart,
+    show_table,
+)
 from penreg_core.ui.workspace import workspace
 
 OBJECTIVE = (
@@ -52,7 +60,9 @@ def _coefficients(fits: Fits, model: Model, truth: Floats | None) -> None:
         f"Each coefficient is the change in {fits.design.outcome} for one unit of its term, the "
         "others held fixed. Per SD puts the terms on one scale."
     )
-    show_table(frames.coefficient_frame(fits, model, truth), f"coefficients_{model.penalty.name}")
+    frame = frames.coefficient_frame(fits, model, truth)
+    show_table(frame)
+    download(frames.with_recipe(frame, model), f"coefficients_{model.penalty.name}")
     notes = sentences.fit_notes(fits)
     if not isinstance(model.penalty, LeastSquares):
         notes.insert(

@@ -25,6 +25,7 @@ _ROUTED = "routed"
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 1280px; padding: 4.5rem 2.5rem 4rem; }
 [data-testid="stHeaderActionElements"] { display: none; }
+[data-testid="stColumn"]:has([data-testid="stPlotlyChart"]) { min-width: min(400px, 100%); }
 </style>"""
 
 

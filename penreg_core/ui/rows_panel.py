@@ -18,7 +18,7 @@ _CAPTIONS = (
 )
 
 
-def row_flow(design: Design) -> None:
+def row_flow(design: Design, notes: list[str]) -> None:
     with st.container(horizontal=True):
         st.metric("Rows read", f"{design.rows_read:,}", border=True)
         st.metric("→ Left out", f"{design.rows_read - design.n_rows:,}", border=True)
@@ -29,7 +29,14 @@ def row_flow(design: Design) -> None:
             border=True,
             help="A category becomes one indicator for each level but the reference.",
         )
-    bullets([*data_sentences.row_flow(design), *data_sentences.column_flow(design), *design.notes])
+    bullets(
+        [
+            *data_sentences.row_flow(design),
+            *data_sentences.column_flow(design),
+            *design.notes,
+            *notes,
+        ]
+    )
 
 
 def missing_panel(space: Workspace, choices: ColumnChoices, design: Design | None) -> None:

@@ -10,12 +10,13 @@ from penreg_core.analysis.settings import (
     Settings,
     parse_grid,
 )
+from penreg_core.errors import InputError
 from penreg_core.models.penalties import INITIAL_ESTIMATES, PENALTIES, AdaptiveLasso, Huber, Penalty
 from penreg_core.report.wording import label, listed, number
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.selection.folds import LEAVE_ONE_OUT, FoldPlan
 from penreg_core.tables.roles import ColumnChoices
-from penreg_core.ui.widgets import KEPT
+from penreg_core.ui.widgets import KEPT, literal
 
 _GRID_HELP = (
     "Leave blank for a grid that suits your data. Or type values, or a range such as 0.01 to 10."
@@ -24,6 +25,9 @@ _GRID_HELP = (
 
 def settings_panel(columns: ColumnChoices, nested: bool = False) -> Settings:
     """Every widget is drawn before any value is checked, so that a slip can be corrected."""
+    if st.session_state.setdefault("grids are for", columns.outcome) != columns.outcome:
+        # λ and σ are in the outcome's units, so they mean nothing for another.
+        st.session_state.update({"grids are for": columns.outcome, "grid λ": "", "grid σ": ""})
     with st.sidebar:
         names = st.pills(
             "Penalties",
@@ -35,6 +39,8 @@ def settings_panel(columns: ColumnChoices, nested: bool = False) -> Settings:
             **KEPT,
             help="\n\n".join(f"**{kind.label}.** {kind.summary}" for kind in PENALTIES.values()),
         )
+        if nested:
+            st.caption("Huber, least squares and the mean alone always take part.")
         names = [name for name in PENALTIES if name in names or (nested and name == Huber.name)]
         typed = {"λ": _grid("λ", "penalty strength", "A larger λ shrinks the coefficients more.")}
         if Huber.name in names:
@@ -67,14 +73,13 @@ def settings_panel(columns: ColumnChoices, nested: bool = False) -> Settings:
             "error of the lowest. It gives a simpler model that predicts nearly as well.",
         )
         plan, outer = _cross_validation(nested)
-    return Settings(
-        columns,
-        tuple(_penalty(name, typed.get(name, ""), initial) for name in names),
-        parse_grid(typed["λ"], "λ", LAMBDA_RANGE_POINTS),
-        plan,
-        rule,
-        **outer,
-    )
+    try:
+        penalties = tuple(_penalty(name, typed.get(name, ""), initial) for name in names)
+        lambdas = parse_grid(typed["λ"], "λ", LAMBDA_RANGE_POINTS)
+        return Settings(columns, penalties, lambdas, plan, rule, **outer)
+    except InputError as error:
+        st.error(literal(str(error)))
+        st.stop()
 
 
 def _grid(symbol: str, subject: str, about: str) -> str:
@@ -87,7 +92,7 @@ def _grid(symbol: str, subject: str, about: str) -> str:
     )
     try:
         values = parse_grid(text, symbol, LAMBDA_RANGE_POINTS if symbol == "λ" else 5)
-    except ValueError:
+    except InputError:
         values = None  # explained on the page, once the panel is complete
     if values:
         st.caption(f"Read as {listed([number(value, 4) for value in values[::-1]], 4)}.")

@@ -165,16 +165,20 @@ def _reading(upload: Upload) -> None:
             **option(name, name),
         )
 
+    def change_sheet(sheet: str) -> None:
+        # Row numbers belong to the sheet that they were chosen for.
+        upload.options = replace(
+            upload.options, sheet=sheet, header_row=None, first_row=None, last_row=None
+        )
+        upload.is_pending = True
+
+    if reading and len(reading.sheets) > 1:
+        current = upload.options.sheet or reading.options.sheet
+        st.selectbox("Sheet", reading.sheets, width=320, **bound("sheet", current, change_sheet))
     if reading and not upload.error:
-        if len(reading.sheets) > 1:
-            sheet = option("sheet", "sheet")
-            st.session_state[sheet["key"]] = reading.options.sheet
-            st.selectbox("Sheet", reading.sheets, width=320, **sheet)
         say(f"Read as: {reading.summary}")
         bullets(reading.notes)
     with st.expander("Change how the file is read"), st.container(horizontal=True):
-        if reading and upload.error and len(reading.sheets) > 1:
-            choice("Sheet", "sheet", {name: name for name in reading.sheets})
         if file_format in (None, TEXT):
             choice("Text encoding", "encoding", _ENCODINGS)
             choice("Separator", "separator", SEPARATORS)

@@ -26,6 +26,8 @@ class Upload:
     reading: Reading | None = None
     error: str | None = None
     source: Source | None = None
+    # By column names, so that a look at another sheet or reading loses nothing.
+    choices: dict[tuple[str, ...], ColumnChoices] = field(default_factory=dict)
 
 
 class Workspace:
@@ -66,13 +68,11 @@ class Workspace:
         except PenRegError as error:
             upload.error = str(error)
         else:
-            is_reread = upload.source is not None and upload.source.table.names == table.names
-            upload.source, upload.reading, upload.error = (
-                Source(upload.name, table),
-                table.reading,
-                None,
-            )
-            self.load(upload.source, self.choices if is_reread else None)
+            if upload.source and self.choices:
+                upload.choices[tuple(upload.source.table.names)] = self.choices
+            upload.source, upload.reading = Source(upload.name, table), table.reading
+            upload.error = None
+            self.load(upload.source, upload.choices.get(tuple(table.names)))
         finally:
             upload.is_pending = False
 

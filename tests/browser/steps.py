@@ -24,7 +24,9 @@ def go(page, name):
 
 
 def press(page, name):
-    page.get_by_text(name, exact=True).last.click()
+    page.get_by_test_id("stMain").locator("button").get_by_text(name, exact=True).or_(
+        page.locator(".explorer button", has_text=name)
+    ).first.click()
     settle(page)
 
 

@@ -135,3 +135,15 @@ def test_a_log_and_an_interaction_fit_what_they_should():
     _, model = fit(frame, LeastSquares(), transforms={"dose": "log"}, interactions=(("a", "dose"),))
     assert dict(zip(model.names, model.coef, strict=True))["a × log(dose)"] == pytest.approx(2)
     assert model.cv_rmse < 1e-9
+
+
+def test_ticks_and_blanks_become_a_category_on_request():
+    frame = cohort(40).assign(smoker=["x", None] * 20)
+    assert "smoker" in design_of(frame)[0].columns_left_out
+    design, _ = design_of(frame, roles={"smoker": "category"})
+    assert design.X[:, -1].tolist() == [1, 0] * 20
+
+
+def test_a_lone_value_is_pointed_out():
+    design, _ = design_of(cohort(40).assign(height=[1.72, *np.linspace(150, 190, 39)]))
+    assert "'height' is 1.72 in row 2" in " ".join(design.notes)

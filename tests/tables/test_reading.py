@@ -19,12 +19,13 @@ from penreg_core import InputError
 from penreg_core.tables import limits
 from penreg_core.tables.design import build_design
 from penreg_core.tables.options import ReadOptions
-from penreg_core.tables.roles import ColumnChoices
+from penreg_core.tables.roles import ColumnChoices, accept_likely
 from penreg_core.tables.table import read_table
 
 TEXT = (INPUTS / "clean.csv").read_text("utf-8")
 LINES = TEXT.splitlines()
 FRAME = pd.read_csv(INPUTS / "clean.csv")
+NUMBERED = [f"{k or 'id'},{line}" for k, line in enumerate(LINES)]
 TOTALS = ",".join("" if name in ("sex", "subtype") else f"{FRAME[name].sum():g}" for name in FRAME)
 
 
@@ -162,6 +163,65 @@ def test_headers_that_are_numbers_or_absent():
 @pytest.mark.parametrize("patient", [",F,,,,", "NA,NA,NA,NA,NA,NA", "unknown,F,LACI,n/a,<2,12"])
 def test_a_sparse_first_or_last_patient_is_still_a_patient(patient):
     assert read_table(joined(LINES[0], patient, *LINES[1:], patient).encode()).n_rows == 62
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ["Mean,70.1,,,9,6,13", "St dev,11,,,5,2,3"],
+        ["Cohort mean,70,,,9,6,13"],
+        ["Overall,70,,,9,6,13"],
+        ["Total,4200,,,500,400,800", "Per patient,70,,,9,6,13"],
+        [
+            ",".join(
+                [
+                    "",
+                    *(
+                        f"{FRAME[name].mean():.3f}" if FRAME[name].dtype != "str" else ""
+                        for name in FRAME
+                    ),
+                ]
+            ),
+            ",11,,,5,2,3",
+        ],
+    ],
+)
+def test_a_block_of_summaries_is_not_data(footer):
+    assert_clean(design_of(joined(*NUMBERED, *footer)))
+
+
+def test_a_label_among_the_ids_is_asked_about():
+    table = read_table(joined(NUMBERED[0], "e.g.,45,M,LACI,3,5.5,20", *NUMBERED[1:]).encode())
+    choices = ColumnChoices("barthel_12w")
+    with pytest.raises(InputError, match="Are those rows patients"):
+        build_design(table, choices)
+    assert build_design(table, accept_likely(table, choices)).n_rows == 60
+
+
+@pytest.mark.parametrize("columns", [list(FRAME), ["age", "nihss", "barthel_12w"]])
+def test_total_can_be_an_operation(columns):
+    frame = FRAME[columns].copy()
+    frame.insert(0, "gastrectomy", ["Distal", "Subtotal", "Total"] * 20)
+    assert design_of(frame.to_csv(index=False)).n_rows == 60
+
+
+def test_cells_beside_the_table_are_not_predictors():
+    rows = [list(row) for row in ROWS]
+    rows[1] += [None, "Mean age", 70.1]
+    rows[2] += [None, "N", 60]
+    assert_clean(design_of(workbook(Data=rows)))
+
+
+def test_merged_cells_belong_to_each_of_their_rows():
+    book = openpyxl.Workbook()
+    for row in [[], [None, "ward", "y"], *([None, "AB"[k // 4], k] for k in range(8))]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B6")
+    book.active.merge_cells("B7:B10")
+    book.save(buffer := io.BytesIO())
+    table = read_table(buffer.getvalue())
+    assert table.column("ward").categories[0].tolist() == [0] * 4 + [1] * 4
+    assert table.row_numbers[0] == 3
 
 
 def test_rows_may_drop_their_empty_last_cells():
