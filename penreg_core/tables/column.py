@@ -26,6 +26,10 @@ class Cells:
     value_labels: dict[float, str] = field(default_factory=dict)
     is_aside: bool = False  # a few cells beside the table, rather than a column of it
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.text or ()) if self.numbers is None else self.numbers.size
+
 
 @dataclass(frozen=True)
 class Conventions:
@@ -57,6 +61,12 @@ class Column:
             return self.levels
         assert self.numbers is not None
         return number_levels(self.numbers, {})
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The smallest and largest number; NaN if there is none."""
+        assert self.numbers is not None
+        return float(np.fmin.reduce(self.numbers)), float(np.fmax.reduce(self.numbers))
 
     @property
     def missing(self) -> np.ndarray:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 
 import charset_normalizer
@@ -14,10 +15,10 @@ import pyarrow.csv
 
 from penreg_core.errors import InputError
 from penreg_core.tables import limits
-from penreg_core.tables.grid import Grid
+from penreg_core.tables.grid import Grid, may_contain
 from penreg_core.tables.options import SEPARATORS
 
-_SAMPLE_CHARACTERS = 2**16
+_SAMPLE_BYTES = 2**16
 _SAMPLE_ROWS = 200
 # What a cell looks like when the text was split at the wrong separator.
 _UNSPLIT = re.compile(r"[;\t|]|(?<!\d),|,(?!\d)|,\d+[,.]\d+[,.]|\d +-?\d")
@@ -26,11 +27,11 @@ _NOT_A_TABLE = "This file is not a table. Save the data as CSV or Excel, and ope
 csv.field_size_limit(limits.MAX_FILE_BYTES)
 
 
-def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    """Return the text and the name of its encoding."""
+def to_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """Return the text as UTF-8, and the name of the encoding that it had."""
     if encoding:
         try:
-            return content.decode(encoding).removeprefix("\ufeff"), encoding
+            return content.decode(encoding).removeprefix("\ufeff").encode(), encoding
         except (LookupError, UnicodeError):
             raise InputError(f"The file cannot be read as '{encoding}' text.") from None
     match = charset_normalizer.from_bytes(
@@ -38,62 +39,71 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     ).best()
     if match is None:
         raise InputError(f"{_NOT_A_TABLE} If it is text in an unusual encoding, choose that.")
-    return str(match), match.encoding
+    is_plain = match.encoding == "utf_8" and not match.bom  # spares a large file its copy
+    return content if is_plain else str(match).encode(), match.encoding
 
 
-def split(text: str, separator: str | None) -> tuple[Grid, str]:
+def split(text: bytes, separator: str | None) -> tuple[Grid, str]:
     """Return the cells and the separator between them."""
     if not text or text.isspace():
         raise InputError("The file is empty.")
-    start = text[:2000].lstrip().lower()
+    head = _head(text)
+    start = head[:2000].lstrip().lower()
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", start)) > 0.02 * len(start) + 2:
         raise InputError(_NOT_A_TABLE)
     if re.match(r'%pdf|<\?xml|<!doctype|<html|<table|\{\\rtf|\[?\s*\{\s*"', start):
         raise InputError(_NOT_A_TABLE)
-    separator = separator or max(SEPARATORS, key=lambda mark: _fitness(text, mark))
-    sample = _sample(text, separator)
-    width = _usual_width(sample)
+    separator = separator or max(SEPARATORS, key=lambda mark: _fitness(head, mark))
+    width = _usual_width(_sample(head, separator))
     if width < 2:
         raise InputError(
             f"No table was found: with the {SEPARATORS[separator]} as separator there is only one "
             "column. A table needs an outcome and at least one predictor."
         )
-    encoded = _tidy(text, separator).encode()
-    quoted = b'"' in encoded
-    if not quoted:
-        n_lines = max(encoded.count(b"\n"), encoded.count(b"\r") if b"\r" in encoded else 0)
+    text = _tidy(text, separator)
+    quoted = b'"' in text
+    expected_rows = len(head.splitlines()) * len(text) / max(len(head), 1)
+    is_small = 2 * expected_rows < min(limits.MAX_ROWS * 1.5, limits.MAX_CELLS / width)
+    if not (is_small or quoted):
+        n_lines = text.count(b"\n" if "\n" in head else b"\r")
         limits.check_shape(n_lines, width, spare_rows=limits.SPARE_ROWS)
-    columns, odd_rows = _parse(encoded, separator, width, quoted)
+    columns, odd_rows = _parse(text, separator, width, quoted, at_once=is_small or not quoted)
     if odd_rows:
         columns = _splice(columns, odd_rows)
     if quoted:
-        _check_quotes(columns, separator, width, encoded.count(b'"'))
+        _check_quotes(columns, separator, width, text)
     grid = Grid(
         columns,
         usual_width=width,
         odd_widths={index: len(cells) for index, cells in odd_rows.items()},
-        ends_mid_line=not text.endswith(("\n", "\r")),
-        has_row_names=bool(re.match(r'[^\n]*\n"[^"\n]*"', text[: 4 * _SAMPLE_CHARACTERS])),
+        ends_mid_line=not text.endswith((b"\n", b"\r")),
+        has_row_names=bool(re.match(r'[^\n]*\n"[^"\n]*"', head)),
     )
     return grid, separator
 
 
-def _tidy(text: str, separator: str) -> str:
+def _tidy(text: bytes, separator: str) -> bytes:
     if separator == " ":
-        return re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(r"[ \t]+", " ", text))
-    if f'{separator} "' in text[:_SAMPLE_CHARACTERS]:  # a quote opens a cell only at its start
-        return text.replace(f'{separator} "', f'{separator}"')
-    return text
+        return re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", text))
+    spaced = f'{separator} "'.encode()  # a quote opens a cell only at its very start
+    return text.replace(spaced, spaced[::2]) if spaced in text[:_SAMPLE_BYTES] else text
 
 
-def _sample(text: str, separator: str) -> list[list[str]]:
-    """The first rows that are not blank; a few even if they are very long."""
-    end = _SAMPLE_CHARACTERS
-    while end < min(len(text), 2**22) and len(text[:end].splitlines()) < 12:
-        end *= 4
-    rows = csv.reader(io.StringIO(_tidy(text[:end], separator), newline=""), delimiter=separator)
-    sample = list(islice((row for row in rows if any(map(str.strip, row))), _SAMPLE_ROWS))
-    return sample[:-1] if end < len(text) and len(sample) > 1 else sample
+def _head(text: bytes) -> str:
+    """The first whole lines: a few, even if they are very long."""
+    end = _SAMPLE_BYTES
+    while end < min(len(text), 2**22) and len(text[:end].splitlines()) < 6:
+        end *= 2
+    lines = text[:end].splitlines(keepends=True)
+    return b"".join(lines[:-1] if end < len(text) and lines[1:] else lines).decode(errors="ignore")
+
+
+def _sample(head: str, separator: str) -> list[list[str]]:
+    if separator not in head:
+        return []
+    tidied = io.StringIO(_tidy(head.encode(), separator).decode(), newline="")
+    rows = csv.reader(tidied, delimiter=separator)
+    return list(islice((row for row in rows if any(map(str.strip, row))), _SAMPLE_ROWS))
 
 
 def _usual_width(sample: list[list[str]]) -> int:
@@ -101,9 +111,9 @@ def _usual_width(sample: list[list[str]]) -> int:
     return max(counts, key=lambda width: (counts[width], width), default=1)
 
 
-def _fitness(text: str, separator: str) -> float:
+def _fitness(head: str, separator: str) -> float:
     """High if rows come out equally wide, and cells hold no sign of another separator."""
-    sample = _sample(text, separator)
+    sample = _sample(head, separator)
     width = _usual_width(sample)
     if width < 2:
         return 0.0
@@ -116,7 +126,7 @@ def _fitness(text: str, separator: str) -> float:
 
 
 def _parse(
-    encoded: bytes, separator: str, width: int, quoted: bool
+    text: bytes, separator: str, width: int, quoted: bool, at_once: bool
 ) -> tuple[list[pa.Array], dict[int, list[str]]]:
     """The rows of the usual width as columns, and the others by their position."""
     odd_rows: dict[int, list[str]] = {}
@@ -127,24 +137,24 @@ def _parse(
 
     limits.check_shape(1, width)
     names = [str(j) for j in range(width)]
+    # Big blocks keep a wide table's columns in few pieces.
+    reading = pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**21, width * 2**11))
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
+    )
+    types = dict.fromkeys(names, pa.string())
+    converting = pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False)
+    if at_once:
+        with suppress(pa.ArrowInvalid):
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(text), reading, parsing, converting
+            ).columns, {}
+
+    # Only a single thread tells which row is odd, and can stop at the limit.
+    reading.use_threads, parsing.invalid_row_handler = False, set_aside
     batches, n_rows = [], 0
     try:
-        for batch in pyarrow.csv.open_csv(
-            pa.BufferReader(encoded),
-            # One thread, or rows come without their numbers. Big blocks keep wide tables whole.
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=max(2**23, width * 2**13)
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=quoted,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
-        ):
+        for batch in pyarrow.csv.open_csv(pa.BufferReader(text), reading, parsing, converting):
             batches.append(batch)
             n_rows += batch.num_rows
             limits.check_shape(n_rows, width, "first part of the table", limits.SPARE_ROWS)
@@ -174,18 +184,15 @@ def _splice(columns: list[pa.Array], odd_rows: dict[int, list[str]]) -> list[pa.
     return spliced
 
 
-def _check_quotes(columns: list[pa.Array], separator: str, width: int, n_quotes: int) -> None:
+def _check_quotes(columns: list[pa.Array], separator: str, width: int, text: bytes) -> None:
     """A quotation mark left open swallows the rows after it into one cell."""
     for column in columns:
-        if not any(
-            b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
-            for chunk in column.chunks
-        ):
+        if not may_contain(column, b"\n"):
             continue
         for index in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
             lines = column[index].as_py().splitlines()[1:]
             swallowed = sum(line.count(separator) == width - 1 for line in lines)
-            if swallowed >= (1 if n_quotes % 2 or width > 4 else 3):
+            if swallowed >= (1 if width > 4 or text.count(b'"') % 2 else 3):
                 raise InputError(
                     f'Row {index + 1} has a quotation mark (") that is never closed, so the rows '
                     "after it run into one cell. Remove or close it."

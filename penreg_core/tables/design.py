@@ -58,6 +58,9 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
     weight, patient = _only(assigned, "weight"), _only(assigned, "id")
     weights = _weights(weight) if weight else None
     left_out = {name: each.reason for name, each in assigned.items() if each.role == "out"}
+    for each in assigned.values():
+        if each.role == "number":
+            numbers_of(each.column)
     candidates = [
         _with_blank_level(each) for each in assigned.values() if each.role in PREDICTOR_ROLES
     ]
@@ -154,6 +157,9 @@ def _lone_values(columns: dict[str, Floats], row_numbers: Ints) -> list[str]:
     notes = []
     for name, values in columns.items():
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        glance = values[:500][(values[:500] > low) & (values[:500] < high)]
+        if glance.size and 5 * np.ptp(glance) > high - low:
+            continue  # the rest span too much for either end to be far from them
         inner = (values > low) & (values < high)
         if np.count_nonzero(inner) < 10:
             continue
@@ -217,7 +223,9 @@ def _that_vary(candidates: list[Assigned], used: Bools, left_out: dict[str, str]
     rows = slice(None) if used.all() else used
     varying = []
     for each in candidates:
-        if each.role == "number":
+        if each.role == "number" and isinstance(rows, slice):
+            values = np.array(each.column.span)
+        elif each.role == "number":
             values = numbers_of(each.column)[rows]
         else:
             codes = each.column.categories[0][rows]

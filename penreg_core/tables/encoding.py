@@ -1,5 +1,8 @@
 """Predictors to columns of numbers: logs for numbers, indicators for categories."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from penreg_core.common import Floats, Ints
@@ -16,7 +19,7 @@ _RARE_LEVEL = 5
 def numbers_of(column: Column) -> Floats:
     if column.numbers is None:
         raise InputError(f"'{column.name}' holds no numbers. Make it a category, or leave it out.")
-    if max(np.fmax.reduce(column.numbers), -np.fmin.reduce(column.numbers)) > 1e60:
+    if max(map(abs, column.span)) > 1e60:
         raise InputError(f"'{column.name}' has values too large to be measurements (over 1e60).")
     return column.numbers
 
@@ -96,14 +99,19 @@ def _positions(
 def base_matrix(predictors: list[Predictor], values: list[np.ndarray]) -> Floats:
     n_rows, width = len(values[0]), predictors[-1].span.stop
     matrix = np.empty((n_rows, width))
-    step = max(2**18 // width, 512)  # columns are written into rows that are still in cache
-    for start in range(0, n_rows, step):
-        block = matrix[start : start + step]
+    step = max(2**18 // width, 512)  # a block is filled by column and transposed while in cache
+
+    def fill(start: int) -> None:
+        block = np.empty((width, min(step, n_rows - start)))
         for predictor, data in zip(predictors, values, strict=True):
             part = data[start : start + step]
             if predictor.reference is None:
-                block[:, predictor.span.start] = part
+                block[predictor.span.start] = part
             else:
-                block[:, predictor.span] = part[:, None] == np.arange(len(predictor.labels))
-                block[np.isnan(part), predictor.span] = np.nan
+                block[predictor.span] = part == np.arange(len(predictor.labels))[:, None]
+                block[predictor.span, np.isnan(part)] = np.nan
+        matrix[start : start + step] = block.T
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, range(0, n_rows, step)))
     return matrix

@@ -25,3 +25,9 @@ class Grid:
         wanted = pa.array(indices, pa.int64())
         cells = [self.columns[j].take(wanted).to_pylist() for j in columns]
         return [[cell.strip() for cell in row] for row in zip(*cells, strict=True)]
+
+
+def may_contain(column: pa.Array, letters: bytes) -> bool:
+    """A search of a text column's raw bytes: quicker than one cell by cell. It never misses."""
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    return any(letters in bytes(chunk.buffers()[2] or b"") for chunk in chunks)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from penreg_core.common import Floats, Ints
 from penreg_core.tables import limits
 from penreg_core.tables.column import Cells, Column, Conventions, Kind
+from penreg_core.tables.grid import may_contain
 from penreg_core.tables.levels import merge_levels, number_levels
 from penreg_core.tables.questions import ANSWERS, Question, count_of, likely_codes, quote_some
 from penreg_core.tables.values import MISSING, Number, fold, is_date, is_missing, parse_number, tidy
@@ -28,11 +29,13 @@ def read_plain_numbers(cells: Cells, conventions: Conventions) -> Cells:
         return cells
     text = cells.text
     if not conventions.point_is_usual:
-        if pc.any(pc.match_substring(text, ".")).as_py():
+        if may_contain(text, b".") and pc.any(pc.match_substring(text, ".")).as_py():
             return cells
         if conventions.decimal == ",":
-            text = pc.replace_substring(text, ",", ".")
+            text = _commas_to_points(text)
     numbers = _cast(text)
+    if numbers is None and _cast(_without_blanks(text[:500])) is not None:
+        numbers = _cast(_without_blanks(text))
     if numbers is None and _cast(_without_missing(text[:50])) is not None:
         numbers = _cast(_without_missing(text))
     if numbers is None or np.isinf(numbers).any():
@@ -40,6 +43,20 @@ def read_plain_numbers(cells: Cells, conventions: Conventions) -> Cells:
     if not np.abs(numbers[:50]).max(initial=0) < 1e15 and np.fmax.reduce(numbers) >= 1e15:
         return cells  # long identifiers would lose their last digits
     return replace(cells, numbers=numbers, text=None)
+
+
+def _commas_to_points(text: pa.Array) -> pa.Array:
+    """One byte for another, so the cells' offsets stand."""
+    swapped = []
+    for chunk in text.chunks if isinstance(text, pa.ChunkedArray) else [text]:
+        validity, offsets, data = chunk.buffers()
+        buffers = [validity, offsets, pa.py_buffer(bytes(data or b"").replace(b",", b"."))]
+        swapped.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset))
+    return pa.chunked_array(swapped)
+
+
+def _without_blanks(text: pa.Array) -> pa.Array:
+    return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, None)
 
 
 def _without_missing(text: pa.Array) -> pa.Array:
@@ -198,7 +215,9 @@ class _Reader:
     def _find_labels(self, spellings: pa.Array, index: Ints) -> None:
         if len(spellings) < 10:
             return
-        plain = np.flatnonzero(pc.invert(pc.match_substring_regex(spellings, r"\d")))
+        without_digits = pc.binary_length(pc.ascii_rtrim(spellings, "0123456789"))
+        unusual = np.flatnonzero(pc.equal(without_digits, pc.binary_length(spellings)))
+        plain = unusual[~np.asarray(pc.match_substring_regex(spellings.take(unusual), r"\d"), bool)]
         if plain.size <= min(0.2 * len(spellings), 20):
             found = ((k, spellings[k].as_py()) for k in plain.tolist())
             self.labels = {
@@ -287,6 +306,9 @@ class _Reader:
 
 def _unmerged_levels(spellings: pa.Array, index: Ints) -> tuple[Ints, Sequence[str]]:
     """For identifiers and dates: too many levels to tidy one by one."""
-    keys = pc.utf8_upper(_without_missing(spellings)).dictionary_encode()
+    tidied = pc.ascii_upper(_without_missing(spellings))
+    if tidied.equals(spellings):
+        return index, spellings.to_pandas().array
+    keys = tidied.dictionary_encode()
     codes = keys.indices.fill_null(-1).to_numpy().astype(np.intp)
     return codes[index], keys.dictionary.to_pandas().array

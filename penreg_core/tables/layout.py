@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
-from penreg_core.tables.grid import Grid
+from penreg_core.tables.grid import Grid, may_contain
 from penreg_core.tables.options import ReadOptions
 from penreg_core.tables.values import Number, fold, is_date, is_missing, parse_number
 
@@ -129,11 +129,11 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     repeats = subtotals = everything[:0]
     if header is not None:
         names = [column[header].as_py().strip() for column in grid.columns]
-        repeats = np.intersect1d(_rows_matching(grid, names)[1:], body) if body.size else repeats
+        repeats = _within(_rows_matching(grid, names)[1:], body)
     if options.last_row is None:
         subtotals = _find_subtotals(grid, sample, body)
     if repeats.size or subtotals.size:
-        body = np.setdiff1d(body, np.concatenate([repeats, subtotals]))
+        body = body[~np.isin(body, np.concatenate([repeats, subtotals]))]
     if not body.size:
         raise InputError("The file has column names but no rows of data.")
     skipped = {
@@ -153,11 +153,17 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     return Layout(header, body, {why: rows for why, rows in skipped.items() if rows.size}, marks)
 
 
+def _within(rows: Ints, body: Ints) -> Ints:
+    return rows[np.isin(rows, body)] if rows.size else rows
+
+
 def _rows_matching(grid: Grid, cells: list[str]) -> Ints:
     rows: Ints | None = None
     for column, cell in zip(grid.columns, cells, strict=True):
         candidates = column if rows is None else column.take(rows)
-        same = pc.equal(pc.utf8_trim_whitespace(candidates), cell)
+        if may_contain(candidates, b" "):
+            candidates = pc.utf8_trim_whitespace(candidates)
+        same = pc.equal(candidates, cell)
         found = pc.indices_nonzero(same).to_numpy().astype(np.intp)
         rows = found if rows is None else rows[found]
         if not rows.size or (cell and rows.size == 1):
@@ -240,6 +246,8 @@ def _adds_up(grid: Grid, sample: _Sample, rows: Ints) -> bool:
         assert number is not None
         value = number.with_comma if number.mark == "," else number.with_point
         slack = 0.51 * 10.0 ** -len(f"{value:.10g}".partition(".")[2])
+        if rows.size > _HEAD_ROWS and not _may_add_up(sample, j, last, value):
+            return False
         above = _plain_numbers(grid.columns[j].slice(start, last - start))
         if above.size < 5:
             continue
@@ -249,6 +257,15 @@ def _adds_up(grid: Grid, sample: _Sample, rows: Ints) -> bool:
         # A patient can be average by chance, but not to several digits in several columns.
         matches += (is_sum and abs(value) > np.abs(above).max()) or slack < 0.02 * above.std()
     return matches >= 2
+
+
+def _may_add_up(sample: _Sample, column: int, row: int, value: float) -> bool:
+    """A glance at the sampled rows, which spares a long table the sum of its columns."""
+    seen = [cells[column] for other, cells in sample.numbers.items() if other < row]
+    values = np.array([np.nanmin(number[:2]) for number in seen if number] or [value])
+    return bool(
+        abs(value) > np.abs(values).max() or abs(value - values.mean()) <= 0.3 * values.std()
+    )
 
 
 def _plain_numbers(text: pa.Array) -> Floats:
@@ -261,11 +278,13 @@ def _find_subtotals(grid: Grid, sample: _Sample, body: Ints) -> Ints:
     """Rows labelled as totals in the first column, unless that is an operation's name."""
     width = min(len(sample.counts), _SAMPLE_COLUMNS // 2)
     column = next((j for j in range(width) if any(sample.counts[j])), 0)
+    if not any(may_contain(grid.columns[column], letters) for letters in (b"otal", b"OTAL")):
+        return body[:0]
     labelled = pc.match_substring_regex(grid.columns[column], _SUBTOTAL, ignore_case=True)
     found = pc.indices_nonzero(labelled).to_numpy().astype(np.intp)
+    found = _within(found, body)
     if not found.size or sample.is_numeric[column]:
-        return np.intersect1d(found, body) if found.size else found
-    found = np.intersect1d(found, body)
+        return found
     patients = [sample.numbers[row] for row in np.setdiff1d(list(sample.cells), found).tolist()]
     largest = [
         max((number.with_point for row in patients if (number := row[j])), default=np.inf)

@@ -123,7 +123,7 @@ def _names_a_patient(words: list[str]) -> bool:
 
 
 def _suggest_for_numbers(column: Column, numbers: Floats, words: list[str]) -> tuple[Role, str]:
-    lowest, highest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    lowest, highest = column.span
     if lowest == highest:
         return "out", "never varies"
     if lowest % 1 or highest % 1 or (numbers[:200] % 1 > 0).any():

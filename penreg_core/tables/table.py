@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import PurePath
 
 import numpy as np
@@ -86,11 +85,19 @@ class Table:
     ) -> None:
         self.reading = reading
         self._conventions = conventions or Conventions()
-        self._cells = {each.name: each for each in cells}
-        first = cells[0].numbers if cells[0].text is None else cells[0].text
-        self.n_rows = len(first) if first is not None else 0
+        self.n_rows = cells[0].n_rows
         self.row_numbers = np.arange(1, self.n_rows + 1) if row_numbers is None else row_numbers
-        self._columns: dict[tuple[str, frozenset[str]], Column] = {}
+
+        def read(each: Cells) -> tuple[Cells, Column]:
+            each = read_plain_numbers(each, self._conventions)
+            return each, interpret(each, self._conventions)
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # Arrow and NumPy release the GIL
+            pairs = list((pool.map if self.n_rows > 20_000 else map)(read, cells))
+        self._cells = {each.name: each for each, _ in pairs}
+        self._columns: dict[tuple[str, frozenset[str]], Column] = {
+            (column.name, frozenset()): column for _, column in pairs
+        }
 
     @property
     def names(self) -> list[str]:
@@ -123,7 +130,7 @@ def read_table(content: bytes, file_name: str = "", options: ReadOptions | None 
         _SUFFIXES.get(PurePath(file_name).suffix.lower(), TEXT),
     )
     if kind == TEXT:
-        text, encoding = delimited.decode(content, options.encoding)
+        text, encoding = delimited.to_utf8(content, options.encoding)
         grid, separator = delimited.split(text, options.separator)
         del text
         return _from_grid(
@@ -198,17 +205,11 @@ def _finish(
         each if each.name == name else replace(each, name=name)
         for each, name in zip(cells, names, strict=True)
     ]
-    convert = partial(read_plain_numbers, conventions=conventions)
-    if row_numbers is not None and row_numbers.size > 20_000:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:  # Arrow releases the GIL
-            cells = list(pool.map(convert, cells))
-    else:
-        cells = list(map(convert, cells))
-    table = Table(cells, replace(reading, renamed=renamed), conventions, row_numbers)
-    if not table.n_rows:
+    n_rows = cells[0].n_rows
+    if not n_rows:
         raise InputError("The file has column names but no rows of data.")
-    limits.check_shape(table.n_rows, len(cells))
-    return table
+    limits.check_shape(n_rows, len(cells))
+    return Table(cells, replace(reading, renamed=renamed), conventions, row_numbers)
 
 
 def _unique_names(given: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:

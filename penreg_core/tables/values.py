@@ -61,6 +61,7 @@ def _grouped(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _WITH_POINT, _WITH_COMMA = _grouped(".", ","), _grouped(",", ".")
+_PLAIN = re.compile(r"-?[0-9]{1,18}(\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _SPELLED = re.compile(r"(-?\d+\.\d+)e0")
 _strip_controls = partial(re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]").sub, "")
 
@@ -115,6 +116,8 @@ def is_date(folded: str) -> bool:
 
 
 def parse_number(folded: str) -> Number | None:
+    if plain := _PLAIN.fullmatch(folded):  # most cells, at a fraction of the cost
+        return Number(float(folded), math.nan if plain[1] else float(folded))
     match = _NUMBER.fullmatch(folded.removeprefix("'").replace("–", "-"))
     if not match or bool(match["open"]) != bool(match["close"]):
         return None
