@@ -158,7 +158,7 @@ def _lone_values(columns: dict[str, Floats], row_numbers: Ints) -> list[str]:
     for name, values in columns.items():
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         glance = values[:500][(values[:500] > low) & (values[:500] < high)]
-        if glance.size and 5 * np.ptp(glance) > high - low:
+        if glance.size and 3 * np.ptp(glance) > high - low:
             continue  # the rest span too much for either end to be far from them
         inner = (values > low) & (values < high)
         if np.count_nonzero(inner) < 10:

@@ -116,8 +116,8 @@ def is_date(folded: str) -> bool:
 
 
 def parse_number(folded: str) -> Number | None:
-    if plain := _PLAIN.fullmatch(folded):  # most cells, at a fraction of the cost
-        return Number(float(folded), math.nan if plain[1] else float(folded))
+    if simple := _PLAIN.fullmatch(folded):  # most cells, at a fraction of the cost
+        return Number(float(folded), math.nan if simple[1] else float(folded))
     match = _NUMBER.fullmatch(folded.removeprefix("'").replace("–", "-"))
     if not match or bool(match["open"]) != bool(match["close"]):
         return None
