@@ -5,20 +5,23 @@ folder <- args[1]
 n <- as.integer(args[2])
 alpha <- as.numeric(args[3])
 runs <- as.integer(args[4])
+family <- args[5]
 load <- function(name) {
   file <- file.path(folder, name)
   readBin(file, "double", file.size(file) / 8)
 }
 x <- matrix(load("x"), nrow = n)
 y <- load("y")
+if (family == "cox") y <- survival::Surv(y[1:n], y[-(1:n)])
 lambda <- load("lambda")
 folds <- load("folds")
-invisible(cv.glmnet(x[1:50, 1:5], y[1:50]))  # loads the compiled code, untimed
+options(warn = -1)
+invisible(cv.glmnet(x[1:100, 1:5], y[1:100], family = family))  # loads the compiled code, untimed
 seconds <- Inf
 for (run in seq_len(runs)) {
   started <- Sys.time()
-  fit <- cv.glmnet(x, y, alpha = alpha, lambda = lambda, foldid = folds)
+  fit <- cv.glmnet(x, y, family = family, alpha = alpha, lambda = lambda, foldid = folds)
   seconds <- min(seconds, as.numeric(Sys.time() - started, units = "secs"))
 }
-writeBin(as.vector(as.matrix(fit$glmnet.fit$beta)), file.path(folder, "coef"))
+writeBin(as.vector(as.matrix(coef(fit$glmnet.fit))), file.path(folder, "coef"))
 cat(seconds)

@@ -1,6 +1,7 @@
 """Time PenReg beside glmnet, scikit-learn and CVXPY, in one run and on one thread each.
 
-    python benchmarks/solvers.py [--rscript PATH] [--seed N] [--shape ROWS COLUMNS RHO] [NAME ...]
+    python benchmarks/solvers.py [--rscript PATH] [--seed N]
+        [--shape ROWS COLUMNS RHO] [--job JOB] [NAME ...]
 
 The job is 10-fold cross-validation plus the full fit, on the same folds and 100 λ. Peers run at
 their default tolerances. Each time is the best of a few runs, after compiling.
@@ -27,7 +28,14 @@ from workloads import WORKLOADS, Workload, generate
 from penreg_core import ElasticNet, Huber, cross_validate, fit_path
 from penreg_core.common import Bools, Floats
 
-L1_RATIOS = {"lasso": 1.0, "ridge": 0.0, "elastic net": 0.5}
+# Each job's mixing ratio and family, and the standard workloads that it is timed on.
+JOBS = {
+    "lasso": (1.0, "gaussian", tuple(WORKLOADS)),
+    "ridge": (0.0, "gaussian", tuple(WORKLOADS)),
+    "elastic-net": (0.5, "gaussian", tuple(WORKLOADS)),
+    "logistic-lasso": (1.0, "binomial", ("clinic", "registry", "omics")),
+    "cox-lasso": (1.0, "cox", ("clinic",)),
+}
 
 
 class Timing(NamedTuple):
@@ -41,25 +49,44 @@ class Job(NamedTuple):
     l1_ratio: float
     lambdas: Floats
     folds: Floats
+    family: str = "gaussian"
 
     def violation(self, coef: Floats, sigma: float = np.inf) -> float:
-        """The same measure for every tool, as a share of the lasso's largest λ."""
+        """The same measure for every tool, as a share of the lasso's largest λ.
+
+        `coef` may begin with the intercept.
+        """
+        intercept, coef = coef[:, : -self.X.shape[1]].sum(axis=1), coef[:, -self.X.shape[1] :]
         lambdas = self.lambdas[: len(coef), None]
-        slope = (self.y - coef @ self.X.T) @ self.X / len(self.y)
+        slope = self.descent(coef @ self.X.T + intercept[:, None])
         slope -= lambdas * (1 - self.l1_ratio) * np.clip(coef, -sigma, sigma)
         l1 = lambdas * self.l1_ratio
         distance = np.where(coef == 0, np.abs(slope) - l1, np.abs(slope - l1 * np.sign(coef)))
-        return float(distance.max() / np.abs(self.y @ self.X / len(self.y)).max())
+        return float(distance.max() / self.lambda_max)
+
+    def descent(self, eta: Floats) -> Floats:
+        if self.family == "cox":  # no two times are tied
+            order = np.argsort(-self.y[:, 0])
+            event, risk = self.y[order, 1], np.exp(eta[:, order])
+            hazard = np.cumsum((event / np.cumsum(risk, axis=1))[:, ::-1], axis=1)[:, ::-1]
+            return (event - risk * hazard) @ self.X[order] / len(order)
+        expected = 1 / (1 + np.exp(-eta)) if self.family == "binomial" else eta
+        return (self.y - expected) @ self.X / len(self.y)
+
+    @property
+    def lambda_max(self) -> float:
+        return float(np.abs(self.descent(np.zeros((1, len(self.y))))).max())
 
 
-def make_job(workload: Workload, l1_ratio: float, seed: int) -> Job:
-    X, y = generate(workload, seed)
-    X, y = (X - X.mean(0)) / X.std(0), y - y.mean()
-    # glmnet's own convention for ridge is the top of a path with a mixing ratio of 0.001.
-    top = np.abs(y @ X).max() / len(y) / (l1_ratio or 1e-3 * y.std())
-    lambdas = top * np.geomspace(1, 1e-4 if X.shape[0] > X.shape[1] else 1e-2, 100)
+def make_job(workload: Workload, l1_ratio: float, seed: int, family: str = "gaussian") -> Job:
+    X, y = generate(workload, seed, family)
+    X, y = (X - X.mean(0)) / X.std(0), y - y.mean() * (family == "gaussian")
     folds = np.random.default_rng(seed).permutation(len(y)) % 10 + 1.0
-    return Job(X, y, l1_ratio, lambdas, folds)
+    job = Job(X, y, l1_ratio, np.empty(0), folds, family)
+    # glmnet's own convention for ridge is the top of a path with a mixing ratio of 0.001.
+    top = job.lambda_max / (l1_ratio or 1e-3 * y.std())
+    lambdas = top * np.geomspace(1, 1e-4 if X.shape[0] > X.shape[1] else 1e-2, 100)
+    return job._replace(lambdas=lambdas)
 
 
 def best_time(run: Callable[[], object]) -> float:
@@ -74,7 +101,8 @@ def best_time(run: Callable[[], object]) -> float:
 def time_penreg(job: Job) -> Timing:
     def run() -> Floats:
         penalty = ElasticNet(job.l1_ratio)
-        return cross_validate(job.X, job.y, penalty, job.lambdas, folds=job.folds).path.coef
+        path = cross_validate(job.X, job.y, penalty, job.lambdas, job.family, job.folds).path
+        return np.column_stack([path.intercept, path.coef])
 
     violation = job.violation(run())
     return Timing(best_time(run), violation)
@@ -83,15 +111,15 @@ def time_penreg(job: Job) -> Timing:
 def time_glmnet(job: Job, rscript: str) -> Timing:
     scale = job.l1_ratio + (1 - job.l1_ratio) * job.y.std()  # glmnet rescales the outcome
     with tempfile.TemporaryDirectory() as folder:
-        arrays = {"x": job.X.T, "y": job.y, "lambda": job.lambdas * scale, "folds": job.folds}
+        arrays = {"x": job.X.T, "y": job.y.T, "lambda": job.lambdas * scale, "folds": job.folds}
         for name, array in arrays.items():
             np.ascontiguousarray(array).tofile(Path(folder, name))
         runs = 5 if job.X.size < 100_000 else 2
         script = Path(__file__).with_name("glmnet.R")
-        command = [rscript, script, folder, len(job.y), job.l1_ratio / scale, runs]
+        command = [rscript, script, folder, len(job.y), job.l1_ratio / scale, runs, job.family]
         one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         seconds = float(subprocess.check_output(list(map(str, command)), env=one_thread))
-        coef = np.fromfile(Path(folder, "coef")).reshape(-1, job.X.shape[1])
+        coef = np.fromfile(Path(folder, "coef")).reshape(-1, job.X.shape[1] + (job.family != "cox"))
     return Timing(seconds, job.violation(coef))
 
 
@@ -150,6 +178,7 @@ def main() -> None:
     parser.add_argument("--rscript", default=shutil.which("Rscript"), help="an R with glmnet")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--shape", nargs=3, type=float, action="append", default=[])
+    parser.add_argument("--job", action="append", choices=JOBS, help="default: all")
     args = parser.parse_args()
     names = args.names or ([] if args.shape else [*WORKLOADS, "huber"])
     workloads = {name: WORKLOADS[name] for name in names if name != "huber"}
@@ -159,12 +188,15 @@ def main() -> None:
     print(
         "| Job | PenReg | glmnet | scikit-learn | Against the faster peer |\n|---|---|---|---|---|"
     )
-    for penalty, l1_ratio in L1_RATIOS.items():
+    for penalty in args.job or JOBS:
+        l1_ratio, family, standard = JOBS[penalty]
         for name, workload in workloads.items():
-            job = make_job(workload, l1_ratio, args.seed)
-            ours, sklearn = time_penreg(job), time_sklearn(job)
+            if name in WORKLOADS and name not in standard and not args.names:
+                continue
+            job = make_job(workload, l1_ratio, args.seed, family)
+            ours, sklearn = time_penreg(job), time_sklearn(job) if family == "gaussian" else None
             glmnet = time_glmnet(job, args.rscript) if args.rscript else None
-            fastest = min(peer.seconds for peer in (glmnet, sklearn) if peer)
+            fastest = min((peer.seconds for peer in (glmnet, sklearn) if peer), default=np.nan)
             cells = " | ".join(map(cell, (ours, glmnet, sklearn)))
             print(f"| {penalty}, {name} | {cells} | {fastest / ours.seconds:.1f}× |", flush=True)
     if "huber" in names:

@@ -22,8 +22,12 @@ WORKLOADS = {
 }
 
 
-def generate(workload: Workload, seed: int) -> tuple[Floats, Floats]:
-    """Correlation ρ^|i−j|, min(20, p/2) nonzero coefficients, noise at half the signal's SD."""
+def generate(workload: Workload, seed: int, family: str = "gaussian") -> tuple[Floats, Floats]:
+    """Correlation ρ^|i−j|, min(20, p/2) nonzero coefficients, noise at half the signal's SD.
+
+    For other families the linear predictor has an SD of 2 (logistic) or 1 (Cox, with about a
+    third censored).
+    """
     n_rows, n_features, correlation = workload
     generator = np.random.default_rng(seed)
     columns = generator.standard_normal((n_features, n_rows))
@@ -33,4 +37,12 @@ def generate(workload: Workload, seed: int) -> tuple[Floats, Floats]:
     nonzero = generator.choice(n_features, min(20, n_features // 2), replace=False)
     coef[nonzero] = generator.standard_normal(nonzero.size)
     signal = coef @ columns
+    if family == "binomial":
+        return columns.T.copy(), (generator.logistic(size=n_rows) < 2 * signal / signal.std()) * 1.0
+    if family == "cox":
+        event, censoring = (
+            generator.exponential(np.exp(-signal / signal.std())),
+            generator.exponential(2.5, n_rows),
+        )
+        return columns.T.copy(), np.column_stack([np.minimum(event, censoring), event <= censoring])
     return columns.T.copy(), signal + signal.std() / 2 * generator.standard_normal(n_rows)

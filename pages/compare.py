@@ -11,12 +11,12 @@ from penreg_core.ui.widgets import in_background, literal, show_chart, show_tabl
 space = navigation.enter()
 navigation.heading(
     "Compare",
-    "Does the Huber penalty predict new patients better than the other methods, than least "
-    "squares, or than simply guessing the mean?",
+    "Does the Huber penalty predict new patients better than the other methods, than no "
+    "penalty, or than simply guessing the mean?",
 )
 source, design = navigation.require_design(space)
 assert space.choices is not None
-settings = settings_panel(space.choices, nested=True)
+settings = settings_panel(space.choices, design, nested=True)
 result = in_background(
     "compare",
     settings,
@@ -31,6 +31,8 @@ with st.container(border=True, key="verdict"):
     st.caption("Verdict on these synthetic data" if source.is_synthetic else "Verdict")
     st.subheader(literal(verdict.verdict(comparison)))
     st.caption(verdict.method_sentence(comparison))
+if fits.no_plain_fit:
+    st.info(literal(fits.no_plain_fit))
 
 left, right = st.columns(2, gap="large")
 with left:
@@ -49,7 +51,7 @@ with right:
     show_chart("Model size", figures.model_sizes(comparison), verdict.sizes_sentence(comparison))
 show_table(frames.comparison_frame(comparison), "comparison")
 
-models = [fits.model(name, settings.rule) for name in fits.by_name]
+models = fits.on_shared_terms(settings.rule)
 truth = frames.true_coefficients(fits, source.truth)
 sentence = verdict.coefficients_sentence(models)
 show_chart("Coefficients side by side", figures.coefficients(models, truth), sentence)

@@ -1,9 +1,12 @@
 import streamlit as st
 
+from penreg_core.analysis.run import dataset_of
 from penreg_core.errors import PenRegError
 from penreg_core.report.column_table import preview_frame
 from penreg_core.report.data_sentences import reading_notes
 from penreg_core.ui import columns_panel, navigation, rows_panel
+from penreg_core.ui.constraints_panel import constraints_panel, groups_panel
+from penreg_core.ui.outcome_panel import outcome_panel
 from penreg_core.ui.source_panel import source_panel
 from penreg_core.ui.widgets import literal, say
 
@@ -29,23 +32,26 @@ if preview.open:
     preview.dataframe(preview_frame(source.table, space.choices), placeholder="")
     preview.caption("Up to 200 rows and 100 columns, as they were understood.")
 
-columns_panel.outcome_picker(space, source)
+outcome_panel(space, source)
 choices = space.choices
 if choices is None:
     st.stop()
 columns_panel.predictor_picker(space, source, choices)
 
-design = None
+design, is_ready = None, False
 with st.container():
     is_settled = columns_panel.questions_panel(space, source, choices)
     if is_settled:
         try:
             design = space.design()
+            is_ready = bool(space.remember("checked", choices, lambda: dataset_of(design)))
         except PenRegError as error:
             st.error(literal(str(error)))
     if design:
         rows_panel.row_flow(design, reading_notes(source.table, choices))
-        if st.button("Fit the models", type="primary", icon=":material/arrow_forward:"):
+        if is_ready and st.button(
+            "Fit the models", type="primary", icon=":material/arrow_forward:"
+        ):
             st.switch_page(navigation.path_of("fit"))
 
 st.subheader("Columns")
@@ -54,6 +60,13 @@ st.markdown(
 )
 columns_panel.columns_table(space, source, choices, design)
 columns_panel.terms_panel(space, source, choices)
+with st.expander("Groups, for the group lasso"):
+    groups_panel(space, choices, columns_panel.predictors_in_use(space, source, choices))
+if design:
+    with st.expander(
+        "Constraints on the coefficients", expanded=bool(choices.bounds or choices.constraints)
+    ):
+        constraints_panel(space, choices, [term.name for term in design.terms])
 if is_settled:
     rows_panel.missing_panel(space, choices, design)
-navigation.footer(source, "fit" if design else None, "Next: fit the models")
+navigation.footer(source, "fit" if is_ready else None, "Next: fit the models")

@@ -6,10 +6,12 @@ from penreg_core.analysis.run import Model, run_fit
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.report import data_sentences, frames
 from penreg_core.report.wording import label, number
+from penreg_core.selection.cross_validation import CV_RULES
 from penreg_core.ui import navigation
 from penreg_core.ui.explorer import path_explorer
 from penreg_core.ui.model_panel import model_panel
 from penreg_core.ui.settings_panel import settings_panel
+from penreg_core.ui.tuning_panel import criteria_for
 from penreg_core.ui.widgets import bound, bullets, in_background, literal, say, show_table
 
 space = navigation.enter()
@@ -22,16 +24,18 @@ source, design = navigation.require_design(space)
 if source.about:
     st.caption(literal(source.about))
 assert space.choices is not None
-settings = settings_panel(space.choices)
+settings = settings_panel(space.choices, design)
 fits = in_background(
     "fit",
-    replace(settings, rule="min"),  # both rules come from the same curves
+    replace(settings, rule="min") if settings.rule in CV_RULES else settings,  # they share curves
     "Fitting and cross-validating",
     lambda progress: run_fit(design, settings, progress),
 )
 if fits is None:
     st.stop()
 
+if fits.no_plain_fit and fits.no_plain_fit.startswith("Separation"):
+    st.warning(literal(fits.no_plain_fit))
 names = list(fits.by_name)
 shown = space.method if space.method in names else names[0]
 st.segmented_control(
@@ -40,6 +44,7 @@ st.segmented_control(
     format_func=label,
     required=True,
     label_visibility="collapsed",
+    wrap=True,
     **bound("method", shown, lambda name: setattr(space, "method", name)),
 )
 model = fits.model(shown, settings.rule)
@@ -47,19 +52,30 @@ st.caption(model.penalty.summary)
 if space.picked and space.picked[0] is model.cv and space.picked[1] != model.index:
     with st.container(horizontal=True, vertical_alignment="center"):
         own, chosen = number(model.cv.lambdas[space.picked[1]]), number(model.strength)
-        st.markdown(f":blue-badge[Your own λ = {own}] in place of cross-validation's {chosen}.")
+        st.markdown(f":blue-badge[Your own λ = {own}] in place of the chosen {chosen}.")
         st.button("Undo", on_click=setattr, args=(space, "picked", None))
     model = Model(model.cv, space.picked[1])
 
-truth = frames.true_coefficients(fits, source.truth)
+truth = None if model.has_own_terms else frames.true_coefficients(fits, source.truth)
+judged = None
 if isinstance(model.penalty, LeastSquares):
-    say(f"There is no λ to choose. The typical miss on held-out rows is {number(model.cv_rmse)}.")
-else:
-    cv = model.cv
-    path_explorer(
-        fits, model, truth, source.is_synthetic, lambda index: setattr(space, "picked", (cv, index))
+    say(
+        f"There is no λ to choose. The {model.family.error_name} on held-out rows is "
+        f"{number(model.cv_error)}."
     )
-model_panel(fits, model, truth)
+else:
+    cv, charts = model.cv, st.container()
+    judged = criteria_for(fits, model)
+    with charts:
+        path_explorer(
+            fits,
+            model,
+            truth,
+            judged[model.candidate] if judged else None,
+            source.is_synthetic,
+            lambda index: setattr(space, "picked", (cv, index)),
+        )
+model_panel(fits, model, truth, judged)
 
 st.subheader("All the methods")
 show_table(frames.methods_frame(fits, settings.rule))
@@ -70,6 +86,7 @@ st.caption(
 with st.expander("Rows and columns used"):
     bullets(
         [
+            *data_sentences.outcome_sentences(design),
             *data_sentences.row_flow(design),
             *data_sentences.column_flow(design),
             data_sentences.missing_sentence(design),

@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from penreg_core.analysis.estimator import PenalizedRegressor
-    from penreg_core.errors import AccuracyError, InputError, PenRegError
+    from penreg_core.analysis.estimator import PenalizedClassifier, PenalizedRegressor
+    from penreg_core.errors import AccuracyError, InputError, PenRegError, SeparationError
+    from penreg_core.models.families import Cox
+    from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
     from penreg_core.models.path import Path, fit_path
     from penreg_core.models.penalties import (
         AdaptiveLasso,
@@ -14,22 +16,36 @@ if TYPE_CHECKING:
         Lasso,
         LeastSquares,
         Ridge,
+        Unpenalised,
     )
+    from penreg_core.models.relaxed import LassoRefit, RelaxedLasso
+    from penreg_core.models.structured import GroupLasso, TotalVariation
     from penreg_core.selection.cross_validation import CrossValidation, cross_validate
+    from penreg_core.tables.restrictions import LinearConstraint
 
 __all__ = [
     "AccuracyError",
     "AdaptiveLasso",
+    "Cox",
     "CrossValidation",
     "ElasticNet",
+    "GroupLasso",
+    "HighlyAdaptiveLasso",
     "Huber",
     "InputError",
     "Lasso",
+    "LassoRefit",
     "LeastSquares",
+    "LinearConstraint",
     "Path",
     "PenRegError",
+    "PenalizedClassifier",
     "PenalizedRegressor",
+    "RelaxedLasso",
     "Ridge",
+    "SeparationError",
+    "TotalVariation",
+    "Unpenalised",
     "cross_validate",
     "fit_path",
 ]
@@ -37,7 +53,7 @@ __all__ = [
 # Searched in order and on first use, so that nobody waits for scikit-learn without needing it.
 _MODULES = (
     "errors",
-    "models.penalties",
+    "models.catalogue",
     "models.path",
     "selection.cross_validation",
     "analysis.estimator",

@@ -11,3 +11,9 @@ class InputError(PenRegError):
 
 class AccuracyError(PenRegError):
     """A fit missed the optimality tolerance and is refused."""
+
+    strength = 0.0  # the largest λ that failed
+
+
+class SeparationError(InputError):
+    """Terms without a penalty predict some outcomes perfectly, so no finite estimate exists."""

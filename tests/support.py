@@ -67,6 +67,21 @@ def problem(seed, n_rows=60, n_features=8, noise=1.0):
     return Z * generator.uniform(0.1, 10, n_features) + generator.normal(0, 5, n_features), y
 
 
+def outcome_for(family, seed, n_rows, n_features):
+    """Predictors, and an outcome of that family with a moderate signal. Times have ties."""
+    X, y = problem(seed, n_rows, n_features)
+    generator, eta = np.random.default_rng(seed + 1), (y - y.mean()) / y.std()
+    if family == "binomial":
+        return X, (generator.logistic(size=n_rows) < eta).astype(float)
+    if family == "poisson":
+        return X, generator.poisson(np.exp(0.5 + eta / 2)).astype(float)
+    if family == "gaussian":
+        return X, y
+    return X, np.column_stack(
+        [np.ceil(8 * generator.exponential(np.exp(-eta / 2))), generator.random(n_rows) < 0.7]
+    )
+
+
 def standardised(X, weights=None):
     """Z and the columns' SDs, by the definition."""
     centred = X - X[0]

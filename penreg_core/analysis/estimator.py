@@ -1,31 +1,37 @@
-"""A scikit-learn estimator over the same solvers and cross-validation."""
+"""scikit-learn estimators over the same solvers and cross-validation."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
+from penreg_core.models.catalogue import check_penalty
+from penreg_core.models.constraints import Bound
 from penreg_core.models.path import fit_path
-from penreg_core.models.penalties import Penalty, check_penalty
+from penreg_core.models.penalty import Penalty
 from penreg_core.selection.cross_validation import Rule, cross_validate
 from penreg_core.selection.folds import MIN_UNITS
+from penreg_core.tables.restrictions import LinearConstraint
 
 
-class PenalizedRegressor(RegressorMixin, BaseEstimator):
-    """Linear regression with a penalty on the standardised coefficients; see `fit_path`.
-
-    Parameters
+class _Penalized(BaseEstimator):
+    """Parameters
     ----------
     penalty : a penalty such as ``Huber(sigma=1.5)``, or its name.
     lambdas : one λ, several to choose among, or None for a grid from the data.
     cv : a number of folds, "loo", one fold label a row, or a scikit-learn splitter whose test
         sets partition the rows. Unused when there is nothing to choose.
-    rule : "min" or "1se".
+    rule : "min", "1se", "aic", "bic", "gcv" or "lcurve".
     penalty_factor : one a column; zero forces a column in.
+    lower, upper, constraints : on the coefficients, in original units; see `fit_path`.
     random_state : the seed of the folds.
 
     Attributes
@@ -44,6 +50,9 @@ class PenalizedRegressor(RegressorMixin, BaseEstimator):
         cv: Any = 10,
         rule: Rule = "min",
         penalty_factor: ArrayLike | None = None,
+        lower: Bound = None,
+        upper: Bound = None,
+        constraints: Sequence[LinearConstraint] = (),
         random_state: int = 0,
     ) -> None:
         self.penalty = penalty
@@ -51,7 +60,64 @@ class PenalizedRegressor(RegressorMixin, BaseEstimator):
         self.cv = cv
         self.rule = rule
         self.penalty_factor = penalty_factor
+        self.lower = lower
+        self.upper = upper
+        self.constraints = constraints
         self.random_state = random_state
+
+    @property
+    def _is_fixed(self) -> bool:
+        return (
+            self.lambdas is not None
+            and np.size(self.lambdas) == 1
+            and check_penalty(self.penalty).is_specified
+        )
+
+    def _validated(self, X: ArrayLike, y: ArrayLike, **options: Any) -> Any:
+        return validate_data(
+            self, X, y, ensure_min_samples=2 if self._is_fixed else MIN_UNITS, **options
+        )
+
+    def _fit(
+        self, X: Any, y: Any, family: str, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> Self:
+        if hasattr(self, "feature_names_in_"):  # so that constraints can name columns
+            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
+        names = ("penalty_factor", "lower", "upper", "constraints")
+        shared = {"sample_weight": sample_weight, **{name: getattr(self, name) for name in names}}
+        if self._is_fixed:
+            self.cv_, index = None, 0
+            path = fit_path(X, y, self.penalty, self.lambdas, family, **shared)
+        else:
+            folds = _as_folds(self.cv, X, y, groups)
+            self.cv_ = cv = cross_validate(
+                X,
+                y,
+                self.penalty,
+                self.lambdas,
+                family,
+                folds,
+                groups=groups,
+                seed=self.random_state,
+                rule=self.rule,
+                **shared,
+            )
+            path, index = cv.path, cv.index(self.rule)
+        self.coef_, self.intercept_ = path.coef[index], float(path.intercept[index])
+        self.lambda_, self.penalty_ = float(path.lambdas[index]), path.penalty
+        self.violation_, self._steps = float(path.violation[index]), path.steps
+        return self
+
+    def _linear_predictor(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self._steps(validate_data(self, X, reset=False)) @ self.coef_ + self.intercept_
+
+
+class PenalizedRegressor(RegressorMixin, _Penalized):
+    __doc__ = (
+        f"Linear regression with a penalty on the standardised coefficients.\n\n    "
+        f"{_Penalized.__doc__}"
+    )
 
     def fit(
         self,
@@ -60,39 +126,49 @@ class PenalizedRegressor(RegressorMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        penalty = check_penalty(self.penalty)
-        is_fixed = self.lambdas is not None and np.size(self.lambdas) == 1 and penalty.is_specified
-        X, y = validate_data(
-            self, X, y, y_numeric=True, ensure_min_samples=2 if is_fixed else MIN_UNITS
-        )
-        shared: dict[str, Any] = {
-            "sample_weight": sample_weight,
-            "penalty_factor": self.penalty_factor,
-        }
-        if is_fixed:
-            self.cv_, index = None, 0
-            path = fit_path(X, y, penalty, self.lambdas, **shared)
-        else:
-            folds = _as_folds(self.cv, X, y, groups)
-            self.cv_ = cv = cross_validate(
-                X,
-                y,
-                penalty,
-                self.lambdas,
-                folds=folds,
-                groups=groups,
-                seed=self.random_state,
-                **shared,
-            )
-            path, index = cv.path, cv.index(self.rule)
-        self.coef_, self.intercept_ = path.coef[index], float(path.intercept[index])
-        self.lambda_, self.penalty_ = float(path.lambdas[index]), path.penalty
-        self.violation_ = float(path.violation[index])
-        return self
+        X, y = self._validated(X, y, y_numeric=True)
+        return self._fit(X, y, "gaussian", sample_weight, groups)
 
     def predict(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
+        return self._linear_predictor(X)
+
+
+class PenalizedClassifier(ClassifierMixin, _Penalized):
+    __doc__ = (
+        f"Penalized logistic regression; the event is `classes_[1]`.\n\n    {_Penalized.__doc__}"
+    )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        X, y = self._validated(X, y)
+        check_classification_targets(y)
+        if (kind := type_of_target(y)) != "binary":
+            raise InputError(
+                f"Only binary classification is supported. The type of the target is {kind}."
+            )
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return self._fit(X, codes, "binomial", sample_weight, groups)
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        return self._linear_predictor(X)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        log_odds = self._linear_predictor(X)
+        return expit(np.column_stack([-log_odds, log_odds]))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        is_event = self._linear_predictor(X) > 0
+        return self.classes_[is_event.astype(int)]
 
 
 def _as_folds(cv: Any, X: Any, y: Any, groups: ArrayLike | None) -> Any:

@@ -6,16 +6,24 @@ from functools import cached_property
 
 import numpy as np
 
+from penreg_core.analysis.separation import FEWEST_TO_COMPARE, check_events, why_no_plain_fit
 from penreg_core.analysis.settings import Settings
 from penreg_core.common import Floats, Progress, no_progress, portion
+from penreg_core.diagnostics.classical import ClassicalTable, classical_table
 from penreg_core.diagnostics.collinearity import Collinearity, collinearity, exact_copies
-from penreg_core.diagnostics.least_squares import LeastSquaresTable, least_squares_table
-from penreg_core.models.dataset import Dataset
+from penreg_core.errors import SeparationError
+from penreg_core.models.constraints import make_constraints
+from penreg_core.models.dataset import Dataset, Steps
+from penreg_core.models.families import Cox, Family, check_family
+from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.models.path import check_lambdas, path_of
-from penreg_core.models.penalties import Huber, LeastSquares, Penalty
+from penreg_core.models.penalties import Huber, LeastSquares, Unpenalised
+from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import standardise
 from penreg_core.selection.comparison import Comparison, compare, contenders
+from penreg_core.selection.criteria import Criteria, criteria_of
 from penreg_core.selection.cross_validation import CrossValidation, Rule, tune
+from penreg_core.selection.scores import held_out_scores
 from penreg_core.selection.splits import Splits
 from penreg_core.tables.design import Design
 from penreg_core.tables.terms import Learnt
@@ -53,8 +61,22 @@ class Model:
         return self.coef * self.cv.path.column_sd
 
     @property
-    def cv_rmse(self) -> float:
-        return float(np.sqrt(self.cv.mean[self.index]))
+    def family(self) -> Family:
+        return self.cv.path.family
+
+    @property
+    def cv_error(self) -> float:
+        """The root mean squared error for a number, and otherwise the mean deviance."""
+        return float(self.family.shown_error(self.cv.mean[self.index]))
+
+    @property
+    def candidate(self) -> int:
+        """Which of the curves is this model's."""
+        return [curve.penalty for curve in self.cv.curves].index(self.penalty)
+
+    @property
+    def has_own_terms(self) -> bool:
+        return self.cv.path.steps.expand is not None
 
     @property
     def violation(self) -> float:
@@ -68,55 +90,125 @@ class Model:
 @dataclass(frozen=True)
 class Fits:
     design: Design
-    prepared: Dataset  # the terms that were fitted; stacked, under multiple imputation
-    learnt: Learnt | None
+    splits: Splits
     by_name: dict[str, CrossValidation]
+    no_plain_fit: str | None  # why there is no unpenalised model, if there is none
+
+    @property
+    def prepared(self) -> Dataset:
+        """The design's terms; stacked, under multiple imputation."""
+        return self.splits.prepared
+
+    @property
+    def learnt(self) -> Learnt | None:
+        prepare = self.splits.steps.prepare
+        return prepare if isinstance(prepare, Learnt) else None
+
+    @property
+    def family(self) -> Family:
+        return self.splits.data.family
+
+    @property
+    def is_gaussian(self) -> bool:
+        return self.splits.whole.is_gaussian
+
+    def on_shared_terms(self, rule: Rule) -> list[Model]:
+        """The models whose coefficients can be set side by side."""
+        models = (self.model(name, rule) for name in self.by_name)
+        return [model for model in models if not model.has_own_terms]
+
+    def fitted_to(self, model: Model) -> Dataset:
+        """The design's terms, or the columns that the penalty made of them."""
+        return self.splits.for_penalty(model.penalty).prepared
+
+    def criteria(self, model: Model, progress: Progress = no_progress) -> list[Criteria]:
+        """For each value of the penalty's parameter."""
+        whole, judged = self.splits.for_penalty(model.penalty).whole, []
+        for number, curve in enumerate(model.cv.curves):
+            progress(number / len(model.cv.curves))
+            judged.append(criteria_of(whole, curve.penalty, curve.lambdas))
+        return judged
+
+    def scores(self, model: Model, progress: Progress = no_progress) -> dict[str, float]:
+        return held_out_scores(
+            self.splits.for_penalty(model.penalty), model.penalty, model.strength, progress
+        )
 
     def model(self, name: str, rule: Rule) -> Model:
         return Model(self.by_name[name], self.by_name[name].index(rule))
 
     @property
     def n_copies(self) -> int:
-        return len(self.prepared.y) // self.design.n_rows
+        return self.prepared.copies
 
     def standing_out(self, model: Model) -> list[str]:
         """Huber's penalised terms beyond σ, the largest first."""
-        size = np.abs(model.coef_per_sd) * (self.design.factors > 0)
+        size = np.abs(model.coef_per_sd) * (self.fitted_to(model).factors > 0)
         beyond = np.flatnonzero(size > (model.sigma or np.inf))
         return [model.names[j] for j in beyond[np.argsort(-size[beyond])]]
 
-    def fitted(self, model: Model) -> Floats:
+    def linear_predictor(self, model: Model) -> Floats:
         """As a new patient would be predicted: gaps are filled in without the outcome."""
-        X = self.prepared.X
-        if self.n_copies > 1 and self.learnt:
-            X = self.learnt(self.design.X)
+        X = self.fitted_to(model).X if self.n_copies == 1 else model.cv.path.steps(self.design.X)
         return X @ model.coef + model.intercept
 
     def coef_by_imputation(self, model: Model) -> Floats:
         """The model refitted to each completed copy at the same λ: (copies, terms)."""
-        rows = np.arange(len(self.prepared.y)).reshape(self.n_copies, -1)
-        copies = (standardise(self.prepared.take(each)) for each in rows)
-        strength = np.array([model.strength])
+        stacked, strength = self.fitted_to(model), np.array([model.strength])
+        copies = (
+            standardise(stacked.take(rows))
+            for rows in np.arange(len(stacked.y)).reshape(self.n_copies, -1)
+        )
         return np.vstack(
-            [path_of(copy, model.penalty, strength, model.names).coef for copy in copies]
+            [path_of(copy, model.penalty, strength, Steps(), 0, True).coef for copy in copies]
         )
 
     @cached_property
-    def classical_table(self) -> LeastSquaresTable | None:
+    def classical_table(self) -> ClassicalTable | None:
         """None unless its assumptions can hold: independent rows, none of them filled in."""
         if self.design.patients is not None or self.design.recipe.incomplete:
             return None
-        return least_squares_table(self.prepared)
+        return classical_table(self.prepared)
 
     @cached_property
     def copies(self) -> list[list[str]]:
         return [[self.prepared.names[j] for j in group] for group in exact_copies(self.prepared.X)]
 
 
+def family_of(design: Design) -> Family:
+    return (
+        Cox(design.kind.ties)
+        if design.kind.family == Cox.name
+        else check_family(design.kind.family)
+    )
+
+
 def dataset_of(design: Design, seed: int = 0) -> Dataset:
+    check_events(design)
     recipe = replace(design.recipe, seed=seed) if design.recipe.has_anything_to_learn else None
     names = tuple(term.name for term in design.terms)
-    return Dataset(design.X, design.y, design.weights, design.factors, names, recipe)
+    lower, upper = (
+        {name: edges[k] for name, edges in design.bounds.items()} or None for k in (0, 1)
+    )
+    constraints = make_constraints(names, lower, upper, design.constraints)
+    return Dataset(
+        design.X,
+        design.y,
+        design.weights,
+        design.factors,
+        names,
+        recipe,
+        family_of(design),
+        design.offset,
+        design.groups,
+        constraints,
+    )
+
+
+def basis_size(design: Design, penalty: HighlyAdaptiveLasso) -> int:
+    """Before repeated functions are removed. One that is too large is refused."""
+    quick = replace(design, recipe=replace(design.recipe, imputations=1))
+    return sum(len(knots) for _, knots in penalty.knots(dataset_of(quick).prepared()[0]))
 
 
 def run_fit(design: Design, settings: Settings, progress: Progress = no_progress) -> Fits:
@@ -127,31 +219,49 @@ def run_comparison(
     design: Design, settings: Settings, progress: Progress = no_progress
 ) -> tuple[Comparison, Fits]:
     """The comparison, and each method's fit to all the rows."""
-    penalties = contenders(settings.penalties)
+    check_events(design, FEWEST_TO_COMPARE)
+    wanted = contenders(settings.penalties)
+    fits = _fit(design, settings, wanted, portion(progress, 0.0, 0.05))
+    penalties = _offered(wanted, fits.is_gaussian, fits.no_plain_fit)
     comparison = compare(
-        dataset_of(design, settings.plan.seed),
+        fits.splits.data,
         design.patients,
         penalties,
         check_lambdas(settings.lambdas),
         settings.rule,
         settings.plan,
         settings.outer_plan(design.n_patients),
-        portion(progress, 0.0, 0.95),
+        portion(progress, 0.05, 1.0),
     )
-    return comparison, _fit(design, settings, penalties, portion(progress, 0.95, 1.0))
+    return comparison, fits
 
 
 def run_collinearity(design: Design) -> Collinearity:
-    return collinearity(dataset_of(design).prepared()[0], design.n_rows)
+    return collinearity(dataset_of(design).prepared()[0])
 
 
 def _fit(
     design: Design, settings: Settings, penalties: Sequence[Penalty], progress: Progress
 ) -> Fits:
-    folds = settings.plan.draw(design.n_rows, design.patients)
-    splits = Splits(dataset_of(design, settings.plan.seed), folds)
+    data = dataset_of(design, settings.plan.seed)
+    splits = Splits(
+        data, settings.plan.draw(design.n_rows, design.patients, data.family.events(data.y))
+    )
+    no_plain_fit = why_no_plain_fit(splits.whole)
+    penalties = _offered(penalties, splits.whole.is_gaussian, no_plain_fit)
+    if not penalties:
+        raise SeparationError(no_plain_fit)
     typed = check_lambdas(settings.lambdas)
     lambdas = [None if isinstance(penalty, LeastSquares) else typed for penalty in penalties]
-    results = tune(splits, penalties, lambdas, progress)
-    learnt = splits.transform if isinstance(splits.transform, Learnt) else None
-    return Fits(design, splits.prepared, learnt, {cv.penalty.name: cv for cv in results})
+    results = tune(splits, penalties, lambdas, settings.rule, progress)
+    return Fits(design, splits, {cv.penalty.name: cv for cv in results}, no_plain_fit)
+
+
+def _offered(
+    penalties: Sequence[Penalty], is_gaussian: bool, no_plain_fit: str | None
+) -> list[Penalty]:
+    """The unpenalised model goes by the name that suits the outcome, or goes if there is none."""
+    offered = [penalty for penalty in penalties if not isinstance(penalty, LeastSquares)]
+    if len(offered) < len(penalties) and not no_plain_fit:
+        offered.append(LeastSquares() if is_gaussian else Unpenalised())
+    return offered

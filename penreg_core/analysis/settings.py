@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from penreg_core.errors import InputError
+from penreg_core.models.catalogue import PENALTIES
 from penreg_core.models.path import check_lambdas
-from penreg_core.models.penalties import PENALTIES, LeastSquares, Penalty
+from penreg_core.models.penalty import Penalty
 from penreg_core.selection.cross_validation import Rule, check_rule
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.tables.roles import ColumnChoices
 
 LAMBDA_RANGE_POINTS = 50
-DEFAULT_PENALTIES = tuple(name for name in PENALTIES if name != LeastSquares.name)
+DEFAULT_PENALTIES = ("huber", "ridge", "lasso", "elastic_net", "adaptive_lasso")
 
 
 @dataclass(frozen=True)

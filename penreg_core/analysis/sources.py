@@ -76,7 +76,8 @@ EXAMPLES = {
     "stroke_ist": Example(
         "Stroke: the International Stroke Trial",
         "19,435 patients randomised in 1991–96. The outcome outcome_6m is 1 for dead, 2 dependent, "
-        "3 independent and 4 recovered. Nobody had thrombolysis, so a model of these data does "
+        "3 independent and 4 recovered; days is the time to death or last contact. "
+        "Nobody had thrombolysis, so a model of these data does "
         "not describe present-day care.",
         "Contains information from the International Stroke Trial database, version 2 "
         "(Sandercock P, Niewada M, Czlonkowska A, 2011, University of Edinburgh, "

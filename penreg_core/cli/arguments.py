@@ -15,11 +15,13 @@ def make_parser() -> argparse.ArgumentParser:
 
     fit = commands.add_parser("fit", help="fit one penalty and print its coefficients")
     _add_analysis(
-        fit, "huber (default), ridge, lasso, elastic_net, adaptive_lasso or least_squares"
+        fit,
+        "huber (default), ridge, lasso, elastic_net, adaptive_lasso, group_lasso, total_variation, "
+        "relaxed_lasso, lasso_refit, hal, least_squares or unpenalised",
     )
 
     compare = commands.add_parser("compare", help="compare Huber with the other methods")
-    _add_analysis(compare, "a method to compare; may be repeated (default: all)")
+    _add_analysis(compare, "a method to compare; may be repeated (default: the first five)")
     nested = compare.add_argument_group("nested cross-validation")
     nested.add_argument("--outer-folds", type=int, default=10, metavar="K")
     nested.add_argument(
@@ -33,6 +35,13 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
     parser.add_argument("--outcome", required=True, metavar="COLUMN", help="what to predict")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
+    outcome = parser.add_argument_group("kind of outcome (default: proposed from the data)")
+    outcome.add_argument("--family", choices=("gaussian", "binomial", "poisson", "cox"))
+    outcome.add_argument("--event", metavar="VALUE", help="the value that counts as the event")
+    outcome.add_argument("--status", metavar="COLUMN", help="for Cox: whether the event happened")
+    outcome.add_argument("--exposure", metavar="COLUMN", help="for Poisson: the time at risk")
+    outcome.add_argument("--ties", choices=("efron", "breslow"), default="efron")
+
     model = parser.add_argument_group("penalty (a GRID is 0.3, or 1,1.5,1.8, or '0.01 to 10')")
     model.add_argument("--penalty", action="append", default=[], metavar="NAME", help=penalty_help)
     model.add_argument("--lambda", dest="lambdas", default="", metavar="GRID")
@@ -40,11 +49,31 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
     model.add_argument("--l1-ratio", default="", metavar="GRID", help="the elastic net's mixing")
     model.add_argument("--gamma", default="", metavar="GRID", help="the adaptive lasso's exponent")
     model.add_argument("--initial", metavar="NAME", help="its first fit: ols, ridge or univariate")
+    model.add_argument(
+        "--blend", default="", metavar="GRID", help="the relaxed lasso's share of lasso"
+    )
+    model.add_argument(
+        "--plain-groups",
+        dest="orthonormal",
+        action="store_const",
+        const=False,
+        help="do not make groups orthonormal",
+    )
+    model.add_argument(
+        "--order", dest="columns", metavar="A,B,C", help="total variation's terms, or FIRST..LAST"
+    )
+    model.add_argument("--max-degree", type=int, metavar="N", help="of the highly adaptive lasso")
+    model.add_argument(
+        "--smoothness-orders", type=int, metavar="N", help="0 for steps, 1 for bends"
+    )
+    model.add_argument("--num-knots", type=int, metavar="N")
 
     tuning = parser.add_argument_group("cross-validation")
     tuning.add_argument("--folds", default="10", metavar="K", help="a number, or loo")
     tuning.add_argument("--repeats", type=int, default=1, metavar="N")
-    tuning.add_argument("--rule", choices=("min", "1se"), default="min")
+    tuning.add_argument(
+        "--rule", choices=("min", "1se", "aic", "bic", "gcv", "lcurve"), default="min"
+    )
     tuning.add_argument("--seed", type=int, default=0, metavar="N")
 
     columns = parser.add_argument_group("columns (each may be repeated)")
@@ -62,6 +91,8 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
         ("--log1p", "A,B", "use log(x + 1)"),
         ("--spline", "A,B", "use a restricted cubic spline"),
         ("--interaction", "A:B", "add their product"),
+        ("--group", "A,B", "one group of the group lasso"),
+        ("--constraint", "'A + B = 1'", "a sign, bound or linear constraint, such as 'age >= 0'"),
         ("--answer", "COLUMN=ANSWER", "settle a question about a column"),
     ):
         columns.add_argument(flag, action="append", default=[], metavar=metavar, help=text)

@@ -9,12 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from penreg_core.analysis.run import run_comparison, run_fit
+from penreg_core.analysis.run import basis_size, run_comparison, run_fit
 from penreg_core.analysis.settings import DEFAULT_PENALTIES, Settings
 from penreg_core.cli.options import load_table, make_settings
 from penreg_core.errors import InputError
+from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.models.penalties import Huber
-from penreg_core.report import data_sentences, fit_sentences, frames, verdict
+from penreg_core.report import (
+    data_sentences,
+    effect_sentences,
+    equivalents,
+    fit_sentences,
+    frames,
+    verdict,
+)
 from penreg_core.report.wording import number, setting
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.tables.design import Design, build_design
@@ -25,7 +33,8 @@ def fit(args: Namespace) -> None:
     if len(settings.penalties) > 1:
         raise InputError("fit takes one penalty; compare takes several.")
     fits = run_fit(design, settings, _show_progress)
-    model = fits.model(settings.penalties[0].name, settings.rule)
+    model = fits.model(next(iter(fits.by_name)), settings.rule)
+    scores = fits.scores(model)
     notes += _tell(fit_sentences.fit_notes(fits))
     by_copy = fits.coef_by_imputation(model) if fits.n_copies > 1 else None
     if not args.json:
@@ -34,6 +43,8 @@ def fit(args: Namespace) -> None:
         _print_frame(frames.coefficient_frame(fits, model))
         print(fit_sentences.paths_sentence(fits, model))
         print(fit_sentences.curve_sentence(model))
+        if scores:
+            print(effect_sentences.scores_sentence(scores))
         if by_copy is not None:
             print(fit_sentences.imputation_sentence(model, by_copy))
         return
@@ -43,9 +54,15 @@ def fit(args: Namespace) -> None:
     result |= {
         "intercept": model.intercept,
         "coefficients": dict(zip(model.names, model.coef.tolist(), strict=True)),
-        "cv_rmse": model.cv_rmse,
+        "cv_rmse" if fits.is_gaussian else "cv_deviance": model.cv_error,
+        **scores,
         "violation": model.violation,
     }
+    if not fits.is_gaussian:
+        result["ratios"] = dict(
+            zip(model.names, frames.ratios_of(model.coef).tolist(), strict=True)
+        )
+    result["equivalents"] = equivalents.equivalents(fits, model)
     if model.sigma is not None:
         result["standing_out"] = fits.standing_out(model)
     if by_copy is not None:
@@ -67,6 +84,7 @@ def compare(args: Namespace) -> None:
         name: {
             "error": comparison.error(name),
             "se": comparison.se(name),
+            **comparison.scores[name],
             "terms": float(np.mean(comparison.fold_sizes[name])),
             "minus_huber": comparison.difference(name, FOCUS)._asdict(),
             "minus_mean": comparison.difference(name, MEAN)._asdict(),
@@ -95,12 +113,21 @@ def _prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Design, Setting
     notes += _tell(
         [
             f"{design.rows_read:,} rows read, {design.n_rows:,} used.",
+            *data_sentences.outcome_sentences(design),
             *data_sentences.row_flow(design),
             *data_sentences.column_flow(design),
             *([data_sentences.missing_sentence(design)] if design.missing else []),
             *design.notes,
         ]
     )
+    for penalty in settings.penalties:
+        if isinstance(penalty, HighlyAdaptiveLasso):
+            notes += _tell(
+                [
+                    f"The highly adaptive lasso's basis has up to "
+                    f"{basis_size(design, penalty):,} functions."
+                ]
+            )
     return design, settings, notes
 
 
@@ -122,6 +149,8 @@ def _print_frame(frame: pd.DataFrame) -> None:
 
 def _print_json(design: Design, result: dict[str, Any], notes: list[str]) -> None:
     account = {
+        "family": design.kind.family,
+        "event": design.kind.event,
         "rows_read": design.rows_read,
         "rows_left_out": {why: rows.size for why, rows in design.rows_left_out.items()},
         "columns_left_out": design.columns_left_out,

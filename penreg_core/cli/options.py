@@ -3,16 +3,20 @@
 import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from penreg_core.analysis.settings import LAMBDA_RANGE_POINTS, Settings, parse_grid
 from penreg_core.errors import InputError
-from penreg_core.models.penalties import PENALTIES, Penalty, check_penalty
+from penreg_core.models.catalogue import PENALTIES, check_penalty
+from penreg_core.models.penalty import Penalty
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.tables import limits
+from penreg_core.tables.design import build_design
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
+from penreg_core.tables.outcome import OutcomeKind
 from penreg_core.tables.questions import KIND_OF_ANSWER, Question
+from penreg_core.tables.restrictions import parse_constraint, split_bounds
 from penreg_core.tables.roles import (
     TRANSFORMS,
     ColumnChoices,
@@ -23,7 +27,16 @@ from penreg_core.tables.roles import (
 )
 from penreg_core.tables.table import Table, read_table
 
-_PENALTY_OPTIONS = ("sigma", "l1_ratio", "gamma", "initial")
+_GRIDS = ("sigma", "l1_ratio", "gamma", "blend")
+_OTHER_OPTIONS = (
+    "initial",
+    "orthonormal",
+    "columns",
+    "max_degree",
+    "smoothness_orders",
+    "num_knots",
+)
+_FLAGS = {"orthonormal": "--plain-groups", "columns": "--order"}
 
 
 def load_table(args: Namespace) -> Table:
@@ -51,7 +64,7 @@ def make_settings(args: Namespace, table: Table, default_penalties: Sequence[str
     names = [name for given in args.penalty for name in given.split(",")] or default_penalties
     return Settings(
         _column_choices(args, table),
-        _penalties(args, names),
+        _penalties(args, names, table),
         parse_grid(args.lambdas, "λ", LAMBDA_RANGE_POINTS),
         FoldPlan(
             int(args.folds) if args.folds.isdecimal() else args.folds, args.repeats, args.seed
@@ -66,12 +79,19 @@ def _by_name(marks: Mapping[str, str], given: str | None) -> str | None:
     return next((mark for mark, name in marks.items() if name == given), given)
 
 
-def _penalties(args: Namespace, names: Sequence[str]) -> tuple[Penalty, ...]:
-    given = {
-        option: value if option == "initial" else parse_grid(value, _flag(option))
-        for option in _PENALTY_OPTIONS
-        if (value := getattr(args, option))
+def _penalties(args: Namespace, names: Sequence[str], table: Table) -> tuple[Penalty, ...]:
+    given: dict[str, object] = {
+        option: parse_grid(text, _flag(option))
+        for option in _GRIDS
+        if (text := getattr(args, option))
     }
+    given |= {
+        option: value for option in _OTHER_OPTIONS if (value := getattr(args, option)) is not None
+    }
+    if args.columns:
+        first, dots, last = args.columns.partition("..")
+        ends = [table.names.index(table.find(name)) for name in (first, last)] if dots else []
+        given["columns"] = table.names[ends[0] : ends[1] + 1] if dots else args.columns.split(",")
     kinds = [type(check_penalty(name.strip().lower().replace("-", "_"))) for name in names]
     if args.command == "compare":
         kinds.append(PENALTIES["huber"])
@@ -82,7 +102,7 @@ def _penalties(args: Namespace, names: Sequence[str]) -> tuple[Penalty, ...]:
 
 
 def _flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
+    return _FLAGS.get(option, "--" + option.replace("_", "-"))
 
 
 def _column_choices(args: Namespace, table: Table) -> ColumnChoices:
@@ -139,12 +159,31 @@ def _column_choices(args: Namespace, table: Table) -> ColumnChoices:
         answers,
         args.missing,
         args.imputations,
+        kind=_outcome_kind(args, table),
+        groups=tuple(tuple(map(table.find, text.split(","))) for text in args.group),
     )
     if args.accept:
-        return accept_likely(table, choices)
+        choices = accept_likely(table, choices)
     if unanswered := [each for each in questions_for(table, choices) if each.answer is None]:
         raise InputError(_how_to_answer(unanswered))
+    if args.constraint:
+        terms = [term.name for term in build_design(table, choices).terms]
+        choices = replace(
+            choices, **split_bounds([parse_constraint(text, terms) for text in args.constraint])
+        )
     return choices
+
+
+def _outcome_kind(args: Namespace, table: Table) -> OutcomeKind:
+    for option, families in (
+        ("status", ["cox"]),
+        ("exposure", ["poisson"]),
+        ("event", ["binomial", "cox"]),
+    ):
+        if getattr(args, option) and args.family not in (None, *families):
+            raise InputError(f"{_flag(option)} does not apply to the {args.family} family.")
+    status, exposure = (name and table.find(name) for name in (args.status, args.exposure))
+    return OutcomeKind(args.family, args.event, status, exposure, args.ties)
 
 
 def _how_to_answer(questions: list[Question]) -> str:

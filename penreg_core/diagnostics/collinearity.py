@@ -8,7 +8,7 @@ import scipy.linalg
 
 from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset
-from penreg_core.models.standardise import from_rows
+from penreg_core.models.standardise import weighted_columns
 from penreg_core.solvers.copies import group_copies, probes
 from penreg_core.solvers.quadratic import RANK_TOLERANCE, triangle_of
 
@@ -73,15 +73,17 @@ class Collinearity:
         return self.vif is None
 
 
-def collinearity(data: Dataset, n_rows: int | None = None) -> Collinearity:
-    """`data` is prepared. `n_rows` is the number of real rows, if it holds stacked copies."""
-    scaled = from_rows(data, np.arange(len(data.y)))
-    varying = np.flatnonzero(scaled.inverse_sd > 0)
-    columns = scaled.loss.load_rows().columns
+def collinearity(data: Dataset) -> Collinearity:
+    """`data` must be prepared."""
+    rows = np.flatnonzero(data.row_weights)
+    columns, centres, inverse_sd = weighted_columns(
+        data.X, rows, data.row_weights[rows] / data.row_weights.sum()
+    )
+    varying = np.flatnonzero(inverse_sd > 0)
     columns = columns if varying.size == len(columns) else columns[varying]
     names = tuple(data.names[j] for j in varying)
-    means = (scaled.means * scaled.inverse_sd)[varying]  # in SDs
-    n_rows = n_rows or scaled.loss.n_rows
+    means = (centres * inverse_sd)[varying]  # in SDs
+    n_rows = rows.size // data.copies
     is_wide = len(names) >= n_rows
 
     vif = None

@@ -18,9 +18,8 @@ _SYMBOLS = ("circle", "square", "triangle-up", "triangle-down", "cross", "x", "s
 
 def errors(comparison: Comparison) -> go.Figure:
     rows = {name: (comparison.error(name), comparison.se(name)) for name in comparison.methods}
-    return _intervals(
-        rows, "Mean squared error on unseen rows (± SE)", xaxis={"rangemode": "tozero"}
-    )
+    measure = "Mean squared error" if comparison.family.name == "gaussian" else "Deviance"
+    return _intervals(rows, f"{measure} on unseen rows (± SE)")
 
 
 def differences(comparison: Comparison, baseline: str) -> go.Figure:

@@ -6,12 +6,16 @@ import numpy as np
 
 from penreg_core.analysis.run import Model
 from penreg_core.common import Floats, Ints
+from penreg_core.report.wording import capitalised
+from penreg_core.selection.criteria import Criteria
 
 LISTED = 14  # coefficients shown beside the cursor
 MOST_PATHS = 100
 
 
-def explorer_data(model: Model, factors: Floats, truth: Floats | None) -> dict[str, Any]:
+def explorer_data(
+    model: Model, factors: Floats, truth: Floats | None, criteria: Criteria | None
+) -> dict[str, Any]:
     """λ decreases from left to right. Of many paths, those that are ever among the largest."""
     cv = model.cv
     order = np.argsort(-cv.lambdas, kind="stable")
@@ -19,17 +23,22 @@ def explorer_data(model: Model, factors: Floats, truth: Floats | None) -> dict[s
     per_sd, sd = cv.path.coef_per_sd[order], cv.path.column_sd
     shown = _worth_drawing(per_sd, int(position[model.index]))
     threshold = np.where(factors > 0, model.sigma, np.inf) if model.sigma else 0.0
+    shown_error = model.family.shown_error
+    marks = {"lowest": cv.index_min, "one SE": cv.index_1se}
+    if criteria:
+        marks |= {rule.upper(): criteria.index(rule) for rule in criteria.scores}
+        marks["L-curve"] = criteria.index("lcurve")
     return {
         "method": model.penalty.label,
         "colour": model.penalty.colour,
         "order": order.tolist(),
         "lambdas": cv.lambdas[order].tolist(),
-        "rmse": np.sqrt(cv.mean[order]).tolist(),
-        "low": np.sqrt(np.maximum(cv.mean - cv.se, 0)[order]).tolist(),
-        "high": np.sqrt((cv.mean + cv.se)[order]).tolist(),
+        "errorName": capitalised(model.family.error_name),
+        "error": shown_error(cv.mean[order]).tolist(),
+        "low": shown_error((cv.mean - cv.se)[order]).tolist(),
+        "high": shown_error((cv.mean + cv.se)[order]).tolist(),
         "chosen": int(position[model.index]),
-        "lowest": int(position[cv.index_min]),
-        "simplest": int(position[cv.index_1se]),
+        "marks": sorted((int(position[index]), text) for text, index in marks.items()),
         "sigma": model.sigma,
         "terms": per_sd.shape[1],
         "kept": np.count_nonzero(np.abs(per_sd) > threshold, axis=1).tolist(),

@@ -6,8 +6,9 @@ import plotly.graph_objects as go
 from penreg_core.analysis.run import Model
 from penreg_core.common import Floats
 from penreg_core.figures.style import GUIDE, NEUTRAL, chart, guide_line, literal, rows_axis
-from penreg_core.models.penalties import PENALTIES
-from penreg_core.report.wording import number
+from penreg_core.models.catalogue import PENALTIES
+from penreg_core.report.wording import capitalised, number
+from penreg_core.selection.cross_validation import best_curve
 
 MOST_POINTS = 3000
 MOST_TERMS = 25
@@ -18,25 +19,26 @@ def tuning_map(model: Model) -> go.Figure:
     cv, parameter = model.cv, model.penalty.parameter
     assert parameter is not None
     order = np.argsort(-cv.lambdas)
-    rmse = np.sqrt([curve.mean[order] for curve in cv.curves])
+    errors = model.family.shown_error(np.array([curve.mean[order] for curve in cv.curves]))
+    lowest = best_curve(cv.curves)
     values = [number(curve.penalty.value) for curve in cv.curves]
     lambdas = [number(value) for value in cv.lambdas[order]]
     # A root scale spends the colours on the valley, where the choice is made.
     steps = np.linspace(0, 1, 9)
     shades = [[step**3, _tint(model.penalty.colour, 1 - 0.94 * step)] for step in steps]
     heat = go.Heatmap(
-        z=rmse,
+        z=errors,
         colorscale=shades,
-        colorbar={"title": {"text": "Typical miss"}, "thickness": 12},
+        colorbar={"title": {"text": capitalised(model.family.error_name)}, "thickness": 12},
         text=[
             [f"λ = {each}, {parameter.symbol} = {value}" for each in lambdas] for value in values
         ],
-        hovertemplate="%{text}<br>typical miss %{z:.4g}<extra></extra>",
+        hovertemplate="%{text}<br>error %{z:.4g}<extra></extra>",
         ygap=2,
     )
     best = go.Scatter(
-        x=[int(np.argmax(order == cv.index_min))],
-        y=[[curve.penalty for curve in cv.curves].index(cv.penalty)],
+        x=[int(np.argmax(order == lowest.index_min))],
+        y=[[curve.penalty for curve in cv.curves].index(lowest.penalty)],
         mode="markers",
         marker={
             "symbol": "x",
@@ -68,30 +70,38 @@ def tuning_curves(model: Model) -> go.Figure:
     curves = cv.curves[::-1]
     mean = np.array([curve.mean[curve.index_min] for curve in curves])
     se = np.array([curve.se[curve.index_min] for curve in curves])
+    shown = model.family.shown_error
     points = go.Scatter(
         x=[number(curve.penalty.value, 4) for curve in curves],
-        y=np.sqrt(mean),
+        y=shown(mean),
         error_y={
-            "array": np.sqrt(mean + se) - np.sqrt(mean),
-            "arrayminus": np.sqrt(mean) - np.sqrt(np.maximum(mean - se, 0)),
+            "array": shown(mean + se) - shown(mean),
+            "arrayminus": shown(mean) - shown(mean - se),
         },
         mode="markers",
         marker={"color": model.penalty.colour, "size": 10},
         hovertemplate="%{y:.4g}<extra></extra>",
     )
     x_title = f"{parameter.symbol} ({parameter.meaning})"
-    return chart([points], x_title, "Typical miss at its best λ (± SE)", xaxis={"type": "category"})
+    return chart(
+        [points],
+        x_title,
+        f"{capitalised(model.family.error_name)} at its best λ (± SE)",
+        xaxis={"type": "category"},
+    )
 
 
 def fitted_against_observed(model: Model, fitted: Floats, y: Floats, outcome: str) -> go.Figure:
     span = [float(fitted.min()), float(fitted.max())]
     diagonal = go.Scatter(x=span, y=span, mode="lines", line=GUIDE, hoverinfo="skip")
-    return chart([_cloud(model, fitted, y), diagonal], "Predicted", f"Observed {outcome}")
+    return chart(
+        [cloud(model.penalty.colour, fitted, y), diagonal], "Predicted", f"Observed {outcome}"
+    )
 
 
 def residuals(model: Model, fitted: Floats, y: Floats) -> go.Figure:
-    cloud = _cloud(model, fitted, y - fitted)
-    return chart([cloud], "Predicted", "Observed minus predicted", shapes=[guide_line(0)])
+    points = cloud(model.penalty.colour, fitted, y - fitted)
+    return chart([points], "Predicted", "Observed minus predicted", shapes=[guide_line(0)])
 
 
 def against_truth(model: Model, truth: Floats) -> go.Figure:
@@ -173,9 +183,9 @@ def penalty_shapes() -> go.Figure:
     )
 
 
-def _cloud(model: Model, x: Floats, y: Floats) -> go.Scatter:
+def cloud(colour: str, x: Floats, y: Floats) -> go.Scatter:
     rows = np.random.default_rng(0).permutation(x.size)[:MOST_POINTS]
-    marker = {"color": model.penalty.colour, "size": 6, "opacity": 0.6 if x.size < 500 else 0.3}
+    marker = {"color": colour, "size": 6, "opacity": 0.6 if x.size < 500 else 0.3}
     hover = "%{x:.4g}, %{y:.4g}<extra></extra>"
     return go.Scatter(x=x[rows], y=y[rows], mode="markers", marker=marker, hovertemplate=hover)
 

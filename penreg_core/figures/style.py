@@ -6,7 +6,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from penreg_core.models.penalties import PENALTIES
+from penreg_core.models.catalogue import PENALTIES
 from penreg_core.selection.comparison import MEAN
 
 # Readable on the light theme and on the dark.

@@ -1,6 +1,7 @@
 """The same problem stated in CVXPY, as an independent check of a fit."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.models.dataset import Dataset
+from penreg_core.models.families import Cox, Gaussian
 from penreg_core.models.path import Path
 from penreg_core.models.standardise import standardise
 from penreg_core.solvers.quadratic import triangle_of
 
 MAX_CELLS = 1_000_000
+MAX_CONES = 30_000  # one for each row, or under Cox for each patient at risk at each event
 
 
 @dataclass(frozen=True)
@@ -20,61 +23,80 @@ class CvxpyCheck:
     coef: Floats  # CVXPY's, in original units
     objective: float  # ours
     cvxpy_objective: float
-    coef_difference: float  # the largest, per SD of the column, as a share of the outcome's SD
-    prediction_difference: float  # the largest, as a share of the outcome's SD
-    agrees: bool  # ours is at least as good a minimiser, up to rounding
+    # The largest, on the scale of the linear predictor; for a number, as a share of its SD.
+    coef_difference: float  # per SD of the column
+    prediction_difference: float
+    agrees: bool  # ours is at least as good a minimiser, up to CVXPY's accuracy
 
 
 def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
     """Solve `path`'s problem at one λ with Clarabel. `data` must be prepared."""
     import cvxpy as cp
 
+    _check_size(data)
+    training, family = standardise(data), data.family
+    weights = data.row_weights / data.row_weights.sum()
+    centred = data.X - weights @ data.X
+    sd = np.sqrt(weights @ centred**2) * (path.column_sd > 0)
+    Z = centred / np.where(sd > 0, sd, np.inf)
+
+    # A number is solved for in units of its SD, where Clarabel's tolerances make sense.
+    scaled, intercept, unit = cp.Variable(len(sd)), cp.Variable(), 1.0
+    if isinstance(family, Gaussian):
+        outcome = data.y - weights @ data.y
+        unit = float(np.sqrt(weights @ outcome**2)) or 1.0
+        system = np.column_stack([Z, outcome / unit]) * np.sqrt(weights)[:, None]
+        system = triangle_of(system) if len(Z) > len(sd) + 1 else system
+        loss = family.in_cvxpy(system[:, -1], system[:, :-1] @ scaled, np.ones(len(system)))
+    else:
+        eta = Z @ scaled + data.row_offset + (0 if isinstance(family, Cox) else intercept)
+        copies = (rows[weights[rows] > 0] for rows in np.arange(len(Z)).reshape(data.copies, -1))
+        loss = sum(family.in_cvxpy(data.y[rows], eta[rows], weights[rows]) for rows in copies)
+    objective = loss + path.penalty.in_cvxpy(scaled, training, path.lambdas[index] / unit**2, unit)
+    stated = []
+    if (absent := np.flatnonzero((sd == 0) | np.isinf(path.penalty.factors(training)))).size:
+        stated.append(scaled[absent] == 0)
+    if data.constraints:
+        stated += data.constraints.per_sd(training.inverse_sd).in_cvxpy(scaled * unit)
+
+    problem = cp.Problem(cp.Minimize(objective), stated)
+    for tolerance in (1e-12, 1e-8):
+        with warnings.catch_warnings(action="ignore"), suppress(cp.SolverError):
+            problem.solve(
+                solver=cp.CLARABEL,
+                tol_gap_abs=tolerance,
+                tol_gap_rel=tolerance,
+                tol_feas=tolerance,
+                max_step_fraction=0.9,
+            )
+            if problem.status in cp.settings.SOLUTION_PRESENT:
+                break
+    else:
+        raise InputError("CVXPY could not solve this problem, so there is nothing to compare.")
+    theirs, their_objective = scaled.value, float(objective.value)
+    scaled.value = ours = path.coef[index] * sd / unit
+    intercept.value = path.intercept[index] + weights @ data.X @ path.coef[index]
+    our_objective = float(objective.value)
+    slack = 1e-7 if stated else 1e-9  # CVXPY gains a little by just missing a constraint
+    return CvxpyCheck(
+        theirs * unit * training.inverse_sd,
+        our_objective * unit**2,
+        their_objective * unit**2,
+        float(np.abs(ours - theirs).max()),
+        float(np.abs(Z @ (ours - theirs)).max()),
+        our_objective <= their_objective + slack * abs(their_objective) + 1e-14,
+    )
+
+
+def _check_size(data: Dataset) -> None:
     n_rows, n_features = data.X.shape
-    if min(n_rows, n_features + 1) * n_features > MAX_CELLS:
+    cells, cones = n_rows * n_features, n_rows
+    if isinstance(data.family, Gaussian):
+        cells, cones = min(n_rows, n_features + 1) * n_features, 0
+    elif isinstance(data.family, Cox):
+        cones = int(data.y[:, 1].sum()) * n_rows // (2 * data.copies)
+    if cells > MAX_CELLS or cones > MAX_CONES:
         raise InputError(
             f"With {n_features:,} terms and {n_rows:,} rows this problem is too large for CVXPY "
             "to solve in reasonable time. The fit's own optimality check still holds."
         )
-    weights = np.ones(n_rows) if data.weights is None else data.weights
-    weights = weights / weights.sum()
-    adaptive = path.penalty.adaptive_weights(standardise(data).loss)
-    factors = data.factors * np.where(data.factors > 0, 1.0 if adaptive is None else adaptive, 1.0)
-    used = (path.column_sd > 0) & np.isfinite(factors)
-
-    centred = data.X[:, used] - weights @ data.X[:, used]
-    sd = np.sqrt(weights @ centred**2)
-    outcome = data.y - weights @ data.y
-    unit = float(np.sqrt(weights @ outcome**2)) or 1.0
-    system = np.column_stack([centred / sd, outcome / unit]) * np.sqrt(weights)[:, None]
-    if n_rows > n_features + 1:
-        system = triangle_of(system)
-
-    # Solved in units of the outcome's SD, where Clarabel's tolerances make sense.
-    scaled = cp.Variable(int(used.sum()))
-    strength = path.lambdas[index] * factors[used] / unit**2
-    if l1 := path.penalty.shape.l1:
-        # No gradient exceeds one here, so a larger threshold changes only the conditioning.
-        strength = np.minimum(strength, 2 / (l1 * unit))
-    objective = cp.sum_squares(system[:, -1] - system[:, :-1] @ scaled) / 2
-    objective += path.penalty.in_cvxpy(scaled, strength, unit)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            cp.Problem(cp.Minimize(objective)).solve(
-                solver=cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12
-            )
-    except cp.SolverError:
-        scaled.value = None
-    if scaled.value is None:
-        raise InputError("CVXPY could not solve this problem, so there is nothing to compare.")
-    theirs, their_objective = scaled.value, float(objective.value)
-    scaled.value = ours = path.coef[index, used] * sd / unit
-    coef = np.zeros(n_features)
-    coef[used] = theirs * unit / sd
-    return CvxpyCheck(
-        coef,
-        float(objective.value) * unit**2,
-        their_objective * unit**2,
-        float(np.abs(ours - theirs).max()),
-        float(np.abs(centred @ ((ours - theirs) / sd)).max()),
-        float(objective.value) <= their_objective * (1 + 1e-9) + 1e-14,
-    )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,9 @@ from numpy.typing import ArrayLike
 
 from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
+from penreg_core.models.constraints import Bound, Constraints, make_constraints
+from penreg_core.models.families import FAMILIES, Binomial, Cox, Family, Poisson, check_family
+from penreg_core.tables.restrictions import LinearConstraint
 
 Transform = Callable[[Floats], Floats]
 Levels = dict[Any, list[Any]]
@@ -28,8 +32,20 @@ class Preparation(Protocol):
 
 
 @dataclass(frozen=True)
+class Steps:
+    """Takes new rows through what was learnt: first the preparation, then a penalty's expansion."""
+
+    prepare: Transform | None = None
+    expand: Transform | None = None
+
+    def __call__(self, X: Floats) -> Floats:
+        X = self.prepare(X) if self.prepare else X
+        return self.expand(X) if self.expand else X
+
+
+@dataclass(frozen=True)
 class Dataset:
-    """Rows to fit. `names` and `factors` describe the columns that `preparation` produces."""
+    """Rows to fit. Names, factors, groups and constraints are of the prepared terms."""
 
     X: Floats
     y: Floats
@@ -37,19 +53,45 @@ class Dataset:
     factors: Floats
     names: tuple[str, ...]
     preparation: Preparation | None = None
+    family: Family = FAMILIES["gaussian"]
+    offset: Floats | None = None
+    groups: Sequence[Hashable] | None = None
+    constraints: Constraints | None = None
+    expansion: Callable[[Dataset], tuple[Dataset, Transform]] | None = None
+    copies: int = 1  # of the rows, stacked
+
+    @property
+    def learns(self) -> bool:
+        return bool(self.preparation or self.expansion)
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @property
+    def row_offset(self) -> Floats:
+        return np.zeros(len(self.y)) if self.offset is None else self.offset
 
     def take(self, rows: Ints) -> Dataset:
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
+        return replace(self._with_outcomes_of(rows), X=self.X[rows], copies=1)
 
-    def prepared(self) -> tuple[Dataset, Transform]:
+    def _with_outcomes_of(self, rows: Ints) -> Dataset:
+        weights, offset = (
+            None if each is None else each[rows] for each in (self.weights, self.offset)
+        )
+        return replace(self, y=self.y[rows], weights=weights, offset=offset)
+
+    def prepared(self) -> tuple[Dataset, Steps]:
         """Learn the preparation from these rows alone."""
-        if self.preparation is None:
-            return self, lambda X: X
-        X, transform = self.preparation.learn(self.X, self.y, self.weights)
-        copies = len(X) // len(self.X)
-        weights = None if self.weights is None else np.tile(self.weights, copies)
-        return Dataset(X, np.tile(self.y, copies), weights, self.factors, self.names), transform
+        data, prepare, expand = self, None, None
+        if self.preparation:
+            outcome = self.family.imputation_columns(self.y, self.row_offset)
+            X, prepare = self.preparation.learn(self.X, outcome, self.weights)
+            data = self._with_outcomes_of(np.arange(len(X)) % len(self.X))
+            data = replace(data, X=X, preparation=None, copies=len(X) // len(self.X))
+        if self.expansion:
+            data, expand = self.expansion(replace(data, expansion=None))
+        return data, Steps(prepare, expand)
 
 
 def make_dataset(
@@ -58,16 +100,17 @@ def make_dataset(
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
     family: object = "gaussian",
+    exposure: ArrayLike | None = None,
+    lower: Bound = None,
+    upper: Bound = None,
+    constraints: Sequence[LinearConstraint] = (),
 ) -> Dataset:
     """Check a caller's arrays once, so that nothing downstream has to."""
-    if family != "gaussian":
-        raise InputError(f"The family {family!r} is not available; the only one is 'gaussian'.")
-    matrix, names = as_matrix(X, text_levels(X))
+    family, levels = check_family(family), text_levels(X)
+    matrix, names = as_matrix(X, levels)
     n_rows, n_features = matrix.shape
     if n_rows < 2 or n_features < 1:
         raise InputError(f"X is {n_rows} × {n_features}; a fit needs 2 rows and 1 column.")
-    outcome = _vector(y, "y", n_rows, "row")
-    check_finite(outcome[:, None], ("y",))
     weights = None
     if sample_weight is not None:
         weights = _vector(sample_weight, "sample_weight", n_rows, "row")
@@ -79,7 +122,39 @@ def make_dataset(
         factors = _vector(penalty_factor, "penalty_factor", n_features, "column")
         if not (factors >= 0).all():
             raise InputError("Penalty factors must be zero (forced in) or positive.")
-    return Dataset(matrix, outcome, weights, factors, names)
+    offset = None
+    if exposure is not None:
+        times = _vector(exposure, "exposure", n_rows, "row")
+        if not isinstance(family, Poisson) or not (np.isfinite(times).all() and times.min() > 0):
+            raise InputError("An exposure is for the Poisson family only, and must be above zero.")
+        offset = np.log(times)
+    groups = None
+    if isinstance(X, pd.DataFrame) and levels:
+        widths = [len(levels[name]) - 1 if name in levels else 1 for name in X.columns]
+        groups = np.repeat(np.arange(len(widths)), widths).tolist()
+    outcome, limits = (
+        _outcome(y, family, n_rows),
+        make_constraints(names, lower, upper, constraints),
+    )
+    return Dataset(matrix, outcome, weights, factors, names, None, family, offset, groups, limits)
+
+
+def _outcome(y: ArrayLike, family: Family, n_rows: int) -> Floats:
+    if isinstance(family, Binomial) and np.ndim(y) == 1:
+        codes, classes = pd.factorize(np.asarray(y), sort=True)
+        if len(classes) == 2 and codes.min() >= 0:
+            y = codes  # the later class is the event
+    if isinstance(family, Cox):
+        outcome = _numbers(y, "y")
+        if outcome.shape != (n_rows, 2):
+            raise InputError(
+                f"For Cox, y needs {n_rows} rows of time and event; its shape is {outcome.shape}."
+            )
+    else:
+        outcome = _vector(y, "y", n_rows, "row")
+    check_finite(outcome.reshape(n_rows, -1), ("y", "y"))
+    family.check(outcome)
+    return outcome
 
 
 def text_levels(X: ArrayLike) -> Levels:

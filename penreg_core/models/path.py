@@ -1,19 +1,29 @@
 """One penalty fitted at a sequence of λ."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from penreg_core.common import Floats
-from penreg_core.errors import InputError
-from penreg_core.models.dataset import Levels, as_matrix, make_dataset, text_levels
-from penreg_core.models.penalties import LeastSquares, Penalty, check_penalty
+from penreg_core.errors import AccuracyError, InputError, SeparationError
+from penreg_core.models.catalogue import check_penalty
+from penreg_core.models.constraints import Bound
+from penreg_core.models.dataset import Levels, Steps, as_matrix, make_dataset, text_levels
+from penreg_core.models.families import Cox, Family
+from penreg_core.models.penalties import LeastSquares
+from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import Standardised, standardise
 from penreg_core.solvers.copies import group_copies, probes
 from penreg_core.solvers.paths import Solution
 from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.tables.restrictions import LinearConstraint
+
+Result = TypeVar("Result")
 
 N_LAMBDAS = 100
 MAX_LAMBDAS = 1000
@@ -28,25 +38,32 @@ class Path:
     intercept: Floats
     violation: Floats  # of the optimality conditions, as a share of the lasso's largest λ
     column_sd: Floats
+    family: Family
+    steps: Steps  # from the columns given to the columns fitted, where a penalty makes its own
+    n_inputs: int
     # A data frame's columns and levels, by which `predict` reads another.
     frame_columns: tuple[object, ...] = ()
     levels: Levels = field(default_factory=dict)
 
     @property
     def coef_per_sd(self) -> Floats:
-        """The coefficients that the penalty acts on: change in outcome per SD of each column."""
+        """The change in the linear predictor per SD of each column."""
         return self.coef * self.column_sd
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """Predictions (rows, lambdas). A data frame's columns are matched by name."""
+    def linear_predictor(self, X: ArrayLike) -> Floats:
+        """(rows, lambdas). A data frame's columns are matched by name."""
         if isinstance(X, pd.DataFrame) and self.frame_columns:
             if absent := [name for name in self.frame_columns if name not in X.columns]:
                 raise InputError(f"X lacks the column '{absent[0]}'.")
             X = X[list(self.frame_columns)]
         matrix, _ = as_matrix(X, self.levels)
-        if matrix.shape[1] != len(self.names):
-            raise InputError(f"X has {matrix.shape[1]} columns; the fit has {len(self.names)}.")
-        return matrix @ self.coef.T + self.intercept
+        if matrix.shape[1] != self.n_inputs:
+            raise InputError(f"X has {matrix.shape[1]} columns; the fit has {self.n_inputs}.")
+        return self.steps(matrix) @ self.coef.T + self.intercept
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The outcome, the event's probability, the rate, or the relative hazard."""
+        return self.family.response(self.linear_predictor(X))
 
     def for_frame(self, X: ArrayLike) -> "Path":
         if not isinstance(X, pd.DataFrame) or not X.columns.is_unique:
@@ -59,70 +76,140 @@ def fit_path(
     y: ArrayLike,
     penalty: Penalty | str,
     lambdas: ArrayLike | None = None,
-    family: str = "gaussian",
+    family: Family | str = "gaussian",
     *,
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    lower: Bound = None,
+    upper: Bound = None,
+    constraints: Sequence[LinearConstraint] = (),
 ) -> Path:
-    """Minimise  Σ_i v_i (y_i − b0 − z_iᵀb)²/2 + λ Σ_j w_j ψ(b_j)  at each λ.
+    """Minimise  loss(b0 + Z b) + λ Σ_j w_j ψ(b_j)  at each λ, within the bounds and constraints.
 
-    z is X centred and scaled to unit variance, v is `sample_weight` scaled to sum to one, and w
-    is `penalty_factor` as given: zero forces a column in. Given lambdas are all fitted and come
-    back in the order given. A parameter left as None takes the middle of its default grid.
+    The loss is half the mean squared error, or the mean negative log (partial) likelihood. Z is
+    X centred and scaled to unit variance, and w is `penalty_factor` as given: zero forces a column
+    in. Bounds and constraints are in original units. Given lambdas are all fitted and come back
+    in the order given. A parameter left as None takes the middle of its default grid.
     """
     penalty = check_penalty(penalty)
-    data = make_dataset(X, y, sample_weight, penalty_factor, family)
+    data = make_dataset(
+        X, y, sample_weight, penalty_factor, family, exposure, lower, upper, constraints
+    )
     if penalty.parameter and isinstance(getattr(penalty, penalty.parameter.field), tuple):
         raise InputError(
             f"fit_path takes one value of {penalty.parameter.field}; "
             "use cross_validate to choose among several."
         )
-    training = standardise(data)
-    candidates = penalty.candidates(training.loss, training.loss.n_rows)
+    prepared, steps = penalty.dataset(data).prepared()
+    training = standardise(prepared)
+    candidates = penalty.candidates(training, training.loss.n_rows)
     chosen = candidates[len(candidates) // 2]
-    grid = lambda_grid(chosen, chosen, training.loss, check_lambdas(lambdas))
-    return path_of(training, chosen, grid, data.names).for_frame(X)
+    grid = lambda_grid(chosen, chosen, training, check_lambdas(lambdas))
+    fit = partial(path_of, training, chosen, steps=steps, n_inputs=data.X.shape[1])
+    return as_far_as_exact(fit, grid, lambdas is None).for_frame(X)
 
 
 def path_of(
-    training: Standardised, penalty: Penalty, lambdas: Floats, names: tuple[str, ...]
+    training: Standardised,
+    penalty: Penalty,
+    lambdas: Floats,
+    steps: Steps,
+    n_inputs: int,
+    only_predicts: bool = False,
 ) -> Path:
-    coef, violation = solve_in_any_order(training.loss, penalty, lambdas)
+    """A fit that `only_predicts` is never shown, so its coefficients need not mean anything."""
+    limits = training.data.constraints
+    if (
+        limits
+        and not only_predicts
+        and (idle := limits.rows.any(axis=0) & (training.inverse_sd == 0)).any()
+    ):
+        raise InputError(
+            f"'{training.data.names[np.argmax(idle)]}' never varies, so it cannot be part "
+            f"of a linear constraint."
+        )
+    solution = solve_in_any_order(training, penalty, lambdas)
+    if solution.is_diverging is not None and solution.is_diverging.any() and not only_predicts:
+        raise SeparationError(
+            "The terms that have no penalty separate the outcome: they predict some "
+            "rows perfectly, "
+            "so their estimates are infinite. Penalise them, or leave them out."
+        )
+    data, coef, inverse_sd = training.data, solution.coef, training.inverse_sd
     if penalty.shape.sigma < np.inf:
-        _share_between_copies(training.loss, coef)
-    inverse_sd = training.inverse_sd
+        _share_between_copies(training, coef)
     coef *= inverse_sd
+    if data.constraints:  # exactly, and for constant columns too
+        np.clip(coef, data.constraints.lower, data.constraints.upper, out=coef)
     coef += 0.0  # no negative zeros in tables
     sd = np.divide(1.0, inverse_sd, out=np.zeros(inverse_sd.size), where=inverse_sd > 0)
-    intercept = training.outcome_mean - coef @ training.means
-    return Path(penalty, names, lambdas, coef, intercept, violation, sd)
+    intercept = (
+        training.baseline if solution.intercept is None else solution.intercept
+    ) - coef @ training.means
+    if isinstance(data.family, Cox):
+        intercept = np.zeros(lambdas.size)
+    return Path(
+        penalty,
+        data.names,
+        lambdas,
+        coef,
+        intercept,
+        solution.violation,
+        sd,
+        data.family,
+        steps,
+        n_inputs,
+    )
 
 
-def _share_between_copies(loss: Quadratic, coef: Floats) -> None:
+def _share_between_copies(training: Standardised, coef: Floats) -> None:
     """Beyond σ any split between copies is optimal. An even one continues the ridge part's."""
-    seen = loss.target - loss.descent(probes(loss.target.size) * loss.scale)
-    for group in group_copies(seen * (loss.variances > 0)):
-        if (loss.factors[group] == loss.factors[group[0]]).all():
+    loss, data = training.loss, training.data
+    if isinstance(loss, Quadratic) and loss.gram is not None:
+        seen = probes(len(loss.gram)) @ loss.gram
+    else:
+        seen = probes(training.smooth.columns.shape[1]) @ training.smooth.predictors.T
+    if data.constraints:
+        seen[:, data.constraints.involved] = 0.0
+    for group in group_copies(seen):
+        if (data.factors[group] == data.factors[group[0]]).all():
             signs = np.sign(seen[0, group])
             coef[:, group] = np.outer(coef[:, group] @ signs / group.size, signs)
 
 
-def solve_in_any_order(loss: Quadratic, penalty: Penalty, lambdas: Floats) -> Solution:
+def solve_in_any_order(
+    training: Standardised, penalty: Penalty, lambdas: Floats, describe: bool = False
+) -> Solution:
     if (lambdas[1:] < lambdas[:-1]).all():
-        return penalty.solve(loss, lambdas)
+        return penalty.solve(training, lambdas, describe)
     ascending, position = np.unique(lambdas, return_inverse=True)
-    coef, violation = penalty.solve(loss, ascending[::-1].copy())
-    return Solution(coef[::-1][position], violation[::-1][position])
+    return penalty.solve(training, ascending[::-1].copy(), describe).take(
+        ascending.size - 1 - position
+    )
+
+
+def as_far_as_exact(
+    solve: Callable[[Floats], Result], lambdas: Floats, is_automatic: bool
+) -> Result:
+    """An automatic grid stops where double precision does. A given one is whole or refused."""
+    while True:
+        try:
+            return solve(lambdas)
+        except AccuracyError as error:
+            lambdas = lambdas[lambdas > error.strength]
+            if not is_automatic or lambdas.size < N_LAMBDAS // 5:
+                raise
 
 
 def lambda_grid(
-    penalty: Penalty, candidate: Penalty, loss: Quadratic, given: Floats | None
+    penalty: Penalty, candidate: Penalty, training: Standardised, given: Floats | None
 ) -> Floats:
     if given is not None:
         return given
     if isinstance(penalty, LeastSquares):
         return np.zeros(1)
-    top, bottom = penalty.lambda_range(loss, candidate)
+    top, bottom = penalty.lambda_range(training, candidate)
     return top * (bottom / top) ** np.linspace(0, 1, N_LAMBDAS)
 
 

@@ -1,121 +1,24 @@
-"""The penalties: each is a term λ Σ_j w_j ψ(b_j) on standardised coefficients.
+"""The penalties that act on each coefficient by itself."""
 
-A penalty's tuning parameter is one number, several to choose among, or None for a grid that
-adapts to the data. To add a penalty, write a class and list it in `PENALTIES`.
-"""
-
-from __future__ import annotations
-
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.solvers.paths import Shape, Solution, ridge, solve_path
+from penreg_core.models.penalty import Parameter, Penalty, Values
+from penreg_core.models.standardise import Standardised
+from penreg_core.solvers.paths import Shape, Solution, ridge
 from penreg_core.solvers.quadratic import Quadratic
 
-Values = float | Sequence[float] | None
-
-MAX_VALUES = 30
 INITIAL_ESTIMATES = {
     "auto": "Automatic",
     "ols": "Least squares",
     "ridge": "Ridge",
     "univariate": "One-at-a-time slopes",
 }
-
-
-class Parameter(NamedTuple):
-    """What is tuned together with λ."""
-
-    field: str
-    symbol: str
-    meaning: str
-    allowed: str
-    largest: float = np.inf
-    zero_allowed: bool = False
-
-
-@dataclass(frozen=True)
-class Penalty(ABC):
-    name: ClassVar[str]
-    label: ClassVar[str]
-    colour: ClassVar[str]  # from the Okabe–Ito palette, which colour-blind readers can tell apart
-    summary: ClassVar[str]
-    formula: ClassVar[str]  # LaTeX
-    parameter: ClassVar[Parameter | None] = None
-
-    def __post_init__(self) -> None:
-        if self.parameter is None or (given := getattr(self, self.parameter.field)) is None:
-            return
-        field, symbol, _, allowed, largest, zero_allowed = self.parameter
-        try:
-            values = np.unique(np.asarray(given, dtype=float))
-        except (TypeError, ValueError):
-            values = np.array([np.nan])
-        above = values >= 0 if zero_allowed else values > 0
-        if not values.size or not (above & np.isfinite(values) & (values <= largest)).all():
-            raise InputError(f"{self.label}: {symbol} must be {allowed}; got {given!r}.")
-        if values.size > MAX_VALUES:
-            raise InputError(f"{self.label}: at most {MAX_VALUES} values of {symbol} can be tried.")
-        tidy = float(values[0]) if values.size == 1 else tuple(values[::-1].tolist())
-        object.__setattr__(self, field, tidy)
-
-    @property
-    def value(self) -> float:
-        """The parameter of a penalty that has just one value of it."""
-        assert self.parameter is not None
-        return float(getattr(self, self.parameter.field))
-
-    @property
-    def is_specified(self) -> bool:
-        return self.parameter is None or isinstance(getattr(self, self.parameter.field), float)
-
-    def candidates(self, loss: Quadratic, training_rows: int) -> list[Penalty]:
-        """One fully specified penalty for each value of the parameter."""
-        if self.parameter is None:
-            return [self]
-        given = getattr(self, self.parameter.field)
-        values = self.default_values(loss.outcome_sd or 1.0) if given is None else np.ravel(given)
-        return [replace(self, **{self.parameter.field: float(value)}) for value in values]
-
-    def default_values(self, outcome_sd: float) -> Sequence[float]:
-        return ()
-
-    @property
-    @abstractmethod
-    def shape(self) -> Shape: ...
-
-    def adaptive_weights(self, loss: Quadratic) -> Floats | None:
-        """Weights learnt from the training rows, which multiply the penalty factors."""
-        return None
-
-    def solve(self, loss: Quadratic, lambdas: Floats) -> Solution:
-        return solve_path(loss, self.shape, lambdas, self.adaptive_weights(loss))
-
-    def lambda_range(self, loss: Quadratic, candidate: Penalty) -> tuple[float, float]:
-        """From where the fit is all but the mean, to where the penalty has little left to do."""
-        inner = loss.penalised
-        if candidate.shape.l1 == 0:
-            # Effective degrees of freedom are below trace/λ, so the top leaves at most 0.01.
-            trace = float(np.sum(inner.variances / inner.factors)) or 1.0
-            return 100 * trace, 1e-5 * trace
-        adaptive = candidate.adaptive_weights(loss)
-        factors = inner.factors if adaptive is None else inner.factors * adaptive
-        top = float(np.max(np.abs(inner.target) / factors)) / candidate.shape.l1 or 1.0
-        return top, top * (1e-4 if loss.n_rows > loss.target.size else 1e-2)
-
-    def in_cvxpy(self, coef: Any, factors: Floats, unit: float) -> Any:
-        """Σ_j factors_j ψ(unit · coef_j), as a CVXPY expression."""
-        import cvxpy as cp
-
-        l1, l2, _ = self.shape
-        linear, quadratic = factors * l1 * unit, factors * l2 * unit**2 / 2
-        return linear @ cp.abs(coef) + quadratic @ cp.square(coef)
 
 
 @dataclass(frozen=True)
@@ -132,8 +35,31 @@ class LeastSquares(Penalty):
     def shape(self) -> Shape:
         return Shape(0.0, 0.0)
 
-    def solve(self, loss: Quadratic, lambdas: Floats) -> Solution:
-        return solve_path(loss, self.shape, np.zeros(lambdas.size))
+    def solve(self, training: Standardised, lambdas: Floats, describe: bool = False) -> Solution:
+        return (
+            super().solve(training, np.zeros(1), describe).take(np.zeros(lambdas.size, dtype=int))
+        )
+
+    @staticmethod
+    def exists(training: Standardised) -> bool:
+        """Whether there is one unpenalised fit, with finite coefficients, constraints aside."""
+
+        def find_out() -> bool:
+            if not training.has_full_rank():
+                return False
+            return (
+                training.is_gaussian or not _free_fit(LeastSquares(), training, 0.0).is_diverging[0]
+            )
+
+        return training.remember("least squares exists", find_out)
+
+
+@dataclass(frozen=True)
+class Unpenalised(LeastSquares):
+    """The same, under the name that suits outcomes other than a number."""
+
+    name = "unpenalised"
+    label = "No penalty"
 
 
 @dataclass(frozen=True)
@@ -160,10 +86,6 @@ class Lasso(Penalty):
     colour = "#009E73"
     summary = "Sets weak coefficients to exactly zero. Suits a few real effects."
     formula = r"\psi(b) = |b|"
-
-    @property
-    def shape(self) -> Shape:
-        return Shape(1.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -218,23 +140,26 @@ class AdaptiveLasso(Penalty):
     def default_values(self, outcome_sd: float) -> Sequence[float]:
         return (2.0, 1.0, 0.5)
 
-    def candidates(self, loss: Quadratic, training_rows: int) -> list[Penalty]:
+    def candidates(self, training: Standardised, training_rows: int) -> list[Penalty]:
         if self.initial != "auto":
-            return super().candidates(loss, training_rows)
+            return super().candidates(training, training_rows)
         # Decided once: λ would not carry over between folds with different kinds of weight.
-        unique = loss.target.size < training_rows and loss.penalised.has_full_rank()
-        return replace(self, initial="ols" if unique else "ridge").candidates(loss, training_rows)
+        unique = training.inverse_sd.size < training_rows and LeastSquares.exists(training)
+        return replace(self, initial="ols" if unique else "ridge").candidates(
+            training, training_rows
+        )
 
-    @property
-    def shape(self) -> Shape:
-        return Shape(1.0, 0.0)
-
-    def adaptive_weights(self, loss: Quadratic) -> Floats:
+    def adaptive_weights(self, training: Standardised) -> Floats:
+        loss, strength = training.loss, self.ridge_lambda if self.initial == "ridge" else 0.0
         if self.initial == "univariate":
-            size = np.abs(loss.target)
-        else:
-            strength = self.ridge_lambda if self.initial == "ridge" else 0.0
+            # For a number these are the slopes; otherwise, Newton's first step towards them.
+            size = np.abs(loss.target) / (
+                1.0 if isinstance(loss, Quadratic) else loss.likelihood.curvature
+            )
+        elif isinstance(loss, Quadratic):
             size = np.abs(ridge(loss.penalised, np.array([strength]))[0])
+        else:
+            size = np.abs(_free_fit(Ridge(), training, strength).coef[0])
         if size.any() and abs((1 + self.value) * np.log10(size.max())) > 250:
             raise InputError(
                 f"γ = {self.value:g} makes the adaptive weights too extreme to compute in this "
@@ -243,8 +168,8 @@ class AdaptiveLasso(Penalty):
         with np.errstate(divide="ignore", over="ignore"):
             return size**-self.value
 
-    def lambda_range(self, loss: Quadratic, candidate: Penalty) -> tuple[float, float]:
-        top, bottom = super().lambda_range(loss, candidate)
+    def lambda_range(self, training: Standardised, candidate: Penalty) -> tuple[float, float]:
+        top, bottom = super().lambda_range(training, candidate)
         # A predictor enters near λ = |b|^(1+γ), so a larger γ stretches the path.
         return top, top * max((bottom / top) ** max((1 + candidate.value) / 2, 1.0), 1e-30)
 
@@ -275,33 +200,20 @@ class Huber(Penalty):
     def shape(self) -> Shape:
         return Shape(0.0, 1.0, self.value)
 
-    def lambda_range(self, loss: Quadratic, candidate: Penalty) -> tuple[float, float]:
+    def lambda_range(self, training: Standardised, candidate: Penalty) -> tuple[float, float]:
         """One range for every σ, so that their errors form a map."""
-        top, bottom = super().lambda_range(loss, candidate)
-        smallest = min(each.value for each in self.candidates(loss, loss.n_rows))
+        top, bottom = super().lambda_range(training, candidate)
+        smallest = min(each.value for each in self.candidates(training, 0))
         # λσ is the lasso part's threshold, so a small σ needs a large λ.
-        lasso_top, _ = Lasso().lambda_range(loss, Lasso())
+        lasso_top, _ = Lasso().lambda_range(training, Lasso())
         return max(top, lasso_top / smallest), bottom
 
-    def in_cvxpy(self, coef: Any, factors: Floats, unit: float) -> Any:
-        import cvxpy as cp
 
-        # CVXPY's function is twice ψ.
-        return (factors * unit**2 / 2) @ cp.huber(coef, self.value / unit)
+def _free_fit(penalty: Penalty, training: Standardised, strength: float) -> Any:
+    """One fit that ignores the constraints."""
 
+    def fit() -> Solution:
+        program, lambdas = penalty.program(training, constrained=False), np.array([strength])
+        return program.solution(program.solve(lambdas), lambdas)
 
-PENALTIES: dict[str, type[Penalty]] = {
-    kind.name: kind for kind in (Huber, Ridge, Lasso, ElasticNet, AdaptiveLasso, LeastSquares)
-}
-
-
-def check_penalty(penalty: object) -> Penalty:
-    """Accept a penalty, or the name of one with its default grid."""
-    if isinstance(penalty, Penalty):
-        return penalty
-    if isinstance(penalty, str) and penalty in PENALTIES:
-        return PENALTIES[penalty]()
-    raise InputError(
-        f"Expected a penalty such as Lasso() or Huber(sigma=1.5), or one of "
-        f"{', '.join(PENALTIES)}; got {penalty!r}."
-    )
+    return training.remember(("free fit", strength), fit)

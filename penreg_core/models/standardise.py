@@ -1,14 +1,24 @@
 """Centre and scale training rows, from the rows themselves or from their cross-products."""
 
-from dataclasses import dataclass
-from functools import cache
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset
+from penreg_core.models.families import Gaussian
 from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.likelihoods import Squares
+from penreg_core.solvers.paths import Solution
 from penreg_core.solvers.quadratic import Quadratic, Rows
+from penreg_core.solvers.smooth import Smooth
+
+Value = TypeVar("Value")
 
 # A spread this small beside the mean is rounding error: the column is constant.
 _CONSTANT = 1e-14
@@ -21,36 +31,96 @@ _CHUNK_CELLS = 2**17
 class Standardised:
     """A training set's loss on the unit-variance scale, and the way back to original units."""
 
-    loss: Quadratic
+    data: Dataset  # for its family, factors and constraints; the rows may be a part of it
+    loss: Quadratic | Smooth
     means: Floats
     inverse_sd: Floats  # zero for a constant column
-    outcome_mean: float
+    baseline: float  # the linear predictor of the fit with no predictors
+    parent: Standardised | None = None  # all the rows, if these are a fold's
+    _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
-    def predict(self, X: Floats, coef: Floats) -> Floats:
-        """Predictions (rows, lambdas) from standardised coefficients."""
-        return ((X - self.means) * self.inverse_sd) @ coef.T + self.outcome_mean
+    @property
+    def is_gaussian(self) -> bool:
+        return isinstance(self.loss, Quadratic)
+
+    @cached_property
+    def smooth(self) -> Smooth:
+        """The loss as a likelihood. Tall least squares is rotated into p rows."""
+        loss = self.loss
+        if isinstance(loss, Smooth):
+            return loss
+        if loss.gram is None:
+            columns, outcome = loss.load_rows()
+        else:
+            columns, outcome, _ = replace(loss, factors=np.ones(loss.target.size)).spectrum(np.inf)
+            columns = columns * (self.inverse_sd > 0)[:, None]
+        return Smooth(columns, Squares(outcome), np.ones(outcome.size), loss.n_rows)
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Work that several penalties, or several values of a parameter, share."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return cast(Value, self._memo[key])
+
+    def correlations(self, members: Ints) -> Floats:
+        columns = self.smooth.columns[members]
+        return (columns * self.smooth.weights) @ columns.T
+
+    def has_full_rank(self) -> bool:
+        if isinstance(self.loss, Quadratic):
+            return self.loss.penalised.has_full_rank()
+        varying = np.flatnonzero((self.inverse_sd > 0) & np.isfinite(self.data.factors))
+        if not 0 < varying.size < self.loss.n_rows:
+            return False
+        return bool(np.linalg.eigvalsh(self.correlations(varying))[0] > 1e-12)
+
+    def linear_predictor(self, X: Floats, solution: Solution) -> Floats:
+        """(lambdas, rows), without any offset."""
+        eta = solution.coef @ ((X - self.means) * self.inverse_sd).T
+        eta += self.baseline if solution.intercept is None else solution.intercept[:, None]
+        return eta
 
 
 def standardise(data: Dataset) -> Standardised:
     rows = np.arange(len(data.y))
-    if len(rows) <= data.X.shape[1]:
+    if len(rows) <= data.X.shape[1] or not isinstance(data.family, Gaussian):
         return from_rows(data, rows)
     moments = Moments(data)
     total = moments.of(rows)
     return moments.standardise(total, total, rows)
 
 
-def from_rows(data: Dataset, rows: Ints) -> Standardised:
-    weights: Floats = np.ones(rows.size)
+def from_rows(data: Dataset, rows: Ints, parent: Standardised | None = None) -> Standardised:
+    """Stacked copies must all be among `rows`."""
     if data.weights is not None:
         rows = rows[data.weights[rows] > 0]
-        weights = data.weights[rows]
-    weights = weights / weights.sum()
-    columns, means, inverse_sd = _scale_columns(data.X, rows, weights)
-    outcome, outcome_mean, inverse = _scale_columns(data.y.reshape(-1, 1), rows, weights)
+    by_copy = rows.reshape(data.copies, -1)
+    if (order := data.family.row_order(data.y[by_copy[0]])) is not None:
+        rows = by_copy[:, order].ravel()
+    weights = data.row_weights[rows]
+    weights /= weights.sum()
+    if not isinstance(data.family, Gaussian):
+        likelihood = data.family.likelihood(
+            data.y[rows], weights, data.row_offset[rows], data.copies
+        )
+        columns, means, inverse_sd = _scale_columns(data.X, rows, weights, np.ones(rows.size))
+        smooth = Smooth(
+            columns[: means.size + likelihood.has_intercept], likelihood, weights, by_copy.shape[1]
+        )
+        return Standardised(
+            data, smooth, means, inverse_sd, float(likelihood.null_intercept), parent
+        )
+    scaled, means, inverse_sd = weighted_columns(data.X, rows, weights)
+    outcome, outcome_mean, inverse = weighted_columns(data.y.reshape(-1, 1), rows, weights)
     centred = outcome[0] / inverse[0] if inverse[0] else outcome[0]
-    loss = Quadratic.from_rows(Rows(columns, centred), data.factors, rows.size)
-    return Standardised(loss, means, inverse_sd, float(outcome_mean[0]))
+    loss = Quadratic.from_rows(Rows(scaled, centred), data.factors, rows.size)
+    return Standardised(data, loss, means, inverse_sd, float(outcome_mean[0]))
+
+
+def weighted_columns(X: Floats, rows: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns, centred, weighted and of unit length, one a row; their means; and 1/SD."""
+    columns, means, inverse_sd = _scale_columns(X, rows, weights, np.sqrt(weights))
+    return columns[:-1], means, inverse_sd
 
 
 class Moments:
@@ -62,7 +132,7 @@ class Moments:
         stride = max(len(data.y) // 31, 1)
         sample = np.column_stack([data.X[::stride], data.y[::stride]])
         self.shift = np.sort(sample, axis=0)[len(sample) // 2]
-        self._weights = np.ones(len(data.y)) if data.weights is None else data.weights
+        self._weights = data.row_weights
 
     def of(self, rows: Ints) -> Floats:
         width = self.shift.size + 1
@@ -90,10 +160,10 @@ class Moments:
             float(sd[-1]),
             int(n_rows),
             self.data.factors,
-            lambda: exact().loss.load_rows(),
+            lambda: cast(Quadratic, exact().loss).load_rows(),
         )
         inverse_sd = np.divide(1.0, sd[:-1], out=np.zeros(target.size), where=sd[:-1] > 0)
-        return Standardised(loss, means[:-1], inverse_sd, float(means[-1]))
+        return Standardised(self.data, loss, means[:-1], inverse_sd, float(means[-1]))
 
 
 @compiled
@@ -142,13 +212,21 @@ def _correlations(
     return gram, target, shift + offsets, sd, doubtful[:n_doubtful]
 
 
+def _scale_columns(
+    X: Floats, rows: Ints, weights: Floats, multipliers: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Return standardised columns times `multipliers`, then a row of ones; the means; and 1/SD."""
+    columns = np.empty((X.shape[1] + 1, rows.size))  # NumPy's large pages are quicker to touch
+    columns[-1] = 1.0
+    return columns, *_fill_scaled(columns, X, rows, weights, multipliers)
+
+
 @compiled
-def _scale_columns(X: Floats, rows: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the columns, centred, weighted and of unit length, with their means and 1/SD."""
+def _fill_scaled(
+    columns: Floats, X: Floats, rows: Ints, weights: Floats, multipliers: Floats
+) -> tuple[Floats, Floats]:
     n_features = X.shape[1]
-    columns = np.empty((n_features, rows.size))
     means, inverse_sd = np.empty(n_features), np.zeros(n_features)
-    roots = np.sqrt(weights)
     origin = X[rows[np.argmax(weights)]]
     for first in range(0, n_features, 32):  # a cache-sized strip is transposed at a time
         last = min(first + 32, n_features)
@@ -162,11 +240,11 @@ def _scale_columns(X: Floats, rows: Ints, weights: Floats) -> tuple[Floats, Floa
             for i in range(rows.size):
                 offset += weights[i] * column[i]
             for i in range(rows.size):
-                column[i] = (column[i] - offset) * roots[i]
-                variance += column[i] * column[i]
+                column[i] -= offset
+                variance += weights[i] * column[i] * column[i]
             means[j] = origin[j] + offset
             inverse = 1.0 / np.sqrt(variance) if variance > (_CONSTANT * means[j]) ** 2 else 0.0
             inverse_sd[j] = inverse
             for i in range(rows.size):
-                column[i] *= inverse
-    return columns, means, inverse_sd
+                column[i] *= inverse * multipliers[i]
+    return means, inverse_sd

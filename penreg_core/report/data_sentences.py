@@ -36,6 +36,39 @@ def reading_notes(table: Table, choices: ColumnChoices) -> list[str]:
     return notes if len(notes) <= 30 else [*notes[:30], f"{len(notes) - 30:,} more such notes."]
 
 
+def event_name(design: Design) -> str:
+    kind = design.kind
+    if kind.family == "poisson":
+        return design.outcome
+    return f"{kind.status if kind.family == 'cox' else design.outcome} = {kind.event}"
+
+
+def outcome_sentences(design: Design) -> list[str]:
+    """Which model the outcome gets and what its event is; nothing for a plain number."""
+    kind, events = design.kind, design.n_events
+    if events is None:
+        return []
+    if kind.family == "poisson":
+        per = f" per unit of {kind.exposure}" if kind.exposure else ""
+        return [f"Poisson regression of the count {design.outcome}{per}."]
+    model = (
+        "Logistic regression"
+        if kind.family == "binomial"
+        else f"Cox regression of {design.outcome}"
+    )
+    sentences = [
+        f"{model}: the event is {event_name(design)}, in {events:,} of {design.n_rows:,} rows."
+    ]
+    fewer = min(events, design.n_rows - events) if kind.family == "binomial" else events
+    counted = "events" if fewer == events else "non-events"
+    if fewer < 10 * len(design.terms):
+        sentences.append(
+            f"That is only {number(fewer / len(design.terms), 2)} {counted} for each term, so "
+            "expect the chosen terms and λ to change from one sample to another."
+        )
+    return sentences
+
+
 def row_flow(design: Design) -> list[str]:
     """Why rows were left out, and which."""
     return [

@@ -6,8 +6,9 @@ from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.models.cvxpy_check import CvxpyCheck
 from penreg_core.models.penalties import AdaptiveLasso
+from penreg_core.report.data_sentences import event_name
 from penreg_core.report.wording import listed, number, percent, setting
-from penreg_core.selection.cross_validation import is_cut_off
+from penreg_core.selection.cross_validation import best_curve, is_cut_off
 from penreg_core.tables.questions import count_of
 
 
@@ -23,6 +24,8 @@ def paths_sentence(fits: Fits, model: Model) -> str:
             verb = "stands" if len(beyond) == 1 else "stand"
             return f"{start} {listed(beyond)} {verb} out beyond {sigma}; Huber never drops a term."
         return f"{start} no term stands out beyond {sigma}, so Huber gives the same fit as ridge."
+    if model.has_own_terms:
+        return f"{start} {kept:,} of the {size.size:,} basis functions are in the model."
     strongest = [model.names[j] for j in np.argsort(-size)[: min(kept, 3)]]
     share = f"{kept:,} of {count_of(size.size, 'term')} {'is' if kept == 1 else 'are'} in the model"
     return f"{start} {share}, led by {listed(strongest)}."
@@ -30,7 +33,7 @@ def paths_sentence(fits: Fits, model: Model) -> str:
 
 def curve_sentence(model: Model) -> str:
     cv = model.cv
-    error = f"typical miss {number(float(np.sqrt(cv.mean.min())))}"
+    error = f"{model.family.error_name} {number(model.family.shown_error(cv.mean.min()))}"
     if cv.lambdas.size == 1:
         return f"Only λ = {number(model.strength)} was tried ({error})."
     lowest = f"The error is lowest at λ = {number(cv.lambda_min)} ({error})"
@@ -44,26 +47,27 @@ def curve_sentence(model: Model) -> str:
 
 
 def map_sentence(model: Model) -> str:
-    cv, parameter = model.cv, model.penalty.parameter
+    curves, parameter = model.cv.curves, model.penalty.parameter
     assert parameter is not None
+    cv = best_curve(curves)
     reach = cv.mean.min() + cv.se[cv.index_min]
-    close = sum(curve.mean.min() <= reach for curve in cv.curves)
+    close = sum(curve.mean.min() <= reach for curve in curves)
     symbol = parameter.symbol
     start = f"The error is lowest at {setting(cv.penalty)} and λ = {number(cv.lambda_min)}"
-    if model.sigma is not None and cv.penalty == cv.curves[-1].penalty:
+    if model.sigma is not None and cv.penalty == curves[-1].penalty:
         start += " (the smallest σ tried, and so the nearest to lasso)"
-    elif model.sigma is not None and cv.penalty == cv.curves[0].penalty:
+    elif model.sigma is not None and cv.penalty == curves[0].penalty:
         start += " (the largest σ tried, and so the nearest to ridge)"
-    if close == len(cv.curves):
+    if close == len(curves):
         return f"{start}, but every {symbol} tried comes within one standard error of it."
-    return f"{start}; {close} of {len(cv.curves)} values of {symbol} come within one SE of it."
+    return f"{start}; {close} of {len(curves)} values of {symbol} come within one SE of it."
 
 
 def fitted_sentence(fits: Fits, model: Model, fitted: Floats) -> str:
     y, weights = fits.design.y, fits.design.weights
     variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
     explained = 1 - np.average((y - fitted) ** 2, weights=weights) / variance
-    held_out = 1 - model.cv_rmse**2 / variance
+    held_out = 1 - model.cv_error**2 / variance
     return (
         f"The model explains {percent(max(explained, 0))} of the variance in the rows that "
         f"it was fitted to, and {percent(held_out) if held_out > 0 else 'none'} in held-out rows."
@@ -80,6 +84,27 @@ def residual_sentence(fits: Fits, fitted: Floats) -> str:
         if not 2 / 3 < ratio < 1.5:
             return f"{start}, and they spread more at {'high' if ratio > 1 else 'low'} predictions."
     return f"{start}."
+
+
+def meaning_sentence(fits: Fits, model: Model) -> str:
+    """How to read the table of coefficients."""
+    if model.has_own_terms:
+        return (
+            "These are the basis functions in the model. The curves above are the easier "
+            "way to read it."
+        )
+    if fits.is_gaussian:
+        return (
+            f"Each coefficient is the change in {fits.design.outcome} for one unit of "
+            f"its term, the "
+            "others held fixed. Per SD puts the terms on one scale."
+        )
+    ratio = fits.family.ratio_name
+    return (
+        f"Each {ratio} multiplies the {ratio.split()[0]} of {event_name(fits.design)} for "
+        f"one unit of its term, "
+        "the others held fixed; 1 means no effect. The coefficient is its logarithm."
+    )
 
 
 def truth_sentence(model: Model, truth: Floats) -> str:
@@ -106,7 +131,7 @@ def imputation_sentence(model: Model, by_copy: Floats) -> str:
 def cvxpy_sentence(check: CvxpyCheck) -> str:
     gaps = (
         f"The largest difference is {check.coef_difference:.1e} in a coefficient and "
-        f"{check.prediction_difference:.1e} in a prediction, as shares of the outcome's SD. "
+        f"{check.prediction_difference:.1e} in a prediction, on the standardised scale. "
         f"Objective: {check.objective:.12g} here, {check.cvxpy_objective:.12g} in CVXPY."
     )
     if not check.agrees:
@@ -120,6 +145,10 @@ def cvxpy_sentence(check: CvxpyCheck) -> str:
 
 def no_classical_table(fits: Fits) -> str:
     design = fits.design
+    if fits.prepared.constraints or (design.weights is not None and not fits.is_gaussian):
+        return (
+            "No p-values are given: the usual ones do not hold with these constraints or weights."
+        )
     if design.patients is not None:
         return "No p-values are given: they would treat a patient's rows as independent."
     if design.recipe.incomplete:
@@ -145,4 +174,5 @@ def fit_notes(fits: Fits) -> list[str]:
                 "The adaptive lasso's weights come from a ridge fit at "
                 f"λ = {number(cv.penalty.ridge_lambda)}."
             )
+    notes += [fits.no_plain_fit] if fits.no_plain_fit else []
     return notes + (fits.learnt.definitions() if fits.learnt else [])

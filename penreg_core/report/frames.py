@@ -8,16 +8,18 @@ import pandas as pd
 from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.diagnostics.collinearity import INTERCEPT, Decomposition
+from penreg_core.models.families import Cox
 from penreg_core.models.penalties import LeastSquares
-from penreg_core.report.wording import label, setting
+from penreg_core.report.wording import capitalised, label, setting
 from penreg_core.selection.comparison import FOCUS, Comparison
 from penreg_core.selection.cross_validation import Rule
+from penreg_core.selection.scores import SCORE_NAMES
 
 
 def true_coefficients(fits: Fits, truth: Mapping[str, float] | None) -> Floats | None:
     """In the order of the terms; None unless the terms are the simulated columns themselves."""
     names = fits.prepared.names
-    if truth is None or any(name not in truth for name in names):
+    if truth is None or not fits.is_gaussian or any(name not in truth for name in names):
         return None
     return np.array([truth[name] for name in names])
 
@@ -30,7 +32,9 @@ def methods_frame(fits: Fits, rule: Rule) -> pd.DataFrame:
             "λ": [model.strength for model in models],
             "Tuned with λ": [setting(model.penalty) for model in models],
             "Terms kept": [np.count_nonzero(model.coef) for model in models],
-            "Typical miss (CV RMSE)": [model.cv_rmse for model in models],
+            "Typical miss (CV RMSE)" if fits.is_gaussian else "CV deviance": [
+                model.cv_error for model in models
+            ],
         }
     )
 
@@ -43,14 +47,33 @@ def coefficient_frame(fits: Fits, model: Model, truth: Floats | None = None) -> 
             "Per SD": np.append(np.nan, model.coef_per_sd),
         }
     )
-    if truth is not None:
+    if truth is not None and not model.has_own_terms:
         frame["True (synthetic)"] = np.append(0.0, truth)
-    if isinstance(model.penalty, LeastSquares) and (table := fits.classical_table):
-        frame["SE"], frame["p"] = table.se, table.p
-        frame["95% from"] = table.estimate - table.margin
-        frame["95% to"] = table.estimate + table.margin
     frame["Note"] = ["", *_term_notes(fits, model)]
-    return frame
+    frame = _without_baseline(fits, frame)
+    ratio = capitalised(fits.family.ratio_name)
+    shown = ratios_of if ratio else np.asarray
+    if ratio:
+        frame.insert(1, ratio, ratios_of(frame["Coefficient"].where(frame["Per SD"].notna())))
+    if isinstance(model.penalty, LeastSquares) and (table := fits.classical_table):
+        notes = frame.pop("Note")
+        frame["SE"], frame["p"] = table.se, table.p
+        for title, edge in (
+            ("from", table.estimate - table.margin),
+            ("to", table.estimate + table.margin),
+        ):
+            frame[f"{ratio + ', ' if ratio else ''}95% {title}"] = shown(edge)
+        frame["Note"] = notes
+    return frame[frame["Coefficient"] != 0] if model.has_own_terms else frame
+
+
+def ratios_of(coef: Floats) -> Floats:
+    return np.exp(np.minimum(coef, 700.0))
+
+
+def _without_baseline(fits: Fits, frame: pd.DataFrame) -> pd.DataFrame:
+    """A Cox model has no intercept."""
+    return frame[1:].copy() if isinstance(fits.family, Cox) else frame
 
 
 def with_recipe(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
@@ -68,6 +91,12 @@ def _term_notes(fits: Fits, model: Model) -> list[str]:
         for term in predictor.labels
         if predictor.reference is not None
     }
+    bounds = fits.design.bounds
+    at_bound = {
+        name
+        for name, value in zip(model.names, model.coef, strict=True)
+        if value in bounds.get(name, ())
+    }
     standing_out = set(fits.standing_out(model))
     return [
         "; ".join(
@@ -75,23 +104,25 @@ def _term_notes(fits: Fits, model: Model) -> list[str]:
             for note, applies in (
                 ("stands out beyond σ", name in standing_out),
                 ("forced in", factor == 0),
-                ("dropped", value == 0),
+                ("dropped", value == 0 and name not in at_bound),
+                ("at its bound", name in at_bound),
                 (f"against {references.get(name)}", name in references),
             )
             if applies
         )
-        for name, value, factor in zip(model.names, model.coef, fits.design.factors, strict=True)
+        for name, value, factor in zip(
+            model.names, model.coef, fits.fitted_to(model).factors, strict=True
+        )
     ]
 
 
 def side_by_side_frame(fits: Fits, rule: Rule, truth: Floats | None = None) -> pd.DataFrame:
     frame = pd.DataFrame({"Term": [INTERCEPT, *fits.prepared.names]})
-    for name in fits.by_name:
-        model = fits.model(name, rule)
-        frame[label(name)] = np.append(model.intercept, model.coef)
+    for model in fits.on_shared_terms(rule):
+        frame[model.penalty.label] = np.append(model.intercept, model.coef)
     if truth is not None:
         frame["True (synthetic)"] = np.append(0.0, truth)
-    return frame
+    return _without_baseline(fits, frame)
 
 
 def imputation_frame(model: Model, by_copy: Floats) -> pd.DataFrame:
@@ -108,15 +139,19 @@ def imputation_frame(model: Model, by_copy: Floats) -> pd.DataFrame:
 
 
 def comparison_frame(comparison: Comparison) -> pd.DataFrame:
-    rows = []
+    rows, is_gaussian = [], comparison.family.name == "gaussian"
     for name in comparison.methods:
         gap = (np.nan,) * 3 if name == FOCUS else comparison.difference(name, FOCUS)
         rows.append(
             {
                 "Method": label(name),
-                "Error (MSE)": comparison.error(name),
+                "Error (MSE)" if is_gaussian else "Deviance": comparison.error(name),
                 "SE": comparison.se(name),
-                "Typical miss (RMSE)": comparison.error(name) ** 0.5,
+                **({"Typical miss (RMSE)": comparison.error(name) ** 0.5} if is_gaussian else {}),
+                **{
+                    SCORE_NAMES[score]: value
+                    for score, value in comparison.scores.get(name, {}).items()
+                },
                 **dict(zip(("Minus Huber", "95% from", "95% to"), gap, strict=True)),
                 "Terms kept": comparison.fold_sizes[name].mean(),
             }

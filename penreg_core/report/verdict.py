@@ -7,6 +7,7 @@ import numpy as np
 from penreg_core.analysis.run import Model
 from penreg_core.report.wording import capitalised, in_sentence, listed, number, percent
 from penreg_core.selection.comparison import CONFIDENCE, FOCUS, MEAN, Comparison
+from penreg_core.selection.scores import SCORE_NAMES
 
 
 def verdict(comparison: Comparison) -> str:
@@ -16,9 +17,15 @@ def verdict(comparison: Comparison) -> str:
         return "The mean alone predicts clearly better than every method tried."
     if comparison.winner:
         gain = 1 - comparison.error(best) / comparison.error(runner_up)
+        # A partial likelihood has no natural zero, so a share of it would mean nothing.
+        margin = (
+            number(comparison.error(runner_up) - comparison.error(best))
+            if comparison.family.name == "cox"
+            else percent(gain)
+        )
         return capitalised(
             f"{in_sentence(best)} predicts clearly better than every other method, with an error "
-            f"{percent(gain)} lower than the next best, {in_sentence(runner_up)}."
+            f"{margin} lower than the next best, {in_sentence(runner_up)}."
         )
     if not comparison.better_than_mean:
         return "No clear difference: no method was shown to predict better than the mean alone."
@@ -50,6 +57,18 @@ def verdict(comparison: Comparison) -> str:
 
 def errors_sentence(comparison: Comparison, outcome: str) -> str:
     best = next(name for name in comparison.methods if name != MEAN)
+    if comparison.family.name != "gaussian":
+        scores = [
+            f"{SCORE_NAMES[name]} {value:.3f}" for name, value in comparison.scores[best].items()
+        ]
+        return capitalised(
+            f"{in_sentence(best)} has the lowest deviance, {number(comparison.error(best), 4)}"
+            + (f" ({listed(scores)})" if scores else "")
+            + (
+                f"; the mean alone, which gives everyone the same risk, has "
+                f"{number(comparison.error(MEAN), 4)}."
+            )
+        )
     return (
         f"The method with the lowest error, {in_sentence(best)}, typically misses a new patient's "
         f"{outcome} by {number(comparison.error(best) ** 0.5)}; guessing the mean misses by "
@@ -96,10 +115,10 @@ def sizes_sentence(comparison: Comparison) -> str:
     }
     smallest = min(sizes, key=sizes.__getitem__)
     if sizes[smallest] == sizes[FOCUS]:
-        return f"Every method keeps all {number(sizes[FOCUS])} terms."
+        return f"No method keeps fewer terms than Huber's {number(sizes[FOCUS])}."
     return capitalised(
         f"{in_sentence(smallest)} gives the smallest model, with {number(sizes[smallest])} terms "
-        f"on average; Huber, which never drops a term, keeps {number(sizes[FOCUS])}."
+        f"on average; Huber, which does not select, keeps {number(sizes[FOCUS])}."
     )
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from penreg_core.models.penalties import PENALTIES, Huber, Penalty
+from penreg_core.models.catalogue import PENALTIES
+from penreg_core.models.penalties import Huber
+from penreg_core.models.penalty import Penalty
 from penreg_core.selection.comparison import MEAN
 
 
@@ -28,6 +30,8 @@ def label(method: str) -> str:
 def in_sentence(method: str) -> str:
     if method == MEAN:
         return "the mean alone"
+    if method == "unpenalised":
+        return "the unpenalised model"
     return label(method) if method == Huber.name else label(method).lower()
 
 

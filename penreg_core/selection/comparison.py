@@ -1,7 +1,7 @@
 """Methods compared by nested cross-validation on shared folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,14 @@ from scipy.special import stdtrit
 from penreg_core.common import Floats, Ints, Progress, no_progress, portion
 from penreg_core.errors import InputError
 from penreg_core.models.dataset import Dataset
-from penreg_core.models.penalties import Huber, LeastSquares, Penalty
+from penreg_core.models.families import FAMILIES, Family
+from penreg_core.models.path import path_of
+from penreg_core.models.penalties import Huber, LeastSquares
+from penreg_core.models.penalty import Penalty
 from penreg_core.selection.cross_validation import Rule, tune
 from penreg_core.selection.folds import FoldPlan, other_rows
-from penreg_core.selection.splits import Splits, row_error
+from penreg_core.selection.scores import Discrimination, discrimination, pooled
+from penreg_core.selection.splits import Splits, held_out_error, rows_to_predict
 
 MEAN = "mean"
 FOCUS = Huber.name
@@ -35,11 +39,13 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    fold_errors: dict[str, Floats]  # held-out mean squared error in each outer fold
+    fold_errors: dict[str, Floats]  # held-out mean squared error or deviance in each outer fold
     fold_sizes: dict[str, Floats]  # nonzero coefficients in each outer fold
     shares: Floats  # of the held-out rows; they sum to one
     n_folds: int
     repeats: int
+    family: Family = FAMILIES["gaussian"]
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)  # such as each method's AUC
 
     @property
     def methods(self) -> list[str]:
@@ -62,7 +68,8 @@ class Comparison:
         tail = (1 - CONFIDENCE) / 2 / self.n_comparisons  # Bonferroni
         margin = -stdtrit(gaps.size - 1, tail) * self._corrected_se(gaps)
         # Two methods can be one model, or both exact; their rounding errors decide nothing.
-        margin += 1e-9 * self.error(other) + 1e-12 * self.error(MEAN)
+        precision = 1e-9 if self.family.name == "gaussian" else 1e-6
+        margin += precision * abs(self.error(other)) + 1e-12 * abs(self.error(MEAN))
         estimate = float(self.shares @ gaps)
         return Difference(estimate, estimate - margin, estimate + margin)
 
@@ -88,9 +95,11 @@ class Comparison:
 
 
 def contenders(chosen: Sequence[Penalty]) -> list[Penalty]:
-    """The chosen penalties, with Huber and least squares if they are not among them."""
-    names = {penalty.name for penalty in chosen}
-    return [*chosen, *(kind() for kind in (Huber, LeastSquares) if kind.name not in names)]
+    """The chosen penalties, with Huber and the unpenalised model if they are not among them."""
+    absent = (
+        kind for kind in (Huber, LeastSquares) if not any(isinstance(each, kind) for each in chosen)
+    )
+    return [*chosen, *(kind() for kind in absent)]
 
 
 def compare(
@@ -110,29 +119,39 @@ def compare(
         raise InputError(
             f"Comparing methods needs at least {MIN_PATIENTS} patients; there are {n_patients}."
         )
-    folds = outer.draw(n_rows, patients)
+    events = data.family.events(data.y)
+    folds = outer.draw(n_rows, patients, events)
     held_out_sets = [rows for repeat in folds for rows in repeat]
     tuned = [penalty for penalty in penalties if not isinstance(penalty, LeastSquares)]
     errors: dict[str, list[float]] = {name: [] for name in (*(p.name for p in penalties), MEAN)}
     sizes: dict[str, list[float]] = {name: [] for name in errors}
+    pairs: dict[str, list[Discrimination]] = {name: [] for name in errors}
 
     for number, held_out in enumerate(held_out_sets):
         kept = other_rows(held_out, n_rows)
-        groups = None if patients is None else patients[kept]
-        splits = Splits(data.take(kept), inner.draw(kept.size, groups))
+        groups, strata = (None if each is None else each[kept] for each in (patients, events))
+        splits = Splits(data.take(kept), inner.draw(kept.size, groups, strata), is_inner=True)
         share = portion(progress, number / len(held_out_sets), (number + 1) / len(held_out_sets))
-        chosen = {MEAN: np.zeros(len(data.names))}
-        for fit in tune(splits, tuned, [lambdas] * len(tuned), share):
-            chosen[fit.penalty.name] = fit.path.coef[fit.index(rule)] * fit.path.column_sd
-        if LeastSquares.name in errors:
-            chosen[LeastSquares.name] = LeastSquares().solve(splits.whole.loss, np.zeros(1)).coef[0]
-        score = row_error(splits.whole, data.take(held_out), splits.transform)
-        scores = score(np.array(list(chosen.values())))
-        for (name, coef), error in zip(chosen.items(), scores, strict=True):
-            errors[name].append(error)
-            sizes[name].append(float(np.count_nonzero(coef)))
+        fits = tune(splits, tuned, [lambdas] * len(tuned), rule, share)
+        chosen = [(fit.path, fit.index(rule)) for fit in fits]
+        for plain in (penalty for penalty in penalties if isinstance(penalty, LeastSquares)):
+            chosen.append((path_of(splits.whole, plain, np.zeros(1), splits.steps, 0, True), 0))
 
-    weights = np.ones(n_rows) if data.weights is None else data.weights
+        X = splits.steps(data.X[rows_to_predict(data, held_out)])
+        predicted = {MEAN: (np.full(len(X), splits.whole.baseline), 0)}
+        for path, index in chosen:
+            columns = path.steps.expand(X) if path.steps.expand else X
+            eta = columns @ path.coef[index] + path.intercept[index]
+            predicted[path.penalty.name] = (eta, int(np.count_nonzero(path.coef[index])))
+        scores = held_out_error(data, held_out, np.array([eta for eta, _ in predicted.values()]))
+        for (name, (eta, size)), error in zip(predicted.items(), scores, strict=True):
+            errors[name].append(error)
+            sizes[name].append(size)
+            pairs[name].append(
+                discrimination(data, held_out, eta if len(eta) == held_out.size else eta[held_out])
+            )
+
+    weights = data.row_weights
     shares = np.array([weights[rows].sum() for rows in held_out_sets])
     return Comparison(
         {name: np.array(values) for name, values in errors.items()},
@@ -140,4 +159,6 @@ def compare(
         shares / shares.sum(),
         len(folds[0]),
         len(folds),
+        data.family,
+        {name: pooled(data.family, parts) for name, parts in pairs.items()},
     )

@@ -2,21 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from penreg_core.common import Floats, Progress, no_progress, portion
 from penreg_core.errors import AccuracyError, InputError
+from penreg_core.models.catalogue import check_penalty
+from penreg_core.models.constraints import Bound
 from penreg_core.models.dataset import make_dataset
-from penreg_core.models.path import Path, check_lambdas, lambda_grid, path_of, solve_in_any_order
-from penreg_core.models.penalties import Penalty, check_penalty
+from penreg_core.models.families import Family
+from penreg_core.models.path import (
+    N_LAMBDAS,
+    Path,
+    as_far_as_exact,
+    check_lambdas,
+    lambda_grid,
+    path_of,
+    solve_in_any_order,
+)
+from penreg_core.models.penalty import Penalty
+from penreg_core.selection.criteria import Criteria, best_by, criteria_of
 from penreg_core.selection.folds import FoldPlan, folds_from_labels
 from penreg_core.selection.splits import Splits
+from penreg_core.tables.restrictions import LinearConstraint
 
-Rule = Literal["min", "1se"]
-RULES: dict[Rule, str] = {"min": "Lowest error", "1se": "Simplest within one SE"}
+Rule = Literal["min", "1se", "aic", "bic", "gcv", "lcurve"]
+RULES: dict[Rule, str] = {
+    "min": "Lowest error",
+    "1se": "Simplest within one SE",
+    "aic": "AIC",
+    "bic": "BIC",
+    "gcv": "GCV",
+    "lcurve": "L-curve corner",
+}
+CV_RULES = ("min", "1se")  # the others judge the fit to all the rows
 
 # Errors this close are ties, which rounding (and so a change of units) must not decide.
 _TIE = 1e-9
@@ -27,9 +49,15 @@ _EXTENSION = 25
 _MAX_EXTENSIONS = 6
 
 
+class _Job(NamedTuple):
+    penalty: Penalty
+    lambdas: Floats
+    is_automatic: bool
+
+
 @dataclass(frozen=True)
 class Curve:
-    """Cross-validated mean squared error along λ, at one value of the penalty's parameter."""
+    """Cross-validated error along λ, at one value of the penalty's parameter."""
 
     penalty: Penalty
     lambdas: Floats
@@ -53,11 +81,13 @@ class Curve:
     def lambda_1se(self) -> float:
         return float(self.lambdas[self.index_1se])
 
-    def index(self, rule: Rule) -> int:
-        return self.index_min if check_rule(rule) == "min" else self.index_1se
+    def first(self, size: int) -> "Curve":
+        return Curve(
+            self.penalty, self.lambdas[:size], self.mean[:size], self.se[:size], self.violation
+        )
 
     def _largest_lambda_under(self, error: float) -> int:
-        return int(np.argmax(np.where(self.mean <= error * (1 + _TIE), self.lambdas, -1.0)))
+        return int(np.argmax(np.where(self.mean <= error + _TIE * abs(error), self.lambdas, -1.0)))
 
 
 @dataclass(frozen=True)
@@ -66,6 +96,14 @@ class CrossValidation(Curve):
 
     path: Path
     curves: tuple[Curve, ...]
+    criteria: Criteria | None = None  # if one of them was the rule
+
+    def index(self, rule: Rule) -> int:
+        if check_rule(rule) in CV_RULES:
+            return self.index_min if rule == "min" else self.index_1se
+        if self.criteria is None:
+            raise InputError(f"Pass rule={rule!r} to cross_validate to choose λ by it.")
+        return self.criteria.index(rule)
 
 
 def cross_validate(
@@ -73,7 +111,7 @@ def cross_validate(
     y: ArrayLike,
     penalty: Penalty | str,
     lambdas: ArrayLike | None = None,
-    family: str = "gaussian",
+    family: Family | str = "gaussian",
     folds: int | str | ArrayLike = 10,
     *,
     repeats: int = 1,
@@ -81,21 +119,32 @@ def cross_validate(
     seed: int = 0,
     sample_weight: ArrayLike | None = None,
     penalty_factor: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    lower: Bound = None,
+    upper: Bound = None,
+    constraints: Sequence[LinearConstraint] = (),
+    rule: Rule = "min",
 ) -> CrossValidation:
-    """Choose λ, and the penalty's parameter, by held-out mean squared error.
+    """Choose λ, and the penalty's parameter, by held-out mean squared error or deviance.
 
     `folds` is a number, "loo", or one label a row. Rows with the same label in `groups` share a
     fold. Scaling and adaptive weights are learnt again in every training set. See `fit_path`
-    for the objective.
+    for the objective. With a `rule` of "aic", "bic", "gcv" or "lcurve", that chooses the
+    parameter instead, and `index(rule)` gives its λ.
     """
-    data = make_dataset(X, y, sample_weight, penalty_factor, family)
+    data = make_dataset(
+        X, y, sample_weight, penalty_factor, family, exposure, lower, upper, constraints
+    )
     if np.ndim(folds) == 0:
-        assigned = FoldPlan(folds, repeats, seed).draw(len(data.y), groups)  # type: ignore[arg-type]
+        plan = FoldPlan(cast(int, folds), repeats, seed)
+        assigned = plan.draw(len(data.y), groups, data.family.events(data.y))
     elif repeats != 1:
         raise InputError("Given fold labels cannot be repeated; give a number of folds instead.")
     else:
         assigned = folds_from_labels(folds, len(data.y), groups)
-    (result,) = tune(Splits(data, assigned), [check_penalty(penalty)], [check_lambdas(lambdas)])
+    (result,) = tune(
+        Splits(data, assigned), [check_penalty(penalty)], [check_lambdas(lambdas)], rule
+    )
     return replace(result, path=result.path.for_frame(X))
 
 
@@ -103,27 +152,57 @@ def tune(
     splits: Splits,
     penalties: Sequence[Penalty],
     lambdas: Sequence[Floats | None],
+    rule: Rule = "min",
     progress: Progress = no_progress,
 ) -> list[CrossValidation]:
     """Cross-validate several penalties on the same splits, each on its own λ (None: automatic)."""
-    loss = splits.whole.loss
+    check_rule(rule)
+    own = [splits.for_penalty(penalty) for penalty in penalties]
+    kinds = list(dict.fromkeys(own))
+    results: dict[int, CrossValidation] = {}
+    for number, shared in enumerate(kinds):
+        together = [k for k, each in enumerate(own) if each is shared]
+        share = portion(progress, number / len(kinds), (number + 1) / len(kinds))
+        tuned = _tune(
+            shared, [penalties[k] for k in together], [lambdas[k] for k in together], rule, share
+        )
+        results.update(zip(together, tuned, strict=True))
+    progress(1.0)
+    return [results[k] for k in range(len(penalties))]
+
+
+def _tune(
+    splits: Splits,
+    penalties: list[Penalty],
+    lambdas: list[Floats | None],
+    rule: Rule,
+    progress: Progress,
+) -> list[CrossValidation]:
+    whole = splits.whole
     grids = [
         [
-            (candidate, lambda_grid(penalty, candidate, loss, given))
-            for candidate in penalty.candidates(loss, splits.training_rows)
+            _Job(candidate, lambda_grid(penalty, candidate, whole, given), given is None)
+            for candidate in penalty.candidates(whole, splits.training_rows)
         ]
         for penalty, given in zip(penalties, lambdas, strict=True)
     ]
     curves = _evaluate(splits, grids, portion(progress, 0.0, 0.8))
 
     # An automatic grid grows downwards for as long as the error is still falling at its end.
+    # Under separation a likelihood improves for ever, so for those it grows only once.
     growing = [k for k, given in enumerate(lambdas) if given is None]
-    for round_ in range(_MAX_EXTENSIONS):
-        growing = [k for k in growing if is_cut_off(_best(curves[k]))]
+    for round_ in range(_MAX_EXTENSIONS if whole.is_gaussian else 1):
+        size = N_LAMBDAS + round_ * _EXTENSION
+        growing = [
+            k
+            for k in growing
+            if curves[k][0].lambdas.size == size and is_cut_off(best_curve(curves[k]))
+        ]
         if not growing:
             break
         grids = [
-            [(curve.penalty, _continued(curve.lambdas)) for curve in curves[k]] for k in growing
+            [_Job(each.penalty, _continued(each.lambdas), False) for each in curves[k]]
+            for k in growing
         ]
         start = 1 - 0.2 * 0.5**round_
         try:
@@ -132,14 +211,32 @@ def tune(
             break  # double precision goes no further; the curves so far are exact
         for k, tail in zip(growing, tails, strict=True):
             curves[k] = [_joined(*pair) for pair in zip(curves[k], tail, strict=True)]
+    pairs = zip(curves, lambdas, strict=True)
+    return [_choose(splits, tried, rule, given is None, progress) for tried, given in pairs]
 
-    results = []
-    for family in curves:
-        best = _best(family)
-        path = path_of(splits.whole, best.penalty, best.lambdas, splits.data.names)
-        results.append(CrossValidation(**vars(best), path=path, curves=tuple(family)))
-    progress(1.0)
-    return results
+
+def _choose(
+    splits: Splits, tried: list[Curve], rule: Rule, is_automatic: bool, progress: Progress
+) -> CrossValidation:
+    """The best value of the parameter by the rule, and its fit to all the rows."""
+
+    def finish(lambdas: Floats) -> CrossValidation:
+        curves = [curve.first(lambdas.size) for curve in tried]
+        best, criteria = best_curve(curves), None
+        if rule not in CV_RULES:
+            judged = []
+            for curve in curves:
+                progress(1.0)
+                judged.append(criteria_of(splits.whole, curve.penalty, curve.lambdas))
+            winner = best_by(rule, judged)
+            best, criteria = curves[winner], judged[winner]
+        n_inputs = splits.data.X.shape[1]
+        path = path_of(
+            splits.whole, best.penalty, best.lambdas, splits.steps, n_inputs, splits.is_inner
+        )
+        return CrossValidation(**vars(best), path=path, curves=tuple(curves), criteria=criteria)
+
+    return as_far_as_exact(finish, best_curve(tried).lambdas, is_automatic)
 
 
 def is_cut_off(curve: Curve) -> bool:
@@ -152,33 +249,50 @@ def is_cut_off(curve: Curve) -> bool:
 
 def check_rule(rule: str) -> str:
     if rule not in RULES:
-        raise InputError(f"The rule is 'min' or '1se'; got {rule!r}.")
+        raise InputError(f"The rule is one of {', '.join(RULES)}; got {rule!r}.")
     return rule
 
 
-def _evaluate(
-    splits: Splits, grids: list[list[tuple[Penalty, Floats]]], progress: Progress
-) -> list[list[Curve]]:
+def _evaluate(splits: Splits, grids: list[list[_Job]], progress: Progress) -> list[list[Curve]]:
     """Folds are the outer loop, so that every penalty shares a fold's decomposition."""
     jobs = [job for grid in grids for job in grid]
-    errors = [np.empty((splits.count, lambdas.size)) for _, lambdas in jobs]
-    violations = [np.empty((splits.count, lambdas.size)) for _, lambdas in jobs]
-    for fold, split in enumerate(splits):
-        for k, (penalty, lambdas) in enumerate(jobs):
-            progress((fold + k / len(jobs)) / splits.count)
-            coef, violations[k][fold] = solve_in_any_order(split.training.loss, penalty, lambdas)
-            errors[k][fold] = split.error(coef)
-    curves = (
-        Curve(penalty, lambdas, *_summarise(error, splits.shares), float(violation.max()))
-        for (penalty, lambdas), error, violation in zip(jobs, errors, violations, strict=True)
+    errors, violations = (
+        [np.empty((splits.count, job.lambdas.size)) for job in jobs] for _ in "ev"
     )
-    return [[next(curves) for _ in grid] for grid in grids]
+    sizes = [job.lambdas.size for job in jobs]
+    for fold, split in enumerate(splits):
+        for k, (penalty, lambdas, is_automatic) in enumerate(jobs):
+            progress((fold + k / len(jobs)) / splits.count)
+            solve = partial(solve_in_any_order, split.training, penalty)
+            solution = as_far_as_exact(solve, lambdas[: sizes[k]], is_automatic)
+            size = sizes[k] = solution.violation.size
+            errors[k][fold, :size], violations[k][fold, :size] = (
+                split.error(solution),
+                solution.violation,
+            )
+
+    curves, first = [], 0
+    for grid in grids:
+        span = range(first, first := first + len(grid))
+        size = min(sizes[k] for k in span)  # one length, so that they form a map
+        curves.append(
+            [
+                Curve(
+                    jobs[k].penalty,
+                    jobs[k].lambdas[:size],
+                    *_summarise(errors[k][:, :size], splits.shares),
+                    float(violations[k][:, :size].max()),
+                )
+                for k in span
+            ]
+        )
+    return curves
 
 
 def _summarise(errors: Floats, shares: list[Floats]) -> tuple[Floats, Floats]:
     """Repeats are averaged. They reuse the same rows, so they do not shrink the SE."""
     mean, variance, start = np.zeros(errors.shape[1]), np.zeros(errors.shape[1]), 0
-    unit = errors.max() or 1.0  # squared errors of squares can overflow
+    unit = np.abs(errors).max() or 1.0  # squared errors of squares can overflow
     for share in shares:
         repeat = errors[start : start + share.size] / unit
         centre = share @ repeat
@@ -188,9 +302,9 @@ def _summarise(errors: Floats, shares: list[Floats]) -> tuple[Floats, Floats]:
     return unit * mean / len(shares), unit * np.sqrt(variance / len(shares))
 
 
-def _best(curves: list[Curve]) -> Curve:
+def best_curve(curves: Sequence[Curve]) -> Curve:
     lowest = min(curve.mean.min() for curve in curves)
-    return next(curve for curve in curves if curve.mean.min() <= lowest * (1 + _TIE))
+    return next(curve for curve in curves if curve.mean.min() <= lowest + _TIE * abs(lowest))
 
 
 def _continued(lambdas: Floats) -> Floats:

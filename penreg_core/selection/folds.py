@@ -33,8 +33,10 @@ class FoldPlan:
         if not _is_whole(self.seed, 0):
             raise InputError(f"The seed is a whole number, zero or more; got {self.seed!r}.")
 
-    def draw(self, n_rows: int, groups: ArrayLike | None = None) -> Folds:
-        """Deal rows, or whole groups of rows, into folds at random."""
+    def draw(
+        self, n_rows: int, groups: ArrayLike | None = None, events: np.ndarray | None = None
+    ) -> Folds:
+        """Deal rows, or whole groups of rows, into folds at random, and `events` evenly."""
         units = np.arange(n_rows) if groups is None else encode_labels(groups, n_rows, "groups")
         n_units = int(units.max()) + 1
         if n_units < MIN_UNITS:
@@ -48,10 +50,15 @@ class FoldPlan:
                 "Use 10-fold cross-validation, or fewer repeats."
             )
         generator = np.random.default_rng(self.seed)
-        return [
-            _rows_by_label((generator.permutation(n_units) % n_folds)[units])
-            for _ in range(repeats)
-        ]
+        has_event = np.zeros(n_units) if events is None else np.bincount(units, events) > 0
+
+        def deal() -> list[Ints]:
+            turn = generator.permutation(n_units)
+            if events is not None:
+                turn[np.argsort(turn + n_units * has_event)] = np.arange(n_units)
+            return _rows_by_label((turn % n_folds)[units])
+
+        return [deal() for _ in range(repeats)]
 
 
 def folds_from_labels(labels: ArrayLike, n_rows: int, groups: ArrayLike | None = None) -> Folds:

@@ -1,6 +1,7 @@
 """Each fold's training problem and held-out error, by the cheapest exact route."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,17 +9,22 @@ import numpy as np
 
 from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
-from penreg_core.models.dataset import Dataset, Transform
+from penreg_core.models.dataset import Dataset, Steps
+from penreg_core.models.families import Cox, Gaussian
+from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import Moments, Standardised, from_rows, standardise
 from penreg_core.selection.folds import Folds, other_rows
 from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.paths import Solution
 
 _STORED_CELLS = 2**23
 
 
 class Split(NamedTuple):
     training: Standardised
-    error: Callable[[Floats], Floats]  # standardised coefficients -> held-out mean squared error
+    error: Callable[[Solution], Floats]  # the held-out mean squared error or deviance at each λ
+    held_out: Ints
+    steps: Steps
 
 
 class Splits:
@@ -28,10 +34,11 @@ class Splits:
     minus its fold's.
     """
 
-    def __init__(self, data: Dataset, folds: Folds) -> None:
+    def __init__(self, data: Dataset, folds: Folds, is_inner: bool = False) -> None:
         self.data = data
+        self.is_inner = is_inner  # within an outer fold, whose fits only predict and are not shown
         n_rows, n_features = data.X.shape
-        weights = np.ones(n_rows) if data.weights is None else data.weights
+        weights = data.row_weights
         self.folds = [[rows for rows in repeat if weights[rows].any()] for repeat in folds]
         if min(map(len, self.folds)) < 2:
             raise InputError("All the rows with a weight above zero fell in one fold.")
@@ -43,8 +50,13 @@ class Splits:
         self.training_rows = n_rows - max(rows.size for repeat in folds for rows in repeat)
 
         self._moments: Moments | None = None
+        self._expanded: dict[Penalty, Splits] = {}
         self._stored: list[Floats] = []
-        if data.preparation is None and n_features < self.training_rows:
+        if (
+            isinstance(data.family, Gaussian)
+            and not data.learns
+            and n_features < self.training_rows
+        ):
             self._moments = Moments(data)
             everything = np.arange(n_rows)
             if len(self.folds[0]) * n_features**2 <= max(data.X.size, _STORED_CELLS):
@@ -53,10 +65,17 @@ class Splits:
             else:
                 self._total = self._moments.of(everything)
             self.whole = self._moments.standardise(self._total, self._total, everything)
-            self.prepared, self.transform = data.prepared()
+            self.prepared, self.steps = data.prepared()
         else:
-            self.prepared, self.transform = data.prepared()
+            self.prepared, self.steps = data.prepared()
             self.whole = standardise(self.prepared)
+
+    def for_penalty(self, penalty: Penalty) -> "Splits":
+        """The same folds, of the data as a penalty with columns of its own wants them."""
+        data = penalty.dataset(self.data)
+        if data is not self.data and penalty not in self._expanded:
+            self._expanded[penalty] = Splits(data, self.folds, self.is_inner)
+        return self if data is self.data else self._expanded[penalty]
 
     def __iter__(self) -> Iterator[Split]:
         every_fold = (rows for repeat in self.folds for rows in repeat)
@@ -66,44 +85,66 @@ class Splits:
                 stored = number < len(self._stored)
                 products = self._stored[number] if stored else self._moments.of(held_out)
                 training = self._moments.standardise(self._total - products, self._total, kept)
-                yield Split(training, partial(self._moment_error, training, held_out, products))
-            elif self.data.preparation is None:
-                training = from_rows(self.data, kept)
-                yield Split(training, row_error(training, self.data.take(held_out)))
-            else:
-                prepared, transform = self.data.take(kept).prepared()
+                yield Split(
+                    training,
+                    partial(self._moment_error, training, held_out, products),
+                    held_out,
+                    self.steps,
+                )
+                continue
+            if self.data.learns:
+                prepared, steps = self.data.take(kept).prepared()
                 training = standardise(prepared)
-                yield Split(training, row_error(training, self.data.take(held_out), transform))
+                if not self.data.expansion:
+                    training = replace(training, parent=self.whole)
+            else:
+                training, steps = from_rows(self.data, kept, self.whole), self.steps
+            yield Split(training, self._row_error(training, held_out, steps), held_out, steps)
+
+    def _row_error(
+        self, training: Standardised, held_out: Ints, steps: Steps
+    ) -> Callable[[Solution], Floats]:
+        X = steps(self.data.X[rows_to_predict(self.data, held_out)])
+        return lambda solution: held_out_error(
+            self.data, held_out, training.linear_predictor(X, solution)
+        )
 
     def _moment_error(
-        self, training: Standardised, held_out: Ints, products: Floats, coef: Floats
+        self, training: Standardised, held_out: Ints, products: Floats, solution: Solution
     ) -> Floats:
         assert self._moments is not None
-        if held_out.size > coef.shape[1]:
+        if held_out.size > solution.coef.shape[1]:
             shift = self._moments.shift
+            offsets, outcome_offset = training.means - shift[:-1], training.baseline - shift[-1]
             error = _quadratic_error(
-                products,
-                coef,
-                training.inverse_sd,
-                training.means - shift[:-1],
-                training.outcome_mean - shift[-1],
+                products, solution.coef, training.inverse_sd, offsets, outcome_offset
             )
             if error.size:
                 return error
-        return row_error(training, self.data.take(held_out))(coef)
+        return self._row_error(training, held_out, self.steps)(solution)
 
 
-def row_error(
-    training: Standardised, held_out: Dataset, transform: Transform | None = None
-) -> Callable[[Floats], Floats]:
-    X = transform(held_out.X) if transform else held_out.X
-    weights = np.ones(len(X)) if held_out.weights is None else held_out.weights
+def rows_to_predict(data: Dataset, held_out: Ints) -> Ints | slice:
+    return slice(None) if isinstance(data.family, Cox) else held_out
 
-    def error(coef: Floats) -> Floats:
-        residual = training.predict(X, coef) - held_out.y[:, None]
-        return weights @ np.square(residual, out=residual) / weights.sum()
 
-    return error
+def held_out_error(data: Dataset, held_out: Ints, eta: Floats) -> Floats:
+    """The mean over the held-out rows, given η (fits, `rows_to_predict`).
+
+    A fold alone has too few patients at risk for a partial likelihood. Its share is what it adds
+    to the training rows' deviance (Verweij and van Houwelingen).
+    """
+    family, weights = data.family, data.row_weights
+    if isinstance(family, Cox):
+        without = weights.copy()
+        without[held_out] = 0.0
+        total: Floats = family.deviance(data.y, eta, weights) - family.deviance(
+            data.y, eta, without
+        )
+    else:
+        eta = eta if data.offset is None else eta + data.offset[held_out]
+        total = family.held_out_deviance(data.y[held_out], eta, weights[held_out])
+    return total / weights[held_out].sum()
 
 
 @compiled

@@ -7,12 +7,12 @@ runs along a row slice so that it vectorises.
 import numpy as np
 
 from penreg_core.common import Floats
-from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.compiled import compiled, compiled_leaf
 
 MAX_ITERATIONS = 40
 
 
-@compiled
+@compiled_leaf
 def dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for i in range(left.size):
@@ -20,20 +20,20 @@ def dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@compiled
+@compiled_leaf
 def add_multiple(target: Floats, multiple: float, source: Floats) -> None:
     for i in range(target.size):
         target[i] += multiple * source[i]
 
 
-@compiled
+@compiled_leaf
 def copy_into(target: Floats, source: Floats) -> None:
     # Slice assignment compiles and runs several times slower than this loop.
     for i in range(target.size):
         target[i] = source[i]
 
 
-@compiled
+@compiled_leaf
 def forward_solve(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with U⁻ᵀ vector."""
     for i in range(size):
@@ -41,7 +41,7 @@ def forward_solve(factor: Floats, size: int, vector: Floats) -> None:
         add_multiple(vector[i + 1 : size], -vector[i], factor[i, i + 1 : size])
 
 
-@compiled
+@compiled_leaf
 def solve(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with H⁻¹ vector."""
     forward_solve(factor, size, vector)
@@ -49,9 +49,9 @@ def solve(factor: Floats, size: int, vector: Floats) -> None:
         vector[i] = (vector[i] - dot(factor[i, i + 1 : size], vector[i + 1 : size])) / factor[i, i]
 
 
-@compiled
+@compiled_leaf
 def solve_shifted(
-    factor: Floats, excess: Floats, vector: Floats, tolerance: float, solution: Floats
+    factor: Floats, excess: Floats, vector: Floats, tolerance: float, solution: Floats, work: Floats
 ) -> int:
     """Solve (H − diag(excess)) solution = vector by conjugate gradients preconditioned with H.
 
@@ -59,10 +59,14 @@ def solve_shifted(
     Return the number of iterations.
     """
     size = excess.size
-    residual, preconditioned = np.empty(size), np.empty(size)
-    search, image = np.zeros(size), np.zeros(size)
+    residual, preconditioned, search, image = (
+        work[0, :size],
+        work[1, :size],
+        work[2, :size],
+        work[3, :size],
+    )
     for i in range(size):
-        residual[i], solution[i] = vector[i], 0.0
+        residual[i], solution[i], search[i], image[i] = vector[i], 0.0, 0.0, 0.0
     previous, iterations = np.inf, 0
     while iterations < MAX_ITERATIONS and dot(residual, residual) > tolerance**2:
         iterations += 1
@@ -96,7 +100,21 @@ def factorise(factor: Floats, matrix: Floats, shift: Floats) -> None:
                 factor[i, j] = lower[j, i]
 
 
-@compiled
+@compiled_leaf
+def append(factor: Floats, size: int, products: Floats, diagonal: float, damping: float) -> float:
+    """Add a column, given its `products` with the others, which are overwritten.
+
+    Return the part of its diagonal that they leave unexplained.
+    """
+    forward_solve(factor, size, products)
+    pivot = diagonal - dot(products[:size], products)
+    for i in range(size):
+        factor[i, size] = products[i]
+    factor[size, size] = np.sqrt(max(pivot, 0.0) + damping + 1e-100)
+    return pivot
+
+
+@compiled_leaf
 def delete(factor: Floats, size: int, position: int) -> None:
     """Remove one column, restoring the triangle with Givens rotations."""
     for i in range(size):

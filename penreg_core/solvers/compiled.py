@@ -7,6 +7,12 @@ import numba
 from numba.core import event
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+}
 
 
 def compiled(function: Kernel) -> Kernel:
@@ -15,8 +21,15 @@ def compiled(function: Kernel) -> Kernel:
     Reassociation lets sums vectorise. Full fastmath would assume away the infinite penalty
     factors that exclude a column.
     """
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-    return cast(Kernel, jit(function))
+    return cast(Kernel, numba.njit(**_OPTIONS)(function))
+
+
+def compiled_leaf(function: Kernel) -> Kernel:
+    """The same, for a kernel that allocates nothing and so need not count references.
+
+    On small problems the counting costs more than the arithmetic.
+    """
+    return cast(Kernel, numba.njit(_nrt=False, **_OPTIONS)(function))
 
 
 class _Watch(event.Listener):

@@ -1,14 +1,14 @@
-"""Whole paths for each shape of penalty, certified by their optimality conditions."""
+"""Whole least-squares paths for each unconstrained shape of penalty, and their certificates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from penreg_core.common import Floats
+from penreg_core.common import Bools, Floats
 from penreg_core.errors import AccuracyError
 from penreg_core.solvers.active_set import active_set_path
-from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.solvers.terms import NO_GROUPS, make_terms, violations
 from penreg_core.solvers.working_set import column_form_path
 
 MAX_VIOLATION = 1e-7
@@ -27,6 +27,13 @@ class Shape(NamedTuple):
 class Solution(NamedTuple):
     coef: Floats  # (n_lambdas, n_features), standardised
     violation: Floats  # (n_lambdas,), as a share of the plain lasso's largest λ
+    intercept: Floats | None = None  # at the columns' means; None where that is the outcome's mean
+    is_diverging: Bools | None = None  # no finite optimum exists: the outcome is separated
+    freedom: Floats | None = None  # effective degrees of freedom, on request
+    size: Floats | None = None  # Σ w ψ(b), on request
+
+    def take(self, rows: Any) -> "Solution":
+        return Solution(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
 
 
 def solve_path(
@@ -52,14 +59,26 @@ def solve_path(
         coef[:, free] = loss.profile.base - coef @ loss.profile.slopes.T
     if descent is None or loss.profile:
         descent = loss.descent(coef)
-    violation = _violation(coef, descent, lambdas, factors, *shape) / loss.scale
-    if not violation.max() <= MAX_VIOLATION:
-        raise AccuracyError(
-            f"The fit at λ = {lambdas[np.argmax(violation)]:.3g} could not be solved exactly "
-            f"(optimality violation {violation.max():.1e}), so it is not shown. The predictors "
-            "are almost exactly dependent: use a larger λ, or leave out near-copies."
+    terms = make_terms(factors, *shape)
+    return certified(
+        Solution(coef, violations(terms, NO_GROUPS, coef, descent, lambdas) / loss.scale), lambdas
+    )
+
+
+def certified(solution: Solution, lambdas: Floats) -> Solution:
+    failed = ~(solution.violation <= MAX_VIOLATION)
+    if failed.any():
+        first = np.argmax(failed)
+        error = AccuracyError(
+            f"The fit at λ = {lambdas[first]:.3g} could not be solved exactly "
+            f"(optimality violation "
+            f"{solution.violation[first]:.1e}), so it is not shown. The predictors are "
+            f"almost exactly "
+            "dependent, or all but separate the outcome: use a larger λ, or fewer predictors."
         )
-    return Solution(coef, violation)
+        error.strength = float(lambdas[first])
+        raise error
+    return solution
 
 
 def ridge(loss: Quadratic, lambdas: Floats) -> Floats:
@@ -79,13 +98,13 @@ def _elastic_net(
         head = _elastic_net(loss, shape, penalised, factors, scale)[:1] if penalised.size else ()
         return np.vstack([*head, ridge(loss, lambdas[-1:])]), None
     top = (np.abs(loss.target) / factors).max() / shape.l1
-    steps, wanted = _with_stepping_stones(lambdas, top)
+    steps, wanted = with_stepping_stones(lambdas, top)
     l1, l2 = shape.l1 * steps, shape.l2 * steps
     tolerance = np.full(steps.size, _SOLVER_TOLERANCE * scale)
     if loss.gram is not None:
-        start = np.zeros(factors.size)
+        start, terms = np.zeros(factors.size), make_terms(factors, 1.0, 1.0, np.inf)
         coef, descent = active_set_path(
-            loss.gram, loss.target, True, _NO_WEIGHTS, l1, l2, factors, tolerance, start, start.size
+            loss.gram, loss.target, True, _NO_WEIGHTS, l1, l2, terms, tolerance, start, start.size
         )
     else:
         columns, outcome = loss.load_rows()
@@ -103,7 +122,7 @@ def _huber(loss: Quadratic, sigma: float, lambdas: Floats, scale: float) -> Floa
     columns, outcome, eigenvalues = loss.spectrum(lambdas[-1])
     roots = np.sqrt(loss.factors)
     top = (np.abs(loss.target) / loss.factors).max() / sigma
-    steps, wanted = _with_stepping_stones(lambdas, top)
+    steps, wanted = with_stepping_stones(lambdas, top)
     beyond, within = column_form_path(
         columns,
         outcome,
@@ -118,7 +137,7 @@ def _huber(loss: Quadratic, sigma: float, lambdas: Floats, scale: float) -> Floa
     return within[wanted]
 
 
-def _with_stepping_stones(lambdas: Floats, top: float) -> tuple[Floats, slice | np.ndarray]:
+def with_stepping_stones(lambdas: Floats, top: float) -> tuple[Floats, slice | np.ndarray]:
     """Fill wide gaps below `top`, where the path starts, so that each step starts near its answer.
 
     Also return the positions of the given lambdas.
@@ -128,31 +147,3 @@ def _with_stepping_stones(lambdas: Floats, top: float) -> tuple[Floats, slice | 
     stones = top * 0.6 ** np.arange(1, 50)
     steps = np.union1d(lambdas, stones[stones > lambdas[-1]])
     return steps[::-1].copy(), steps.size - 1 - np.searchsorted(steps, lambdas)
-
-
-@compiled
-def _violation(
-    coef: Floats,
-    descent: Floats,
-    lambdas: Floats,
-    factors: Floats,
-    l1: float,
-    l2: float,
-    sigma: float,
-) -> Floats:
-    """The largest distance from minus the loss's gradient to the penalty's subdifferential."""
-    worst = np.zeros(lambdas.size)
-    for step in range(lambdas.size):
-        largest, total = 0.0, 0.0
-        for j in range(factors.size):
-            value, slope, strength = coef[step, j], descent[step, j], lambdas[step] * factors[j]
-            total += value + slope
-            if value == 0.0:
-                distance = abs(slope) - strength * l1
-            else:
-                pull = l2 * min(max(value, -sigma), sigma) + (l1 if value > 0.0 else -l1)
-                distance = abs(slope - strength * pull)
-            if distance > largest:  # false for the NaN of an excluded column's ∞·0
-                largest = distance
-        worst[step] = largest if np.isfinite(total) else np.inf
-    return worst

@@ -10,6 +10,7 @@ from penreg_core.common import Floats, Ints
 from penreg_core.solvers.active_set import active_set_path
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.dual_newton import dual_newton_path
+from penreg_core.solvers.terms import make_terms
 
 RUN_LENGTH = 12
 
@@ -111,8 +112,9 @@ def _solve_run(
     capacity = n_features
     if has_ridge or not l2.any():
         capacity = min(n_features, (n_rows if has_ridge else 2 * n_rows) + 16)
+    terms = make_terms(factors, 1.0, 1.0, np.inf)
     coef, _ = active_set_path(
-        columns, outcome, False, row_weights, l1, l2, factors, tolerance, start, capacity
+        columns, outcome, False, row_weights, l1, l2, terms, tolerance, start, capacity
     )
     done = len(coef)
     if done == l1.size:

@@ -1,5 +1,6 @@
 """A table and the user's choices, to the numbers that are fitted, with every row accounted for."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,15 +11,20 @@ from penreg_core.tables import limits
 from penreg_core.tables.column import Column
 from penreg_core.tables.encoding import base_matrix, encode, numbers_of
 from penreg_core.tables.imputation import MOST_INCOMPLETE
+from penreg_core.tables.outcome import OutcomeKind, event_indicator
 from penreg_core.tables.questions import count_of, quote_some
+from penreg_core.tables.remarks import lone_values, outcome_notes
+from penreg_core.tables.restrictions import LinearConstraint
 from penreg_core.tables.roles import (
     PREDICTOR_ROLES,
     Assigned,
     ColumnChoices,
     assign_roles,
+    column_of,
+    outcome_kind,
     questions_for,
 )
-from penreg_core.tables.table import Table, list_rows
+from penreg_core.tables.table import Table
 from penreg_core.tables.terms import Predictor, Recipe, Term
 
 MIN_ROWS = 5
@@ -40,6 +46,17 @@ class Design:
     columns_left_out: dict[str, str]  # name, and why
     missing: dict[str, Bools]  # for each incomplete predictor, over the rows with an outcome
     notes: tuple[str, ...]
+    kind: OutcomeKind
+    offset: Floats | None  # the log of the exposure
+    groups: tuple[Hashable, ...]  # a label for each term
+    bounds: Mapping[str, tuple[float | None, float | None]]
+    constraints: tuple[LinearConstraint, ...]
+
+    @property
+    def n_events(self) -> int | None:
+        """The rows with an event, or a count above zero; None for a number."""
+        events = self.y if self.y.ndim == 1 else self.y[:, 1]
+        return None if self.kind.family == "gaussian" else int(np.count_nonzero(events))
 
     @property
     def n_rows(self) -> int:
@@ -54,9 +71,13 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
     if unanswered := [each for each in questions_for(table, choices) if each.answer is None]:
         raise InputError(f"A question about the data is still open. {unanswered[0].text}")
     assigned = assign_roles(table, choices)
-    y = _outcome(table.column(choices.outcome, choices.answers.get(choices.outcome, ())))
+    kind = outcome_kind(table, choices)
+    y = _outcome(table, choices, kind)
+    exposure = None
+    if kind.family == "poisson" and kind.exposure:
+        exposure = _not_negative(column_of(table, choices, kind.exposure), "be an exposure")
     weight, patient = _only(assigned, "weight"), _only(assigned, "id")
-    weights = _weights(weight) if weight else None
+    weights = _not_negative(weight, "weight the rows") if weight else None
     left_out = {name: each.reason for name, each in assigned.items() if each.role == "out"}
     for each in assigned.values():
         if each.role == "number":
@@ -77,7 +98,9 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         if each.column.labels and "not-patients" in choices.answers.get(name, ()):
             labelled = np.concatenate(list(each.column.labels.values()))
             leave_out(np.isin(np.arange(table.n_rows), labelled), f"'{name}' names no patient")
-    leave_out(np.isnan(y), "the outcome is missing")
+    leave_out(np.isnan(y if y.ndim == 1 else y.sum(axis=1)), "the outcome is missing")
+    if exposure is not None:
+        leave_out(~(exposure > 0), "the exposure is missing or zero")
     if weights is not None:
         leave_out(~(weights > 0), "the weight is missing or zero")
     _check_rows(used, choices.outcome, rows_left_out)
@@ -90,13 +113,13 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         candidates = _that_vary(candidates, used, left_out)
     if not candidates:
         raise InputError("No predictor is left. Give at least one column a role as a predictor.")
-    if np.ptp(y[used]) == 0:
+    if not np.ptp(y[used], axis=0).any():
         raise InputError(
             f"The outcome '{choices.outcome}' never varies: there is nothing to predict."
         )
 
     rows = slice(None) if used.all() else np.flatnonzero(used)
-    notes = _outcome_notes(choices.outcome, y[rows])
+    notes = outcome_notes(choices.outcome, y[rows], kind)
     predictors, values = encode(candidates, rows, choices, notes)
     if len(predictors) <= _MOST_SCREENED:
         numbers = {
@@ -104,7 +127,9 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
             for each, data in zip(predictors, values, strict=True)
             if each.reference is None
         }
-        notes += _lone_values({choices.outcome: y[rows], **numbers}, table.row_numbers[rows])
+        notes += lone_values(
+            {choices.outcome: y.reshape(len(y), -1)[rows, 0], **numbers}, table.row_numbers[rows]
+        )
     recipe = _recipe(predictors, choices, missing)
     terms = tuple(recipe.terms())
     copies = recipe.imputations if recipe.incomplete else 1
@@ -131,49 +156,47 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         left_out,
         missing,
         tuple(notes),
+        kind,
+        None if exposure is None else np.log(exposure[rows]),
+        _group_labels(terms, choices.groups),
+        choices.bounds,
+        choices.constraints,
     )
 
 
-def _outcome(column: Column) -> Floats:
-    if column.kind == "empty":
-        raise InputError(f"The outcome '{column.name}' is empty.")
+def _outcome(table: Table, choices: ColumnChoices, kind: OutcomeKind) -> Floats:
+    column = column_of(table, choices, choices.outcome)
+    if column.kind in ("empty", "date"):
+        found = "is empty" if column.kind == "empty" else "holds dates; work out a duration first"
+        raise InputError(f"The outcome '{column.name}' {found}.")
+    if kind.family == "binomial":
+        return event_indicator(column, kind.event)
     if column.numbers is None:
-        found = "dates" if column.kind == "date" else quote_some(column.categories[1][:5], 3)
-        raise InputError(f"The outcome must be a number, but '{column.name}' holds {found}.")
-    return numbers_of(column)
-
-
-def _outcome_notes(name: str, y: Floats) -> list[str]:
-    if np.isin(y, (y.min(), y.max())).all():
-        return [
-            f"'{name}' has only two values. It is fitted as a number, so coefficients are "
-            "differences in its mean, not odds ratios."
-        ]
-    return []
-
-
-def _lone_values(columns: dict[str, Floats], row_numbers: Ints) -> list[str]:
-    """A value much further from the rest than they span may be a slip, such as metres among cm."""
-    notes = []
-    for name, values in columns.items():
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        glance = values[:500][(values[:500] > low) & (values[:500] < high)]
-        if glance.size and 3 * np.ptp(glance) > high - low:
-            continue  # the rest span too much for either end to be far from them
-        inner = (values > low) & (values < high)
-        if np.count_nonzero(inner) < 10:
-            continue
-        inner_low, inner_high = (
-            values.min(where=inner, initial=high),
-            values.max(where=inner, initial=low),
+        found = quote_some(column.categories[1][:5], 3)
+        raise InputError(f"This kind of outcome is a number, but '{column.name}' holds {found}.")
+    if kind.family == "gaussian":
+        return numbers_of(column)
+    if kind.family == "poisson":
+        return _not_negative(column, "be a count")
+    if kind.status is None:
+        raise InputError(
+            "A time to an event needs the column that says whether it happened (--status)."
         )
-        for lone, gap in ((low, inner_low - low), (high, high - inner_high)):
-            if gap > 2 * (inner_high - inner_low) > 0:
-                rows = list_rows(row_numbers[values == lone])
-                notes.append(
-                    f"'{name}' is {lone:.6g} in {rows}, far from every other value: check it."
-                )
-    return notes
+    status = event_indicator(column_of(table, choices, kind.status), kind.event)
+    return np.column_stack([_not_negative(column, "be a time to an event"), status])
+
+
+def _group_labels(
+    terms: tuple[Term, ...], chosen: tuple[tuple[str, ...], ...]
+) -> tuple[Hashable, ...]:
+    """Terms from the same columns form a group; a user's group joins its columns' main effects."""
+    joined: dict[tuple[str, ...], tuple[str, ...]] = {
+        (name,): group[:1] for group in chosen for name in group
+    }
+    codes: dict[tuple[str, ...], int] = {}
+    return tuple(
+        codes.setdefault(joined.get(term.sources, term.sources), len(codes)) for term in terms
+    )
 
 
 def _with_blank_level(assigned: Assigned) -> Assigned:
@@ -186,11 +209,11 @@ def _with_blank_level(assigned: Assigned) -> Assigned:
     )
 
 
-def _weights(column: Column) -> Floats:
-    weights = numbers_of(column)
-    if (weights < 0).any():
-        raise InputError(f"'{column.name}' has negative values, so it cannot weight the rows.")
-    return weights
+def _not_negative(column: Column, purpose: str) -> Floats:
+    values = numbers_of(column)
+    if column.span[0] < 0:
+        raise InputError(f"'{column.name}' has negative values, so it cannot {purpose}.")
+    return values
 
 
 def _only(assigned: dict[str, Assigned], role: str) -> Column | None:

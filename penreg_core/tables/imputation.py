@@ -84,9 +84,10 @@ def impute_by_chain(
     missing = np.isnan(X)
     state = np.column_stack([MeanFill(means)(X), y])
     centre = np.append(means, weights @ y / weights.sum())
+    outcome = np.arange(X.shape[1], state.shape[1])
     gaps = [missing[:, span.start] for span, _ in blocks]
     helpers = [
-        _helpers(state[:, :-1] - means, span, int((~gap).sum()))
+        _helpers(state[:, : X.shape[1]] - means, span, int((~gap).sum()))
         for (span, _), gap in zip(blocks, gaps, strict=True)
     ]
     draws = [
@@ -95,7 +96,7 @@ def impute_by_chain(
             is_category,
             np.flatnonzero(gap),
             np.flatnonzero(~gap),
-            np.append(chosen, X.shape[1]),
+            np.append(chosen, outcome),
         )
         for (span, is_category), gap, chosen in zip(blocks, gaps, helpers, strict=True)
         if gap.any() and not gap.all()
@@ -116,7 +117,7 @@ def impute_by_chain(
                 else:
                     drawn = observed[_match(expected[present, 0], expected[absent, 0], generator)]
                 state[absent, span] = drawn
-        stacked[copy] = state[:, :-1]
+        stacked[copy] = state[:, : X.shape[1]]
 
     filled, tiled = stacked.reshape(-1, X.shape[1]), np.tile(weights, copies)
     means = tiled @ filled / tiled.sum()

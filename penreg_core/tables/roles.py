@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 from penreg_core.errors import InputError
 from penreg_core.tables.column import Column
+from penreg_core.tables.outcome import (
+    OutcomeKind,
+    can_be_outcome,
+    has_two_values,
+    propose_family,
+    status_candidates,
+    with_event,
+)
 from penreg_core.tables.questions import ANSWERS, Question, quote_some
+from penreg_core.tables.restrictions import LinearConstraint
 from penreg_core.tables.suggestions import IDENTIFIER, Role, suggest_role
 from penreg_core.tables.table import Table
 
@@ -40,6 +49,10 @@ class ColumnChoices:
     missing: str = "mean"
     imputations: int = 10
     other_outcomes: tuple[str, ...] = ()  # never predictors of this one
+    kind: OutcomeKind = field(default_factory=OutcomeKind)
+    groups: tuple[tuple[str, ...], ...] = ()  # of columns, for the group lasso
+    bounds: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)  # by term
+    constraints: tuple[LinearConstraint, ...] = ()
 
     def __post_init__(self) -> None:
         if self.missing not in MISSING_METHODS:
@@ -57,14 +70,35 @@ class Assigned(NamedTuple):
     reason: str = ""
 
 
+def column_of(table: Table, choices: ColumnChoices, name: str) -> Column:
+    return table.column(name, choices.answers.get(name, ()))
+
+
+def outcome_kind(table: Table, choices: ColumnChoices) -> OutcomeKind:
+    """The user's choices about the outcome, completed with proposals."""
+    kind, outcome = choices.kind, column_of(table, choices, choices.outcome)
+    named = (name for name in status_candidates(table.names) if name != choices.outcome)
+    status = kind.status or next(
+        (name for name in named if has_two_values(column_of(table, choices, name))), None
+    )
+    implied = "cox" if kind.status else "poisson" if kind.exposure else None
+    family = kind.family or implied or propose_family(outcome, status)
+    is_dichotomised = kind.event and not kind.family and family not in ("cox", implied)
+    kind = replace(kind, family="binomial" if is_dichotomised else family)
+    if kind.family == "cox" and status:
+        return with_event(replace(kind, status=status), column_of(table, choices, status))
+    return with_event(kind, outcome) if kind.family == "binomial" else kind
+
+
 def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
     """Every column but the outcome, with its role."""
     assigned = {}
     has_id = "id" in choices.roles.values()
+    outcome = (choices.outcome, *outcome_kind(table, choices).companions)
     for name in table.names:
-        if name == choices.outcome:
+        if name in outcome:
             continue
-        column = table.column(name, choices.answers.get(name, ()))
+        column = column_of(table, choices, name)
         role, reason = suggest_role(column)
         if role == "id" and has_id:
             role, reason = "out", "an identifier"
@@ -79,8 +113,8 @@ def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
 
 def questions_for(table: Table, choices: ColumnChoices) -> list[Question]:
     """The questions, answered or not, about the columns that the analysis uses."""
-    outcome = table.column(choices.outcome, choices.answers.get(choices.outcome, ()))
-    asked = list(outcome.questions)
+    outcome = (choices.outcome, *outcome_kind(table, choices).companions)
+    asked = [question for name in outcome for question in column_of(table, choices, name).questions]
     for name, (column, role, _) in assign_roles(table, choices).items():
         if column.labels and (role == "id" or suggest_role(column)[1].startswith(IDENTIFIER)):
             asked.append(_about_labels(column, choices.answers.get(name, frozenset())))
@@ -129,7 +163,4 @@ def with_predictors(table: Table, choices: ColumnChoices, names: Collection[str]
 
 
 def outcome_candidates(table: Table) -> list[str]:
-    columns = map(table.column, table.names)
-    return [
-        column.name for column in columns if column.numbers is not None and column.kind != "empty"
-    ]
+    return [name for name in table.names if can_be_outcome(table.column(name))]

@@ -30,22 +30,6 @@ _MOST_ROWS = 300
 _MOST_QUESTIONS = 20
 
 
-def outcome_picker(space: Workspace, source: Source) -> None:
-    options = space.remember("outcomes", None, source.outcome_options)
-    if not options:
-        st.error(
-            "No column holds numbers, so there is no outcome to predict. Check the reading above."
-        )
-    current = space.choices.outcome if space.choices else None
-    st.selectbox(
-        "Outcome: what to predict",
-        options,
-        placeholder="Choose a column",
-        width=420,
-        **bound("outcome", current, lambda name: space.choose_outcome(name) if name else None),
-    )
-
-
 def assigned_columns(
     space: Workspace, source: Source, choices: ColumnChoices
 ) -> dict[str, Assigned]:
@@ -61,7 +45,7 @@ def assigned_columns(
 
 def predictor_picker(space: Workspace, source: Source, choices: ColumnChoices) -> None:
     assigned = assigned_columns(space, source, choices)
-    in_use = [name for name, each in assigned.items() if each.role in PREDICTOR_ROLES]
+    in_use = predictors_in_use(space, source, choices)
 
     def use(names: list[str]) -> None:
         space.choose(with_predictors(source.table, choices, names))
@@ -202,9 +186,13 @@ def _edited(
     return replace(choices, roles=roles, transforms=transforms, references=levels, factors=factors)
 
 
-def terms_panel(space: Workspace, source: Source, choices: ColumnChoices) -> None:
+def predictors_in_use(space: Workspace, source: Source, choices: ColumnChoices) -> list[str]:
     assigned = assigned_columns(space, source, choices)
-    in_use = [name for name, each in assigned.items() if each.role in PREDICTOR_ROLES]
+    return [name for name, each in assigned.items() if each.role in PREDICTOR_ROLES]
+
+
+def terms_panel(space: Workspace, source: Source, choices: ColumnChoices) -> None:
+    in_use = predictors_in_use(space, source, choices)
     forced = [name for name in in_use if choices.factors.get(name) == 0]
 
     def force(names: list[str]) -> None:

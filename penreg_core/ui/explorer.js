@@ -116,17 +116,23 @@ function drawPaths(holder, data, axis, width) {
 
 function drawCurve(holder, data, axis, width) {
   const chart = frame(holder, {
-    width, height: 210, axis, values: [...data.low, ...data.high],
-    title: "Typical miss (RMSE)", name: "Cross-validation curve",
+    width, height: 230, axis, values: [...data.low, ...data.high],
+    title: data.errorName, name: "Cross-validation curve",
   });
   const band = [...chart.trace(data.high), ...chart.trace(data.low).reverse()];
   add(chart.svg, "polygon", { points: band.join(" "), class: "band" });
-  add(chart.svg, "polyline", { points: chart.trace(data.rmse).join(" "), class: "curve" });
-  const marks = [[data.lowest, "lowest", "start", 4], [data.simplest, "one SE", "end", -4]];
-  for (const [index, text, anchor, shift] of marks) {
-    const x = axis.xs[index];
-    add(chart.svg, "line", { x1: x, x2: x, y1: TOP - 12, y2: chart.height - BOTTOM, class: "mark" });
-    add(chart.svg, "text", { x: x + shift, y: TOP - 4, "text-anchor": anchor, class: "tick" }, text);
+  add(chart.svg, "polyline", { points: chart.trace(data.error).join(" "), class: "curve" });
+  // Rules that agree share a label; labels that would collide step down a line.
+  const labels = new Map(), lineEnds = [];
+  for (const [index, text] of data.marks) labels.set(index, [...(labels.get(index) ?? []), text]);
+  for (const [index, texts] of labels) {
+    const x = axis.xs[index], text = texts.join(", ");
+    let line = lineEnds.findIndex((end) => end < x);
+    if (line < 0) line = lineEnds.length;
+    lineEnds[line] = x + 10 + 6.5 * text.length;
+    const y = TOP - 6 + 13 * line;
+    add(chart.svg, "line", { x1: x, x2: x, y1: y - 8, y2: chart.height - BOTTOM, class: "mark" });
+    add(chart.svg, "text", { x: x + 4, y, class: "tick halo" }, text);
   }
   return chart;
 }
@@ -189,12 +195,12 @@ function build(root, data, state, report) {
   function move(index) {
     state.index = slider.value = index;
     for (const cursor of cursors) cursor.setAttribute("transform", `translate(${axis.xs[index]} 0)`);
-    dot.setAttribute("cy", curve.y(data.rmse[index]));
+    dot.setAttribute("cy", curve.y(data.error[index]));
     heading.textContent = `λ = ${format(data.lambdas[index])}`;
     handle.textContent = `‹ ${heading.textContent} ›`;
     const counted = `${data.kept[index].toLocaleString("en")} of ${data.terms.toLocaleString("en")}`;
     const status = data.sigma === null ? "in the model" : "beyond σ";
-    facts.textContent = `Typical miss ${format(data.rmse[index])} · ${counted} ${status}`;
+    facts.textContent = `${data.errorName} ${format(data.error[index])} · ${counted} ${status}`;
     use.disabled = index === data.chosen;
     listCoefficients(list, data, index, paths.groups);
   }

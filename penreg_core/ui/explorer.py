@@ -9,6 +9,7 @@ from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.figures.explorer import explorer_data
 from penreg_core.report import fit_sentences
+from penreg_core.selection.criteria import Criteria
 
 _KEY = "explorer"
 _CSS, _JS = (
@@ -17,10 +18,15 @@ _CSS, _JS = (
 
 
 def path_explorer(
-    fits: Fits, model: Model, truth: Floats | None, synthetic: bool, on_pick: Callable[[int], None]
+    fits: Fits,
+    model: Model,
+    truth: Floats | None,
+    criteria: Criteria | None,
+    synthetic: bool,
+    on_pick: Callable[[int], None],
 ) -> None:
     """`on_pick` receives a position on the path, when the user asks to use the cursor's λ."""
-    data = explorer_data(model, fits.design.factors, truth) | {
+    data = explorer_data(model, fits.fitted_to(model).factors, truth, criteria) | {
         "id": f"{id(model.cv)}-{model.index}",
         "synthetic": synthetic,
         "pathsSentence": fit_sentences.paths_sentence(fits, model),

@@ -2,15 +2,22 @@
 
 from collections.abc import Callable
 
+import pandas as pd
 import streamlit as st
 
+from penreg_core.analysis import effects
 from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
+from penreg_core.figures import effects as effect_figures
 from penreg_core.figures import fit as figures
 from penreg_core.models.cvxpy_check import check_with_cvxpy
+from penreg_core.models.families import TIES, Cox
 from penreg_core.models.penalties import LeastSquares
+from penreg_core.models.structured import TotalVariation
+from penreg_core.report import effect_sentences, equivalents, frames
 from penreg_core.report import fit_sentences as sentences
-from penreg_core.report import frames
+from penreg_core.selection.criteria import Criteria
+from penreg_core.ui.tuning_panel import criteria_charts, parameter_chart
 from penreg_core.ui.widgets import (
     bullets,
     download,
@@ -22,44 +29,52 @@ from penreg_core.ui.widgets import (
 )
 from penreg_core.ui.workspace import workspace
 
-OBJECTIVE = (
-    r"\min_{b_0,\,b}\ \frac{1}{2n}\sum_i (y_i - b_0 - z_i^\top b)^2 + \lambda \sum_j w_j\,\psi(b_j)"
-)
 
-
-def model_panel(fits: Fits, model: Model, truth: Floats | None) -> None:
-    parameter = model.penalty.parameter
-    if parameter and len(model.cv.curves) > 1:
-        shares_grid = model.sigma is not None
-        figure = figures.tuning_map(model) if shares_grid else figures.tuning_curves(model)
-        title = (
-            f"λ × {parameter.symbol} heat map" if shares_grid else f"Choice of {parameter.symbol}"
+def model_panel(
+    fits: Fits, model: Model, truth: Floats | None, judged: list[Criteria] | None
+) -> None:
+    key = (workspace().jobs["fit"].key, model.penalty, model.index)
+    if fits.family.name in ("binomial", "cox"):
+        scores = in_background(
+            "scores", key, "Scoring held-out rows", lambda progress: fits.scores(model, progress)
         )
-        show_chart(title, figure, sentences.map_sentence(model))
+        if scores:
+            say(effect_sentences.scores_sentence(scores))
+    parameter_chart(model)
+    if isinstance(model.penalty, TotalVariation):
+        chain = model.penalty.chain(model.names)
+        figure = effect_figures.coefficient_by_position(model, chain)
+        show_chart(
+            "Coefficient by position", figure, effect_sentences.position_sentence(model, chain)
+        )
+    if model.has_own_terms:
+        _partial_effects(fits, model)
     if truth is not None:
         figure = figures.against_truth(model, truth)
         show_chart("Estimates against the truth", figure, sentences.truth_sentence(model, truth))
 
     sections: dict[str, Callable[[], None]] = {
         "Coefficients": lambda: _coefficients(fits, model, truth),
-        "Fitted values and residuals": lambda: _residuals(fits, model),
     }
+    if fits.is_gaussian:
+        sections["Fitted values and residuals"] = lambda: _residuals(fits, model)
+    else:
+        sections["Predicted and observed"] = lambda: _events(fits, model)
+    if judged:
+        sections["Other ways to choose λ"] = lambda: criteria_charts(fits, model, judged)
     if fits.n_copies > 1:
         sections["Across imputations"] = lambda: _imputations(fits, model)
-    sections["The mathematics"] = lambda: _mathematics(model)
+    sections["The mathematics"] = lambda: _mathematics(fits, model)
     tabs = st.tabs(list(sections), key="model tab", on_change="rerun")
     for tab, draw in zip(tabs, sections.values(), strict=True):
         if tab.open:
             with tab:
                 draw()
-    _exactness(fits, model)
+    _exactness(fits, model, key)
 
 
 def _coefficients(fits: Fits, model: Model, truth: Floats | None) -> None:
-    say(
-        f"Each coefficient is the change in {fits.design.outcome} for one unit of its term, the "
-        "others held fixed. Per SD puts the terms on one scale."
-    )
+    say(sentences.meaning_sentence(fits, model))
     frame = frames.coefficient_frame(fits, model, truth)
     show_table(frame)
     download(frames.with_recipe(frame, model), f"coefficients_{model.penalty.name}")
@@ -74,7 +89,7 @@ def _coefficients(fits: Fits, model: Model, truth: Floats | None) -> None:
 
 
 def _residuals(fits: Fits, model: Model) -> None:
-    design, fitted = fits.design, fits.fitted(model)
+    design, fitted = fits.design, fits.linear_predictor(model)
     left, right = st.columns(2, gap="large")
     with left:
         figure = figures.fitted_against_observed(model, fitted, design.y, design.outcome)
@@ -86,6 +101,43 @@ def _residuals(fits: Fits, model: Model) -> None:
         show_chart("Residuals", figure, sentences.residual_sentence(fits, fitted))
     if design.n_rows > figures.MOST_POINTS:
         st.caption(f"The charts show a random {figures.MOST_POINTS:,} of {design.n_rows:,} rows.")
+
+
+def _events(fits: Fits, model: Model) -> None:
+    if isinstance(fits.family, Cox):
+        curves = effects.survival_curves(fits, model)
+        figure = effect_figures.survival(model, curves, fits.design.outcome)
+        show_chart(
+            "Kaplan–Meier curves by predicted risk",
+            figure,
+            effect_sentences.survival_sentence(fits, curves),
+        )
+        return
+    predicted, observed = effects.grouped_rates(fits, model)
+    figure = effect_figures.grouped_rates(
+        model, predicted, observed, "risk" if fits.family.name == "binomial" else "rate"
+    )
+    show_chart(
+        "Observed against predicted, in groups",
+        figure,
+        effect_sentences.rates_sentence(fits, observed),
+    )
+
+
+def _partial_effects(fits: Fits, model: Model) -> None:
+    names = effects.terms_by_effect(fits, model)
+    name = names[0]
+    if len(names) > 1:
+        name = st.selectbox(
+            "Show the curve of", names, width=320, help="The strongest effects come first."
+        )
+    effect = effects.partial_effect(fits, model, name)
+    title = "Partial effect" if len(names) > 1 else "The fitted curve"
+    show_chart(
+        title,
+        effect_figures.partial_effect(fits, model, effect),
+        effect_sentences.effect_sentence(fits, effect),
+    )
 
 
 def _imputations(fits: Fits, model: Model) -> None:
@@ -101,19 +153,22 @@ def _imputations(fits: Fits, model: Model) -> None:
     show_table(frames.imputation_frame(model, by_copy), f"imputations_{model.penalty.name}")
 
 
-def _mathematics(model: Model) -> None:
-    st.latex(OBJECTIVE)
-    st.latex(model.penalty.formula)
+def _mathematics(fits: Fits, model: Model) -> None:
+    st.latex(equivalents.objective(fits, model))
+    st.latex(("" if model.penalty.is_separable else "P(b) = ") + model.penalty.formula)
+    ties = f" Tied times follow {TIES[fits.family.ties]}." if isinstance(fits.family, Cox) else ""
     st.markdown(
-        "The terms $z$ are centred and scaled to unit variance, the outcome is not rescaled, and "
-        "the intercept is free. $w_j$ is a term's penalty factor. With row weights, the mean, the "
-        "variances and the loss are all weighted."
+        "The terms $z$ are centred and scaled to unit variance, and the outcome is not rescaled. "
+        "$w_j$ is a term's penalty factor. With row weights, the means, the variances and the loss "
+        f"are all weighted.{ties}"
     )
+    if same := equivalents.equivalents(fits, model):
+        st.markdown("The same fit in other conventions, given the same filled-in terms:")
+        show_table(pd.DataFrame({"Where": list(same), "Setting": list(same.values())}))
 
 
-def _exactness(fits: Fits, model: Model) -> None:
+def _exactness(fits: Fits, model: Model, key: object) -> None:
     space = workspace()
-    key = (space.jobs["fit"].key, model.penalty, model.index)
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             clicked = st.button("Check with CVXPY", icon=":material/verified:")
@@ -126,7 +181,7 @@ def _exactness(fits: Fits, model: Model) -> None:
                 "cvxpy",
                 key,
                 "Solving with CVXPY",
-                lambda _: check_with_cvxpy(fits.prepared, model.cv.path, model.index),
+                lambda _: check_with_cvxpy(fits.fitted_to(model), model.cv.path, model.index),
             )
             if check:
                 (st.success if check.agrees else st.warning)(

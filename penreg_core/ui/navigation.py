@@ -8,6 +8,7 @@ from streamlit.navigation.page import StreamlitPage
 from penreg_core.analysis.sources import EXAMPLES, Source
 from penreg_core.errors import PenRegError
 from penreg_core.locations import app_folder
+from penreg_core.report.data_sentences import event_name
 from penreg_core.tables.design import Design
 from penreg_core.ui.jobs import explain
 from penreg_core.ui.widgets import literal
@@ -84,7 +85,10 @@ def require_design(space: Workspace) -> tuple[Source, Design]:
         st.page_link(path_of("data"), label="Go to the Data page", icon=":material/arrow_back:")
         st.stop()
     rows = f"{design.n_rows:,} of {design.rows_read:,} rows"
-    facts = f"{source.title} · predicting {design.outcome} · {rows} · terms: {len(design.terms):,}"
+    target = event_name(design) if design.kind.family == "binomial" else design.outcome
+    if design.kind.family == "cox":
+        target = f"{design.outcome} until {event_name(design)}"
+    facts = f"{source.title} · predicting {target} · {rows} · terms: {len(design.terms):,}"
     st.caption((":orange-badge[Synthetic] " if source.is_synthetic else "") + literal(facts))
     return source, design
 

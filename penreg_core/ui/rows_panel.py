@@ -31,6 +31,7 @@ def row_flow(design: Design, notes: list[str]) -> None:
         )
     bullets(
         [
+            *data_sentences.outcome_sentences(design),
             *data_sentences.row_flow(design),
             *data_sentences.column_flow(design),
             *design.notes,

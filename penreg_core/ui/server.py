@@ -33,6 +33,8 @@ async def _lifespan(app: object) -> AsyncIterator[None]:
 
 def _warm_up() -> None:
     """Load or compile every kernel while the user is still reading the first page."""
+    import numpy as np
+
     from penreg_core.models.penalties import ElasticNet
     from penreg_core.selection.cross_validation import cross_validate
     from penreg_core.simulation.scenario import Scenario
@@ -40,3 +42,8 @@ def _warm_up() -> None:
     for n_features in (3, 250):
         X, y, _ = Scenario(n_rows=20, n_features=n_features).draw()
         cross_validate(X, y, ElasticNet(0.05), folds=3)
+    for family, outcome in (
+        ("binomial", y > np.median(y)),
+        ("cox", np.column_stack([y - y.min(), np.ones(20)])),
+    ):
+        cross_validate(X, outcome, ElasticNet(0.9), [0.2, 0.1], family, folds=3)

@@ -11,11 +11,19 @@ from penreg_core.analysis.settings import (
     parse_grid,
 )
 from penreg_core.errors import InputError
-from penreg_core.models.penalties import INITIAL_ESTIMATES, PENALTIES, AdaptiveLasso, Huber, Penalty
+from penreg_core.models.catalogue import PENALTIES
+from penreg_core.models.penalties import (
+    Huber,
+    LeastSquares,
+    Unpenalised,
+)
+from penreg_core.models.penalty import Penalty
 from penreg_core.report.wording import label, listed, number
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.selection.folds import LEAVE_ONE_OUT, FoldPlan
+from penreg_core.tables.design import Design
 from penreg_core.tables.roles import ColumnChoices
+from penreg_core.ui.penalty_options import OPTIONS
 from penreg_core.ui.widgets import KEPT, literal
 
 _GRID_HELP = (
@@ -23,58 +31,66 @@ _GRID_HELP = (
 )
 
 
-def settings_panel(columns: ColumnChoices, nested: bool = False) -> Settings:
+def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False) -> Settings:
     """Every widget is drawn before any value is checked, so that a slip can be corrected."""
-    if st.session_state.setdefault("grids are for", columns.outcome) != columns.outcome:
+    subject = (columns.outcome, design.kind.family)
+    if st.session_state.setdefault("grids are for", subject) != subject:
         # λ and σ are in the outcome's units, so they mean nothing for another.
-        st.session_state.update({"grids are for": columns.outcome, "grid λ": "", "grid σ": ""})
+        st.session_state.update({"grids are for": subject, "grid λ": "", "grid σ": ""})
+    offered = [name for name in PENALTIES if name != Unpenalised.name]
+    is_number = design.kind.family == "gaussian"
     with st.sidebar:
         names = st.pills(
             "Penalties",
-            list(PENALTIES),
+            offered,
             selection_mode="multi",
             default=DEFAULT_PENALTIES,
-            format_func=label,
+            format_func=lambda name: label(
+                Unpenalised.name if name == LeastSquares.name and not is_number else name
+            ),
             key="penalties",
             **KEPT,
-            help="\n\n".join(f"**{kind.label}.** {kind.summary}" for kind in PENALTIES.values()),
+            help="\n\n".join(
+                f"**{kind.label}.** {kind.summary}" for kind in map(PENALTIES.__getitem__, offered)
+            ),
         )
         if nested:
-            st.caption("Huber, least squares and the mean alone always take part.")
+            st.caption("Huber, no penalty and the mean alone always take part.")
         names = [name for name in PENALTIES if name in names or (nested and name == Huber.name)]
         typed = {"λ": _grid("λ", "penalty strength", "A larger λ shrinks the coefficients more.")}
         if Huber.name in names:
-            about = "Huber's threshold, in units of the outcome per SD of a predictor."
+            about = "Huber's threshold, in units of the coefficients per SD of a predictor."
             typed[Huber.name] = _grid("σ", "Huber's threshold", about)
-        initial = "auto"
-        others = [name for name in names if PENALTIES[name].parameter and name != Huber.name]
-        with st.expander("Other penalties' settings") if others else st.empty():
-            for name in others:
-                parameter = PENALTIES[name].parameter
-                assert parameter is not None
-                about = f"{label(name)}'s {parameter.meaning}: {parameter.allowed}."
-                typed[name] = _grid(parameter.symbol, f"{label(name).lower()}", about)
-            if AdaptiveLasso.name in names:
-                initial = st.selectbox(
-                    "Adaptive lasso's first fit",
-                    list(INITIAL_ESTIMATES),
-                    key="initial",
-                    **KEPT,
-                    format_func=INITIAL_ESTIMATES.__getitem__,
-                    help="Automatic uses least squares where it has one answer, and else ridge.",
-                )
-        rule = st.radio(
+        options = {}
+        others = [
+            name
+            for name in names
+            if name != Huber.name and (PENALTIES[name].parameter or name in OPTIONS)
+        ]
+        is_unusual = any(name not in DEFAULT_PENALTIES for name in others)
+        with st.expander("Other penalties' settings", is_unusual) if others else st.empty():
+            for name in reversed(others):
+                if parameter := PENALTIES[name].parameter:
+                    about = f"{label(name)}'s {parameter.meaning}: {parameter.allowed}."
+                    typed[name] = _grid(parameter.symbol, label(name).lower(), about)
+                if name in OPTIONS:
+                    options[name] = OPTIONS[name](design)
+        rule = st.selectbox(
             "Which λ to choose",
             list(RULES),
             format_func=RULES.__getitem__,
             key="rule",
             **KEPT,
             help="The one-SE rule takes the strongest penalty whose error is within one standard "
-            "error of the lowest. It gives a simpler model that predicts nearly as well.",
+            "error of the lowest. It gives a simpler model that predicts nearly as well. "
+            "AIC, BIC, GCV and "
+            "the L-curve judge the fit to all the rows instead.",
         )
         plan, outer = _cross_validation(nested)
     try:
-        penalties = tuple(_penalty(name, typed.get(name, ""), initial) for name in names)
+        penalties = tuple(
+            _penalty(name, typed.get(name, ""), options.get(name, {})) for name in names
+        )
         lambdas = parse_grid(typed["λ"], "λ", LAMBDA_RANGE_POINTS)
         return Settings(columns, penalties, lambdas, plan, rule, **outer)
     except InputError as error:
@@ -99,9 +115,9 @@ def _grid(symbol: str, subject: str, about: str) -> str:
     return text
 
 
-def _penalty(name: str, typed: str, initial: str) -> Penalty:
+def _penalty(name: str, typed: str, chosen: dict[str, Any]) -> Penalty:
     kind = PENALTIES[name]
-    options: dict[str, Any] = {"initial": initial} if kind is AdaptiveLasso else {}
+    options = dict(chosen)
     if kind.parameter:
         options[kind.parameter.field] = parse_grid(typed, kind.parameter.symbol)
     return kind(**options)

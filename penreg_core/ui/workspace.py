@@ -10,6 +10,7 @@ from penreg_core.analysis.sources import Source
 from penreg_core.errors import PenRegError
 from penreg_core.tables.design import Design, build_design
 from penreg_core.tables.options import ReadOptions
+from penreg_core.tables.outcome import OutcomeKind
 from penreg_core.tables.roles import ColumnChoices
 from penreg_core.tables.table import Reading, read_table
 from penreg_core.ui.jobs import Job
@@ -57,7 +58,8 @@ class Workspace:
 
     def choose_outcome(self, outcome: str) -> None:
         assert self.source is not None
-        self.choose(replace(self.choices or self.source.default_choices(outcome), outcome=outcome))
+        known = self.choices or self.source.default_choices(outcome)
+        self.choose(replace(known, outcome=outcome, kind=OutcomeKind()))
 
     def read_upload(self) -> None:
         """If the file cannot be read, the previous data stay loaded."""

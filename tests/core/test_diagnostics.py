@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from support import problem
 
+from penreg_core.diagnostics.classical import classical_table
 from penreg_core.diagnostics.collinearity import collinearity, exact_copies
-from penreg_core.diagnostics.least_squares import least_squares_table
 from penreg_core.models.dataset import make_dataset
 from penreg_core.report.data_sentences import dependence_sentences
 from penreg_core.simulation.scenario import Scenario
@@ -56,11 +56,11 @@ def test_more_predictors_than_rows_is_explained():
 
 def test_the_classical_table_matches_simple_regression():
     X, y = problem(6, n_features=1)
-    table, expected = least_squares_table(make_dataset(X, y)), stats.linregress(X[:, 0], y)
+    table, expected = classical_table(make_dataset(X, y)), stats.linregress(X[:, 0], y)
     assert_allclose(table.estimate, [expected.intercept, expected.slope])
     assert_allclose(table.se, [expected.intercept_stderr, expected.stderr])
     assert table.p[1] == pytest.approx(expected.pvalue)
-    assert least_squares_table(make_dataset(np.column_stack([X, X]), y)) is None
+    assert classical_table(make_dataset(np.column_stack([X, X]), y)) is None
 
 
 def test_simulations_have_the_structure_asked_for():

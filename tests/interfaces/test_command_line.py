@@ -1,11 +1,18 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 from awkward_files import CASES, EXPECTED
-from support import INPUTS
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from support import INPUTS, outcome_for
 
+from penreg_core import Cox, fit_path
 from penreg_core.analysis.settings import parse_grid
 from penreg_core.cli import main
+from penreg_core.models.catalogue import PENALTIES
 
 METHODS = {
     "ols": ["--penalty", "least-squares"],
@@ -103,6 +110,121 @@ def test_terms_references_and_forcing(penreg):
     terms = fit["coefficients"]
     assert {"log(glucose)", "nihss (curve 2)", "sex=M × age", "subtype=LACI"} < terms.keys()
     assert [name for name, value in terms.items() if value] == ["age"]
+
+
+def test_separation_is_named_and_no_unpenalised_odds_ratio_is_offered(penreg):
+    options = {"outcome": "poor_outcome"}
+    fit = penreg("fit", "separation.csv", "--penalty=ridge", "--lambda=0.1", "--json", **options)
+    expected = EXPECTED["separation.csv"]["logistic_ridge_lambda_0.1"]
+    assert {"intercept": fit["intercept"], **fit["coefficients"]} == pytest.approx(
+        expected, abs=5e-5
+    )
+    assert (fit["family"], fit["event"]) == ("binomial", "1")
+    assert "Separation: nihss" in " ".join(fit["notes"])
+    assert "Separation: nihss" in penreg(
+        "fit", "separation.csv", "--penalty=unpenalised", status=2, **options
+    )
+    compared = penreg(
+        "compare",
+        "separation.csv",
+        "--penalty=ridge",
+        "--outer-repeats=1",
+        "--folds=3",
+        "--json",
+        **options,
+    )
+    assert compared["methods"].keys() == {"huber", "ridge", "mean"}
+
+
+@pytest.mark.parametrize("command", ["fit", "compare"])
+def test_two_events_support_nothing(penreg, command):
+    assert ("2 events in 60 rows cannot support tuning") in penreg(
+        command, "rare_outcome.csv", outcome="died", status=2
+    )
+
+
+def test_the_kind_of_outcome_is_proposed_and_can_be_chosen(penreg, tmp_path):
+    X, y = outcome_for("cox", 1, 120, 2)
+    frame = pd.DataFrame(
+        {"a": X[:, 0], "b": X[:, 1], "time": y[:, 0], "status": np.where(y[:, 1], "Dead", "Alive")}
+    )
+    frame.assign(falls=outcome_for("poisson", 1, 120, 2)[1], grade=list("ABC") * 40).to_csv(
+        file := tmp_path / "a.csv", index=False
+    )
+
+    def fit(outcome, *options):
+        return penreg(
+            "fit",
+            file,
+            "--predictors=a,b",
+            "--penalty=ridge",
+            "--lambda=0.1",
+            "--json",
+            *options,
+            outcome=outcome,
+        )
+
+    survival = fit("time", "--ties=breslow")
+    assert (survival["family"], survival["event"]) == ("cox", "Dead")
+    assert list(survival["ratios"].values()) == pytest.approx(
+        np.exp(fit_path(X, y, "ridge", 0.1, Cox("breslow")).coef[0])
+    )
+    assert fit("time", "--family=gaussian")["family"] == "gaussian"
+    dead, alive = fit("status"), fit("status", "--event=alive")
+    assert dead["intercept"] == pytest.approx(-alive["intercept"])
+    assert fit("falls")["family"] == "poisson"
+    assert fit("falls", "--exposure=time")["intercept"] < fit("falls")["intercept"] - 1
+    assert "counts as the event" in penreg("fit", file, outcome="grade", status=2)
+    assert "in 40 of 120 rows" in " ".join(fit("grade", "--event=B")["notes"])
+
+
+@pytest.mark.parametrize("name", PENALTIES)
+def test_every_penalty_is_reachable(penreg, name):
+    fit = penreg("fit", "clean.csv", "--penalty", name, "--rule=bic", "--json")
+    assert fit["cv_rmse"] < 3 and fit["violation"] < 1e-7
+
+
+def test_groups_orders_and_constraints(penreg):
+    def coefficients(*options):
+        return penreg("fit", "clean.csv", "--json", *options)["coefficients"]
+
+    grouped = coefficients("--penalty=group_lasso", "--lambda=1.2", "--group=nihss,sex")
+    assert grouped["sex=M"] and not coefficients("--penalty=group_lasso", "--lambda=1.2")["sex=M"]
+    fused = coefficients("--penalty=total_variation", "--lambda=99", "--order=nihss..glucose")
+    frame = pd.read_csv(INPUTS / "clean.csv")
+    assert fused["nihss"] * frame.nihss.std() == pytest.approx(
+        fused["glucose"] * frame.glucose.std()
+    )
+    held = coefficients(
+        "--constraint=age >= 0", ("--constraint=subtype=PACI + 2*subtype=POCI = 1 - sex=M")
+    )
+    assert held["age"] == 0
+    assert held["subtype=PACI"] + 2 * held["subtype=POCI"] + held["sex=M"] == pytest.approx(1)
+    for text, words in (
+        ("__import__('os') = 1", "could not be read"),
+        ("age + nihss >= 1", "infeasible"),
+    ):
+        assert words in penreg(
+            "fit",
+            "clean.csv",
+            "--constraint=age<=0",
+            "--constraint=nihss<=0",
+            f"--constraint={text}",
+            status=2,
+        )
+
+
+def test_the_equivalent_scikit_learn_call_gives_the_same_fit(penreg):
+    fit = penreg("fit", "single_predictor.csv", "--penalty=ridge", "--lambda=0.3", "--json")
+    frame = pd.read_csv(INPUTS / "single_predictor.csv")
+    assert fit["equivalents"]["scikit-learn"].startswith("Ridge(alpha=18)")
+    theirs = make_pipeline(StandardScaler(), Ridge(alpha=18)).fit(
+        frame[["nihss"]], frame.barthel_12w
+    )
+    assert theirs.predict(frame[["nihss"]] * 0)[0] == pytest.approx(fit["intercept"])
+    assert fit["equivalents"]["glmnet"] == (
+        f"alpha = 0, lambda = {0.3 * frame.barthel_12w.std(ddof=0):.8g}"
+    )
 
 
 def test_compare_reports_every_method_and_a_verdict(penreg):

@@ -4,10 +4,24 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import problem
 
-from penreg_core import Huber, InputError, Lasso, PenalizedRegressor, cross_validate
+from penreg_core import (
+    Huber,
+    InputError,
+    Lasso,
+    PenalizedClassifier,
+    PenalizedRegressor,
+    cross_validate,
+)
 
 
-@parametrize_with_checks([PenalizedRegressor(), PenalizedRegressor(Lasso(), lambdas=0.01)])
+@parametrize_with_checks(
+    [
+        PenalizedRegressor(),
+        PenalizedRegressor(Lasso(), lambdas=0.01),
+        PenalizedClassifier(),
+        PenalizedClassifier("ridge", lambdas=0.01),
+    ]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 from awkward_files import CASES
 from streamlit.testing.v1 import AppTest
-from support import INPUTS, ROOT
+from support import INPUTS, ROOT, outcome_for
 
 from penreg_core.analysis.sources import EXAMPLES, simulated
+from penreg_core.models.catalogue import PENALTIES
 from penreg_core.report.frames import to_csv
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.tables.design import build_design
@@ -122,6 +123,39 @@ def test_extreme_simulations_reach_every_page_and_stay_labelled(scenario):
         charts = app.get("plotly_chart")
         assert charts
         assert all("Synthetic data" in chart.proto.spec for chart in charts)
+
+
+@pytest.mark.parametrize("outcome", ["y", "event", "falls", "time"])
+def test_every_penalty_shows_every_view_for_every_outcome(outcome):
+    X, y = outcome_for("cox", 1, 90, 3)
+    frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(ward=list("ABC") * 30)
+    frame.loc[::9, "b"] = None
+    outcomes = {
+        "y": outcome_for("gaussian", 1, 90, 3)[1],
+        "falls": outcome_for("poisson", 1, 90, 3)[1],
+        "time": y[:, 0],
+    }
+    frame = frame.assign(**{"event": y[:, 1], outcome: outcomes.get(outcome, y[:, 1])})
+    app = upload(start(), "synthetic.csv", frame.to_csv(index=False).encode())
+    finished(app.selectbox(key="outcome").select(outcome))
+    space = app.session_state["workspace"]
+    app.session_state["penalties"] = [name for name in PENALTIES if name != "unpenalised"]
+    app.session_state["folds"] = app.session_state["outer folds"] = 3
+    app.session_state["outer repeats"] = 1
+    visit(app, "fit")
+    tabs = [
+        "Coefficients",
+        ("Fitted values and residuals") if outcome == "y" else "Predicted and observed",
+        "Other ways to choose λ",
+        "The mathematics",
+    ]
+    assert len(space.jobs["fit"].result.by_name) == 11
+    for turn, name in enumerate(space.jobs["fit"].result.by_name):
+        space.method = name
+        for app.session_state["model tab"] in tabs if turn < 1 else tabs[turn % 2 :: 2]:
+            assert not finished(app).error
+    assert not visit(app, "compare").error
+    assert len(app.dataframe[0].value) == 12
 
 
 def test_choices_survive_changing_page_and_a_bad_grid_hides_the_old_result():

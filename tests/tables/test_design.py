@@ -16,6 +16,7 @@ from penreg_core.analysis.run import dataset_of, run_fit
 from penreg_core.analysis.settings import Settings
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.splits import Splits
+from penreg_core.solvers.paths import Solution
 from penreg_core.tables.design import build_design
 from penreg_core.tables.roles import ColumnChoices
 from penreg_core.tables.table import read_table
@@ -62,7 +63,7 @@ def test_the_mean_is_learnt_inside_each_training_fold():
     pipeline = make_pipeline(SimpleImputer(), PenalizedRegressor(Ridge(), lambdas=0.1))
     predicted = cross_val_predict(pipeline, frame[["a", "b"]], frame.y, cv=LeaveOneOut())
     _, model = fit(frame, Ridge(), FoldPlan("loo"))
-    assert model.cv_rmse == pytest.approx(np.sqrt(np.mean((frame.y - predicted) ** 2)))
+    assert model.cv_error == pytest.approx(np.sqrt(np.mean((frame.y - predicted) ** 2)))
 
 
 def test_multiple_imputation_recovers_what_simpler_methods_bias():
@@ -94,9 +95,9 @@ def test_held_out_rows_inform_nothing_that_is_learnt(missing):
         first_split(replace(data, X=X, y=y)).training.loss.target, before.training.loss.target
     )
     # If predictions ignore the outcome, error is a quadratic in its shift with curvature one.
-    coef = np.ones((1, len(data.names)))
+    fit = Solution(np.ones((1, len(data.names))), np.zeros(1))
     errors = [
-        first_split(replace(data, y=data.y + k * (y - data.y))).error(coef)[0] for k in (-1, 0, 1)
+        first_split(replace(data, y=data.y + k * (y - data.y))).error(fit)[0] for k in (-1, 0, 1)
     ]
     assert errors[0] - 2 * errors[1] + errors[2] == pytest.approx(2 * 100**2)
 
@@ -104,7 +105,7 @@ def test_held_out_rows_inform_nothing_that_is_learnt(missing):
 def test_imputation_does_not_make_noise_predictable():
     frame = cohort(300).assign(y=np.random.default_rng(1).standard_normal(300))
     _, model = fit(frame, LeastSquares(), FoldPlan(10), missing="multiple")
-    assert model.cv_rmse > 0.98 * frame.y.std()
+    assert model.cv_error > 0.98 * frame.y.std()
 
 
 def test_the_spline_spans_natural_cubic_splines():
@@ -126,7 +127,7 @@ def test_terms_and_imputation_do_not_depend_on_units(missing):
     converted = frame.assign(a=frame.a * 1.8 + 32, b=frame.b * 1000 + 5)
     before, after = (fit(each, Ridge(), **choices)[1] for each in (frame, converted))
     assert_allclose(after.coef_per_sd, before.coef_per_sd, atol=1e-8)
-    assert after.cv_rmse == pytest.approx(before.cv_rmse)
+    assert after.cv_error == pytest.approx(before.cv_error)
 
 
 def test_a_log_and_an_interaction_fit_what_they_should():
@@ -134,7 +135,7 @@ def test_a_log_and_an_interaction_fit_what_they_should():
     frame["y"] = 2 * frame.a * np.log(frame.dose)
     _, model = fit(frame, LeastSquares(), transforms={"dose": "log"}, interactions=(("a", "dose"),))
     assert dict(zip(model.names, model.coef, strict=True))["a × log(dose)"] == pytest.approx(2)
-    assert model.cv_rmse < 1e-9
+    assert model.cv_error < 1e-9
 
 
 def test_ticks_and_blanks_become_a_category_on_request():

@@ -1,0 +1,189 @@
+"""Penalties that tie terms together: in groups, or along an order."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from penreg_core.common import Floats, Ints
+from penreg_core.errors import InputError
+from penreg_core.models.constraints import Constraints
+from penreg_core.models.penalty import Penalty
+from penreg_core.models.program import Variables
+from penreg_core.models.standardise import Standardised
+from penreg_core.solvers.terms import make_terms
+
+
+class _Group(NamedTuple):
+    members: Ints
+    weight: float
+
+
+@dataclass(frozen=True)
+class GroupLasso(Penalty):
+    """Σ_g √p_g ‖b_g‖, or with `orthonormal` Σ_g √p_g sd(Z_g b_g).
+
+    `groups` has one label for each column. By default a category's indicators, a spline's terms
+    and an interaction's products are groups, and every other term stands alone.
+    """
+
+    groups: Sequence[Hashable] | None = None
+    orthonormal: bool = True
+
+    name, label, colour = "group_lasso", "Group lasso", "#E69F00"
+    summary = "Keeps or drops a whole group together, such as a category's levels or a spline."
+    formula = (
+        r"\sum_g \sqrt{p_g}\,\lVert b_g \rVert \quad \text{(each group made orthonormal, "
+        r"by default)}"
+    )
+    is_separable = False
+
+    def __post_init__(self) -> None:
+        if self.groups is not None:
+            object.__setattr__(self, "groups", tuple(self.groups))
+
+    def _groups(self, training: Standardised) -> list[_Group]:
+        """A forced-in term leaves its group. A group's factor is the mean of its members'."""
+        factors = training.data.factors
+        labels = training.data.groups if self.groups is None else self.groups
+        if labels is not None and len(labels) != factors.size:
+            raise InputError(
+                f"groups needs one label a column ({factors.size}); got {len(labels)}."
+            )
+        codes = np.arange(factors.size) if labels is None else pd.factorize(pd.Series(labels))[0]
+        codes = np.where(
+            (factors == 0) | (codes < 0), factors.size + np.arange(factors.size), codes
+        )
+        order = np.argsort(codes, kind="stable")
+        order = order[np.isfinite(factors[order])]
+        return [
+            _Group(members, float(np.sqrt(members.size) * factors[members].sum() / members.size))
+            for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+            if members.size
+        ]
+
+    def variables(self, training: Standardised, constraints: Constraints | None) -> Variables:
+        blocks, rows, weights = [], [], []
+        for members, weight in self._groups(training):
+            members = members[training.inverse_sd[members] > 0]
+            block = np.eye(members.size)
+            if self.orthonormal and members.size > 1:
+                values, vectors = np.linalg.eigh(training.correlations(members))
+                kept = values > 1e-10
+                block = vectors[:, kept] / np.sqrt(values[kept])
+            if members.size:
+                blocks.append(block)
+                rows.append(members)
+                weights.append(weight)
+        if not blocks:
+            return Variables(
+                make_terms(np.full(training.inverse_sd.size, np.inf), *self.shape),
+                holds_bounds=True,
+            )
+        sizes = np.array([block.shape[1] for block in blocks])
+        starts = np.append(0, np.cumsum(sizes))
+        places = (
+            np.concatenate(
+                [np.repeat(members, size) for members, size in zip(rows, sizes, strict=True)]
+            ),
+            np.concatenate(
+                [
+                    np.tile(np.arange(*span), members.size)
+                    for members, *span in zip(rows, starts, starts[1:], strict=False)
+                ]
+            ),
+        )
+        entries = np.concatenate([block.ravel() for block in blocks])
+        transform = scipy.sparse.csr_array(
+            (entries, places), (training.inverse_sd.size, starts[-1])
+        )
+        return Variables(
+            make_terms(np.repeat(weights, sizes), *self.shape),
+            lambda matrix: transform.T @ matrix,
+            lambda x: np.ascontiguousarray((transform @ x.T).T),
+            starts,
+        )
+
+    def in_cvxpy(self, coef: Any, training: Standardised, strength: float, unit: float) -> Any:
+        import cvxpy as cp
+
+        total = 0
+        for members, weight in self._groups(training):
+            root = np.eye(members.size)
+            if self.orthonormal:
+                values, vectors = np.linalg.eigh(training.correlations(members))
+                root = (vectors * np.sqrt(values * (values > 1e-10))).T
+            total += strength * unit * weight * cp.norm(root @ coef[members])
+        return total
+
+
+@dataclass(frozen=True)
+class TotalVariation(Penalty):
+    """Σ_j |b_j − b_(j−1)| along `columns` (names or positions; by default all, in order).
+
+    Other columns are adjusted for without a penalty, and so is the chain's common level.
+    """
+
+    columns: Sequence[str | int] | None = None
+
+    name, label, colour = "total_variation", "Total variation", "#882255"
+    summary = "Gives neighbours in an order, such as weeks or doses, equal coefficients per SD."
+    formula = r"\sum_j |b_j - b_{j-1}|"
+    is_separable = False
+
+    def __post_init__(self) -> None:
+        if self.columns is not None:
+            object.__setattr__(self, "columns", tuple(self.columns))
+
+    def chain(self, names: Sequence[str]) -> Ints:
+        known: dict[object, int] = {key: j for j, name in enumerate(names) for key in (name, j)}
+        wanted = names if self.columns is None else self.columns
+        if unknown := [column for column in wanted if column not in known]:
+            raise InputError(
+                f"Total variation names '{unknown[0]}', which is no term of the model."
+            )
+        chain = np.array([known[column] for column in wanted], dtype=np.intp)
+        if chain.size < 2 or np.unique(chain).size < chain.size:
+            raise InputError("Total variation needs at least two different terms, in order.")
+        return chain
+
+    def _links(self, training: Standardised) -> tuple[Ints, Floats]:
+        """The chain, and each step's factor: the smaller of its two ends'."""
+        chain, factors = self.chain(training.data.names), training.data.factors
+        chain = chain[np.isfinite(factors[chain])]
+        return chain, np.minimum(factors[chain[1:]], factors[chain[:-1]])
+
+    def variables(self, training: Standardised, constraints: Constraints | None) -> Variables:
+        """A lasso on the steps between neighbours."""
+        chain, links = self._links(training)
+        varies = training.inverse_sd > 0
+        factors = np.where(varies & np.isfinite(training.data.factors), 0.0, np.inf)
+        factors[chain] = np.append(0.0, links)[: chain.size]
+        factors[chain[np.cumsum(varies[chain][::-1])[::-1] == 0]] = (
+            np.inf
+        )  # nothing varies from here on
+
+        def pull(matrix: Floats) -> Floats:
+            pulled = np.array(matrix, dtype=float)
+            pulled[chain] = np.cumsum(pulled[chain[::-1]], axis=0)[::-1]
+            return pulled
+
+        def push(x: Floats) -> Floats:
+            coef = x.copy()
+            coef[:, chain] = np.cumsum(x[:, chain], axis=1)
+            return coef
+
+        return Variables(make_terms(factors, *self.shape), pull, push)
+
+    def in_cvxpy(self, coef: Any, training: Standardised, strength: float, unit: float) -> Any:
+        import cvxpy as cp
+
+        chain, links = self._links(training)
+        varying = chain[training.inverse_sd[chain] > 0]
+        if varying.size < chain.size:  # a constant column's coefficient follows a neighbour's
+            kept = np.flatnonzero(training.inverse_sd[chain] > 0)
+            links = np.minimum.reduceat(links[: kept[-1]], kept[:-1])
+        return (strength * unit * links) @ cp.abs(coef[varying[1:]] - coef[varying[:-1]])

@@ -1,0 +1,202 @@
+"""Proximal Newton for a run of λ at once, so that each pass over the data is a matrix product.
+
+Gradients are exact, so Hessians need not be: they are computed at a few λ, interpolated between,
+and kept while the violation falls quickly. When it does not, they are recomputed closer together.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from penreg_core.common import Bools, Floats, Ints
+from penreg_core.solvers.likelihoods import Likelihood
+from penreg_core.solvers.subproblem import Limits, solve_run
+from penreg_core.solvers.terms import cost, violations
+
+MAX_ITERATIONS = 150
+_GOOD_CONTRACTION = 0.1
+_SAMPLED_ROWS = 128
+_SINGLE_PRECISION_ABOVE = 5e-5  # the violation expected next; the last step needs double precision
+
+
+class Problem(NamedTuple):
+    """Minimise likelihood(xᵀ columns) + λ penalty(x) within the limits."""
+
+    likelihood: Likelihood
+    columns: Floats
+    terms: Floats
+    groups: Ints
+    limits: Limits
+    scale: float  # the yardstick of the violation
+    rough_columns: Floats | None = None  # in single precision, for the first steps
+    longest_column: float = 0.0  # bounds the rounding error in a product with those
+
+
+@dataclass
+class Run:
+    """One row for each λ."""
+
+    coef: Floats
+    multipliers: Floats
+    violation: Floats
+    is_diverging: Bools  # the gradient vanishes, but only as the coefficients run away
+    hessians: Floats | None
+
+
+@np.errstate(all="ignore")  # an overflow shows as an infinite violation, and is refused
+def newton_run(
+    problem: Problem,
+    lambdas: Floats,
+    start: Floats,
+    tolerance: float,
+    borrowed: Floats | None = None,
+) -> Run:
+    """`start` is feasible, and has one row or one for each λ. `borrowed` are Hessians to try."""
+    likelihood, columns, terms, groups, limits, scale, rough_columns, _ = problem
+    size, is_cold = lambdas.size, len(start) == 1
+    run = Run(
+        np.array(np.broadcast_to(start, (size, len(columns))), order="C"),
+        np.zeros((size, len(limits.low))),
+        np.full(size, np.inf),
+        np.zeros(size, dtype=bool),
+        borrowed,
+    )
+    # A Hessian costs most, beside a step, where there are many rows for each variable.
+    spacing = 0.3 if columns.shape[1] > 20 * len(columns) > 800 else 0.1
+    pending, coef = np.arange(size), run.coef.copy()
+    previous = None  # η at the pending λ, before their last step
+    is_rough, is_stale = rough_columns is not None, borrowed is None
+
+    for iteration in range(MAX_ITERATIONS):
+        basis = rough_columns if is_rough and rough_columns is not None else columns
+        points = coef[:1] if is_cold and iteration == 0 else coef
+        eta = points.astype(basis.dtype, copy=False) @ basis
+        if previous is not None and not likelihood.is_quadratic:
+            moved = _backtrack(problem, lambdas[pending], run.coef[pending], coef, previous, eta)
+            run.is_diverging[pending] = moved > 0.3
+            is_stale = borrowed is None and moved.max() > 3 * spacing
+        run.coef[pending] = coef
+        descent = (likelihood.residual(eta) @ basis.T).astype(float, copy=False)
+        if len(descent) < len(coef):
+            descent = np.repeat(descent, len(coef), axis=0)
+        violation = _violation(problem, coef, descent, run.multipliers[pending], lambdas[pending])
+        contraction = violation.max() / max(run.violation[pending].max(), 1e-300)
+        run.violation[pending] = violation
+
+        if np.isinf(violation).any() and not is_rough:
+            break
+        if is_rough:
+            is_rough = violation.max() * min(contraction or 1.0, 0.1) > _SINGLE_PRECISION_ABOVE
+        elif not (unsolved := violation > tolerance).all():
+            if not unsolved.any():
+                break
+            pending, coef, descent = pending[unsolved], coef[unsolved], descent[unsolved]
+            eta = eta[unsolved] if len(eta) > 1 else eta
+        if likelihood.is_quadratic and iteration > 4:
+            break  # one step is exact; the others only polish
+        is_slow = contraction > _GOOD_CONTRACTION and violation.max() > 10 * tolerance * (
+            iteration < 8
+        )
+        if is_slow and iteration > 2 * is_cold and not likelihood.is_quadratic:
+            is_stale, borrowed, spacing = True, None, spacing / 2
+            is_rough = is_rough and iteration < 6
+
+        if is_stale or run.hessians is None:
+            hessians = _interpolated_hessians(likelihood, basis, eta, spacing)
+            _store(run, pending, hessians)
+            is_stale = False
+        else:
+            hessians = (
+                run.hessians if len(run.hessians) in (1, pending.size) else run.hessians[pending]
+            )
+        multipliers = run.multipliers[pending]
+        coef = solve_run(
+            hessians,
+            descent,
+            coef,
+            lambdas[pending],
+            terms,
+            groups,
+            limits,
+            multipliers,
+            min(1e-11, tolerance / 10) * scale,
+            is_cold and iteration == 0,
+        )
+        run.multipliers[pending], previous = multipliers, eta
+    return run
+
+
+def _store(run: Run, pending: Ints, hessians: Floats) -> None:
+    size = run.violation.size
+    if len(hessians) == size or (run.hessians is None and len(hessians) == 1):
+        run.hessians = hessians
+    else:  # a copy, since they may have been borrowed
+        known = hessians[:1] if run.hessians is None else run.hessians
+        run.hessians = np.array(np.broadcast_to(known, (size, *hessians.shape[1:])), order="C")
+        run.hessians[pending] = hessians
+
+
+def _violation(
+    problem: Problem, coef: Floats, descent: Floats, multipliers: Floats, lambdas: Floats
+) -> Floats:
+    rows, low, high = problem.limits
+    if not low.size:
+        return violations(problem.terms, problem.groups, coef, descent, lambdas) / problem.scale
+    values = coef @ rows.T
+    # A multiplier may push only where its constraint binds.
+    binding = np.where(
+        multipliers > 0, high, np.where(multipliers < 0, low, np.clip(values, low, high))
+    )
+    balance = violations(problem.terms, problem.groups, coef, descent - multipliers @ rows, lambdas)
+    return np.maximum(balance, np.abs(values - binding).max(axis=1)) / problem.scale
+
+
+def _backtrack(
+    problem: Problem, lambdas: Floats, before: Floats, coef: Floats, eta_before: Floats, eta: Floats
+) -> Floats:
+    """Halve, in place, each long step that raised the objective. Return how far η was to move.
+
+    These losses' curvature changes by at most a factor of about e over a unit of η, so a Newton
+    step shorter than that always descends.
+    """
+    change = eta - eta_before
+    moved = np.maximum(change.max(axis=1), -change.min(axis=1))
+    long = np.flatnonzero(moved > 1.0)
+    if not long.size:
+        return moved
+
+    def objective(points: Floats, etas: Floats, rows: Ints) -> Floats:
+        costs = [cost(problem.terms, problem.groups, points[k]) for k in rows]
+        return problem.likelihood.value(etas[rows % len(etas)]) + lambdas[rows] * costs
+
+    reached, length = objective(before, eta_before, long), 1.0
+    while long.size:
+        is_worse = ~(objective(coef, eta, long) <= reached) & (moved[long] * length > 0.5)
+        long, reached, length = long[is_worse], reached[is_worse], length / 2
+        coef[long] = (coef[long] + before[long]) / 2
+        eta[long] = (eta[long] + eta_before[long % len(eta_before)]) / 2
+    return moved
+
+
+def _interpolated_hessians(
+    likelihood: Likelihood, columns: Floats, eta: Floats, spacing: float
+) -> Floats:
+    """Exact wherever η has moved on by `spacing` (root mean square), and linear in between."""
+    if len(eta) <= 2 or likelihood.is_quadratic:
+        return likelihood.hessians(columns, eta)
+    steps = np.diff(eta[:, :: max(eta.shape[1] // _SAMPLED_ROWS, 1)], axis=0)
+    distance = np.zeros(len(eta))
+    np.cumsum(
+        np.sqrt(np.einsum("ij,ij->i", steps, steps) / steps.shape[1]) + 1e-9, out=distance[1:]
+    )
+    is_anchor = np.ones(len(eta), dtype=bool)
+    stage = distance // spacing
+    is_anchor[1:-1] = stage[1:-1] > stage[:-2]
+    anchors = np.flatnonzero(is_anchor)
+    exact = likelihood.hessians(columns, eta[anchors])
+    if anchors.size == len(eta):
+        return exact
+    position = np.interp(distance, distance[anchors], np.arange(anchors.size))
+    blend = np.maximum(1 - np.abs(position[:, None] - np.arange(anchors.size)), 0.0)
+    return (blend @ exact.reshape(anchors.size, -1)).reshape(-1, *exact.shape[1:])

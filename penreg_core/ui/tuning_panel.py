@@ -1,0 +1,77 @@
+"""How λ and the penalty's parameter were chosen, and how else they could be."""
+
+import streamlit as st
+
+from penreg_core.analysis.run import Fits, Model
+from penreg_core.figures import effects
+from penreg_core.figures import fit as figures
+from penreg_core.report import effect_sentences, fit_sentences
+from penreg_core.report.wording import number
+from penreg_core.selection.criteria import Criteria, best_by, corners_across
+from penreg_core.ui.widgets import KEPT, in_background, show_chart
+from penreg_core.ui.workspace import workspace
+
+_QUICK_WORK = 2e7  # rows × terms², under which the criteria are computed unasked
+
+
+def criteria_for(fits: Fits, model: Model) -> list[Criteria] | None:
+    """For each value of the parameter. None while they are unwanted or still being computed."""
+    if model.cv.lambdas.size < 3:
+        return None
+    n_terms = len(model.names)
+    is_quick = fits.design.n_rows * n_terms * min(n_terms, fits.design.n_rows) < _QUICK_WORK
+    label = "Mark AIC, BIC, GCV and the L-curve's corner"
+    if not st.toggle(label, is_quick, key=f"criteria {is_quick}", **KEPT):
+        return None
+    key = (workspace().jobs["fit"].key, model.penalty)
+    return in_background(
+        "criteria",
+        key,
+        "Computing degrees of freedom",
+        lambda progress: fits.criteria(model, progress),
+    )
+
+
+def parameter_chart(model: Model) -> None:
+    parameter = model.penalty.parameter
+    if parameter and len(model.cv.curves) > 1:
+        is_map = model.sigma is not None
+        figure = figures.tuning_map(model) if is_map else figures.tuning_curves(model)
+        title = f"λ × {parameter.symbol} heat map" if is_map else f"Choice of {parameter.symbol}"
+        show_chart(title, figure, fit_sentences.map_sentence(model))
+
+
+def criteria_charts(fits: Fits, model: Model, judged: list[Criteria]) -> None:
+    own = judged[model.candidate]
+    misfit = "Mean squared residual" if fits.is_gaussian else "Mean deviance"
+    left, right = st.columns(2, gap="large")
+    with left:
+        show_chart(
+            "AIC, BIC and GCV",
+            effects.criteria_curves(model, own),
+            effect_sentences.criteria_sentence(own),
+        )
+    with right:
+        corner, is_logarithmic = own.corner
+        titles = (misfit, "Size of the penalty term")
+        figure = effects.l_curve(
+            model, own.deviance, own.size, own.lambdas.tolist(), corner, "λ", titles, is_logarithmic
+        )
+        show_chart("L-curve for λ", figure, effect_sentences.corner_sentence(own))
+    if model.penalty.parameter and len(judged) > 2:
+        symbol, corner = model.penalty.parameter.symbol, best_by("lcurve", judged)
+        values = [curve.penalty.value for curve in model.cv.curves]
+        figure = effects.l_curve(
+            model,
+            *corners_across(judged),
+            values,
+            corner,
+            symbol,
+            (misfit, "Length of the coefficients"),
+        )
+        sentence = (
+            f"With each {symbol} at its own corner in λ, the best trade of fit for size is at "
+            f"{symbol} = {number(values[corner])}."
+        )
+        show_chart(f"L-curve for {symbol}", figure, sentence)
+    st.caption("To choose λ by one of these, pick it in the sidebar under “Which λ to choose”.")
