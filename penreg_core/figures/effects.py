@@ -112,7 +112,7 @@ def criteria_curves(model: Model, criteria: Criteria) -> go.Figure:
     return chart(
         traces,
         "λ (stronger penalty on the left)",
-        "Criterion, from its lowest (0) to its highest (1)",
+        "Criterion, scaled from 0 to 1",
         xaxis=axis,
         showlegend=True,
     )

@@ -23,10 +23,10 @@ Knots = list[tuple[tuple[int, ...], Floats]]  # some columns, and one row of kno
 
 @dataclass(frozen=True)
 class Basis:
-    """Forced-in columns, then products of steps x ≥ knot or of hinges (x − knot)₊ / sd."""
+    """Forced-in columns, then products of steps x ≥ knot or of hinges (x − knot)₊."""
 
     knots: Knots
-    sd: Floats | None  # None for steps
+    has_hinges: bool
     linear: Ints
 
     def __call__(self, X: Floats) -> Floats:
@@ -35,7 +35,7 @@ class Basis:
             product = np.ones((len(X), len(knots)))
             for j, at in zip(columns, knots.T, strict=True):
                 gap = X[:, j, None] - at
-                product *= gap >= 0 if self.sd is None else np.maximum(gap, 0.0) / self.sd[j]
+                product *= np.maximum(gap, 0.0) if self.has_hinges else gap >= 0
             parts.append(product)
         return np.hstack(parts)
 
@@ -46,11 +46,13 @@ class Basis:
             columns for columns, knots in self.knots for _ in knots
         ]
 
-    def describe(self, names: Sequence[str]) -> tuple[str, ...]:
+    def describe(self, names: Sequence[str], lowest: Floats) -> tuple[str, ...]:
         def factor(j: int, at: float) -> str:
-            if self.sd is None:
+            if not self.has_hinges:
                 return f"[{names[j]} ≥ {at:.10g}]"
-            return f"({names[j]} {'−' if at >= 0 else '+'} {abs(at):.10g})₊/{self.sd[j]:.6g}"
+            if at == 0 == lowest[j]:
+                return names[j]
+            return f"({names[j]} {'−' if at >= 0 else '+'} {abs(at):.10g})₊"
 
         products = (
             " × ".join(map(factor, columns, row)) for columns, knots in self.knots for row in knots
@@ -75,7 +77,8 @@ class HighlyAdaptiveLasso(Penalty):
     summary = "Learns curves, and on request interactions, as a lasso on many small steps or bends."
     formula = (
         r"\psi(b) = |b| \text{ on basis functions } \prod_{j \in s} (x_j - "
-        r"k_j)_+^{\,\text{order}}, \text{ not standardised}"
+        r"k_j)_+^{\,\text{order}}, \text{ with } w = \prod_{j \in s} "
+        r"\mathrm{sd}(x_j)^{\,\text{order}}"
     )
 
     def __post_init__(self) -> None:
@@ -158,8 +161,9 @@ class HighlyAdaptiveLasso(Penalty):
             )
 
     def _expand(self, data: Dataset) -> tuple[Dataset, Transform]:
-        sd = data.X.std(axis=0) if self.smoothness_orders else None
-        basis = Basis(self.knots(data), sd, np.flatnonzero(data.factors == 0))
+        basis = Basis(
+            self.knots(data), self.smoothness_orders == 1, np.flatnonzero(data.factors == 0)
+        )
         X = basis(data.X)
         # A function that repeats an earlier, and so simpler, one is dropped.
         prints = np.char.mod("%.11e", probes(len(X))[0] @ X)
@@ -176,13 +180,17 @@ class HighlyAdaptiveLasso(Penalty):
         ]
         basis = replace(basis, knots=[each for each in kept if len(each[1])])
         sources = basis.sources
-        factors = np.array([data.factors[list(columns)].max() or 1.0 for columns in sources])
+        # A hinge is penalised as if its column had unit variance, so that units do not matter.
+        scale = data.X.std(axis=0) ** self.smoothness_orders
+        factors = np.array(
+            [(data.factors[list(each)].max() or 1.0) * scale[list(each)].prod() for each in sources]
+        )
         factors[: basis.linear.size] = 0.0
         expanded = replace(
             data,
             X=np.ascontiguousarray(X[:, is_kept]),
             factors=factors,
-            names=basis.describe(data.names),
+            names=basis.describe(data.names, data.X.min(axis=0)),
             groups=None,
             constraints=_monotone(data.constraints, sources),
         )

@@ -157,11 +157,15 @@ class Program:
         return start, bool(fitted.is_diverging[0]) and not problem.limits.low.size
 
     @cached_property
+    def _entry_pressure(self) -> Floats:
+        return pressure_of(self.problem, self._null[0])
+
+    @cached_property
     def entry_lambda(self) -> float:
         """Where the first variable with a kink leaves zero; zero if none has one."""
         problem = self.problem
         kinked = (problem.terms[L1] > 0) & (problem.terms[LOWER] < problem.terms[UPPER])
-        pressure = pressure_of(problem, self._null[0][None], np.empty((1, 0)))[0]
+        pressure = self._entry_pressure
         return float((pressure[kinked] / problem.terms[L1, kinked]).max(initial=0.0))
 
     def solve(self, lambdas: Floats, similar: NewtonPath | None = None) -> NewtonPath:
@@ -170,11 +174,18 @@ class Program:
         if self.training.parent is None or self.variables.pull:
             tolerance = _FINAL_TOLERANCE if lambdas[0] > 0 else _UNPENALISED_TOLERANCE
         steps, wanted = lambdas, np.arange(lambdas.size)
+        pressure = None
         if len(problem.columns) > problem.columns.shape[1] and self.entry_lambda:
+            pressure = self._entry_pressure
             steps, found = with_stepping_stones(lambdas, self.entry_lambda)
             wanted = np.arange(steps.size)[found]
         path = newton_path(
-            problem, steps, self._null[0], similar if steps is lambdas else None, tolerance
+            problem,
+            steps,
+            self._null[0],
+            similar if steps is lambdas else None,
+            tolerance,
+            pressure,
         )
         return (
             path

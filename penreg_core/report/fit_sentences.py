@@ -22,7 +22,10 @@ def paths_sentence(fits: Fits, model: Model) -> str:
         sigma = f"σ = {number(model.sigma)}"
         if beyond := fits.standing_out(model):
             verb = "stands" if len(beyond) == 1 else "stand"
-            return f"{start} {listed(beyond)} {verb} out beyond {sigma}; Huber never drops a term."
+            return (
+                f"{start} {listed(beyond)} {verb} out beyond {sigma}; Huber shrinks the rest "
+                f"but does not drop them."
+            )
         return f"{start} no term stands out beyond {sigma}, so Huber gives the same fit as ridge."
     if model.has_own_terms:
         return f"{start} {kept:,} of the {size.size:,} basis functions are in the model."

@@ -98,18 +98,19 @@ def _depth(x: Floats, y: Floats) -> Floats:
     return np.round(1 - (x - x.min()) / (np.ptp(x) or 1.0) - (y - y.min()) / (np.ptp(y) or 1.0), 7)
 
 
-def corners_across(judged: Sequence[Criteria]) -> tuple[Floats, Floats]:
-    """The misfit and coefficient norm at each parameter value's corner: an L-curve of their own."""
-    points = [
-        (each.deviance[each.corner.position], each.norm[each.corner.position]) for each in judged
-    ]
-    misfit, norm = np.array(points).T
-    return misfit, norm
+def l_curve_across(judged: Sequence[Criteria]) -> tuple[float, Floats, Floats]:
+    """For values of σ, which share a grid: one λ, and the misfit and coefficient norm of each there.
+
+    That λ is the corner of the middle σ.
+    """
+    k = judged[len(judged) // 2].corner.position
+    misfit, norm = np.array([(each.deviance[k], each.norm[k]) for each in judged]).T
+    return float(judged[0].lambdas[k]), misfit, norm
 
 
 def best_by(rule: str, judged: Sequence[Criteria]) -> int:
     """Which value of the penalty's parameter the rule prefers."""
     if rule == "lcurve":
-        return int(np.argmax(_depth(*corners_across(judged))))
+        return int(np.argmax(_depth(*l_curve_across(judged)[1:])))
     lowest = np.array([each.scores[rule].min() for each in judged])
     return int(np.argmax(lowest <= lowest.min() + 1e-9 * abs(lowest.min())))

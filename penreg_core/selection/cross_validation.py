@@ -224,12 +224,14 @@ def _choose(
         curves = [curve.first(lambdas.size) for curve in tried]
         best, criteria = best_curve(curves), None
         if rule not in CV_RULES:
+            # Only σ traces an L-curve of its own; any other parameter keeps its cross-validated value.
+            rivals = curves if rule != "lcurve" or best.penalty.shape.sigma < np.inf else [best]
             judged = []
-            for curve in curves:
+            for curve in rivals:
                 progress(1.0)
                 judged.append(criteria_of(splits.whole, curve.penalty, curve.lambdas))
             winner = best_by(rule, judged)
-            best, criteria = curves[winner], judged[winner]
+            best, criteria = rivals[winner], judged[winner]
         n_inputs = splits.data.X.shape[1]
         path = path_of(
             splits.whole, best.penalty, best.lambdas, splits.steps, n_inputs, splits.is_inner

@@ -36,7 +36,18 @@ def copy_into(target: Floats, source: Floats) -> None:
 @compiled_leaf
 def forward_solve(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with U⁻ᵀ vector."""
-    for i in range(size):
+    blocked = size - size % 4
+    for i in range(0, blocked, 4):  # four rows at a time, for fewer passes over the vector
+        for k in range(i, i + 4):
+            vector[k] /= factor[k, k]
+            for j in range(k + 1, i + 4):
+                vector[j] -= vector[k] * factor[k, j]
+        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        rest, first, second = vector[i + 4 : size], factor[i, i + 4 :], factor[i + 1, i + 4 :]
+        third, fourth = factor[i + 2, i + 4 :], factor[i + 3, i + 4 :]
+        for j in range(rest.size):
+            rest[j] -= a * first[j] + b * second[j] + c * third[j] + d * fourth[j]
+    for i in range(blocked, size):
         vector[i] /= factor[i, i]
         add_multiple(vector[i + 1 : size], -vector[i], factor[i, i + 1 : size])
 

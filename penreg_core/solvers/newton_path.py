@@ -31,8 +31,12 @@ def newton_path(
     start: Floats,
     similar: NewtonPath | None = None,
     tolerance: float = TOLERANCE,
+    pressure: Floats | None = None,
 ) -> NewtonPath:
-    """`lambdas` decrease. `similar` is the path of nearly the same problem, as a first guess."""
+    """`lambdas` decrease. `similar` is the path of nearly the same problem, as a first guess.
+
+    `pressure` is that at `start`, if it is known.
+    """
     n_variables, n_rows = problem.columns.shape
     start = _feasible(problem, start)
     is_sparse = n_variables > 150 and (problem.terms[L1] > 0).sum() > 100
@@ -55,11 +59,11 @@ def newton_path(
     length = 17 if is_sparse else min(most, 100 if similar else 25 if is_large else 50)
 
     runs: list[Run] = []
+    coef = np.empty((lambdas.size, n_variables))
     score = start
     if is_sparse:
-        score = pressure_of(problem, start[None], np.empty((1, 0)))[0] / np.maximum(
-            problem.terms[L1], 1e-30
-        )
+        pressure = pressure_of(problem, start) if pressure is None else pressure
+        score = pressure / np.maximum(problem.terms[L1], 1e-30)
     for first in range(0, lambdas.size, length):
         steps = slice(first, first + length)
         if is_sparse:
@@ -72,8 +76,9 @@ def newton_path(
             run = newton_run(problem, lambdas[steps], start[None], tolerance)
         if not is_large or similar or lambdas.size * n_variables**2 > _RUN_CELLS:
             run.hessians = None
+        coef[steps] = run.coef
         runs.append(run)
-        start = run.coef[-1]
+        run.coef, start = coef[steps], run.coef[-1]
 
     kept = [
         np.broadcast_to(run.hessians, (len(run.coef), n_variables, n_variables))
@@ -81,7 +86,7 @@ def newton_path(
         if run.hessians is not None
     ]
     return NewtonPath(
-        np.concatenate([run.coef for run in runs]),
+        coef,
         np.concatenate([run.multipliers for run in runs]),
         np.concatenate([run.violation for run in runs]),
         np.concatenate([run.is_diverging for run in runs]),
@@ -113,15 +118,10 @@ def _feasible(problem: Problem, start: Floats) -> Floats:
     return start
 
 
-def pressure_of(problem: Problem, coef: Floats, multipliers: Floats) -> Floats:
+def pressure_of(problem: Problem, x: Floats) -> Floats:
     """How hard each variable at zero pulls against its kink: it enters once that exceeds λ L1."""
-    used = coef.any(axis=0)
-    return _pressure(
-        problem,
-        problem.columns,
-        problem.likelihood.residual(coef[:, used] @ problem.columns[used]),
-        multipliers,
-    )
+    residual = problem.likelihood.residual(x[None, x != 0] @ problem.columns[x != 0])
+    return _pressure(problem, problem.columns, residual, np.empty((1, 0)))[0]
 
 
 def _pressure(problem: Problem, columns: Floats, residual: Floats, multipliers: Floats) -> Floats:

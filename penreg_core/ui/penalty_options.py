@@ -68,21 +68,21 @@ def _highly_adaptive(design: Design) -> dict[str, Any]:
     degrees = {1: "1: curves only", 2: "2: pairs interact", 3: "3: triples interact"}
     options = {
         "max_degree": st.selectbox(
-            "Highly adaptive lasso: max_degree",
+            "Highly adaptive lasso (max_degree)",
             list(degrees),
             format_func=degrees.__getitem__,
             key="degree",
             **KEPT,
         ),
         "smoothness_orders": st.selectbox(
-            "smoothness_orders",
+            "Shape (smoothness_orders)",
             [1, 0],
             format_func=["0: steps", "1: bends"].__getitem__,
             key="smoothness",
             **KEPT,
         ),
         "num_knots": st.number_input(
-            "num_knots",
+            "Knots (num_knots)",
             2,
             500,
             20,

@@ -7,7 +7,7 @@ from penreg_core.figures import effects
 from penreg_core.figures import fit as figures
 from penreg_core.report import effect_sentences, fit_sentences
 from penreg_core.report.wording import number
-from penreg_core.selection.criteria import Criteria, best_by, corners_across
+from penreg_core.selection.criteria import Criteria, best_by, l_curve_across
 from penreg_core.ui.widgets import KEPT, in_background, show_chart
 from penreg_core.ui.workspace import workspace
 
@@ -58,20 +58,23 @@ def criteria_charts(fits: Fits, model: Model, judged: list[Criteria]) -> None:
             model, own.deviance, own.size, own.lambdas.tolist(), corner, "λ", titles, is_logarithmic
         )
         show_chart("L-curve for λ", figure, effect_sentences.corner_sentence(own))
-    if model.penalty.parameter and len(judged) > 2:
-        symbol, corner = model.penalty.parameter.symbol, best_by("lcurve", judged)
-        values = [curve.penalty.value for curve in model.cv.curves]
+    if model.sigma is not None and len(judged) > 2:
+        corner, values = (
+            best_by("lcurve", judged),
+            [curve.penalty.value for curve in model.cv.curves],
+        )
+        strength, *points = l_curve_across(judged)
         figure = effects.l_curve(
             model,
-            *corners_across(judged),
+            points[0],
+            points[1],
             values,
             corner,
-            symbol,
-            (misfit, "Length of the coefficients"),
+            "σ",
+            (misfit, ("Length of the coefficients")),
         )
         sentence = (
-            f"With each {symbol} at its own corner in λ, the best trade of fit for size is at "
-            f"{symbol} = {number(values[corner])}."
+            f"With λ held at {number(strength)}, the corner is at σ = {number(values[corner])}."
         )
-        show_chart(f"L-curve for {symbol}", figure, sentence)
+        show_chart("L-curve for σ", figure, sentence)
     st.caption("To choose λ by one of these, pick it in the sidebar under “Which λ to choose”.")

@@ -45,7 +45,7 @@ def see_the_main_job(page, n_terms):
 def test_from_an_upload_to_the_verdict(page, address):
     path = shared("datasets/prostate.csv")
     upload(page, address, path)
-    choose(page, "Outcome", "lpsa")
+    choose(page, "what to predict", "lpsa")
     page.get_by_role("button", name="Remove train").click()
     expect(page.get_by_text("Left out (your choice)")).to_be_visible()
     table = see_the_main_job(page, 8)
@@ -111,14 +111,14 @@ def test_long_work_survives_a_touch_and_can_be_cancelled(page, address):
 
 def test_questions_and_the_table_of_columns(page, address):
     upload(page, address, INPUTS / "missing_codes.csv")
-    choose(page, "Outcome", "barthel_12w")
+    choose(page, "what to predict", "barthel_12w")
     expect(page.get_by_role("button", name="Fit the models")).to_have_count(0)
     for _ in range(3):
         press(page, "They mean missing")
     expect(page.get_by_test_id("stMetricValue")).to_have_text(["60", "1", "59", "7"])
 
     upload(page, address, INPUTS / "numeric_codes.csv")
-    choose(page, "Outcome", "barthel_12w")
+    choose(page, "what to predict", "barthel_12w")
     grid = page.get_by_test_id("stDataFrame").bounding_box()
     page.mouse.click(grid["x"] + 30, grid["y"] + 35 * 3.5)  # the name in subtype's row
     for key in ("ArrowRight", "Enter"):
@@ -150,7 +150,7 @@ def test_names_stay_literal(page, address, tmp_path):
     )
     frame.set_axis(names, axis=1).to_csv(tmp_path / "_names_.csv", index=False)
     upload(page, address, tmp_path / "_names_.csv")
-    choose(page, "Outcome", names[-1])
+    choose(page, "what to predict", names[-1])
     go(page, "Fit")
     expect(page.locator(".explorer .name")).to_have_count(5)
     assert sorted(page.locator(".explorer .name").all_inner_texts()) == sorted(names[:-1])

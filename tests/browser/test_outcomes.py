@@ -27,7 +27,7 @@ def test_the_stroke_trial(page, address, outcome, event, ratio, score):
     page.goto(f"{address}/data")
     press(page, "Use an example")
     press(page, "Stroke: the International Stroke Trial")
-    choose(page, "Outcome", outcome)
+    choose(page, "what to predict", outcome)
     expect(page.get_by_text(event)).to_be_visible()
 
     # One rival, one σ and few folds keep the nested comparison short.

@@ -15,7 +15,8 @@ def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
 
 
-def test_python_examples():
+def test_python_examples(monkeypatch):
+    monkeypatch.chdir(ROOT)
     names = {}
     for block in blocks("python"):
         exec(block, names)
