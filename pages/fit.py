@@ -6,7 +6,7 @@ from penreg_core.analysis.run import Model, run_fit
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.report import data_sentences, frames
 from penreg_core.report.wording import label, number
-from penreg_core.selection.cross_validation import CV_RULES
+from penreg_core.selection.cross_validation import CV_RULES, RULES
 from penreg_core.ui import navigation
 from penreg_core.ui.explorer import path_explorer
 from penreg_core.ui.model_panel import model_panel
@@ -48,7 +48,7 @@ st.segmented_control(
     **bound("method", shown, lambda name: setattr(space, "method", name)),
 )
 model = fits.model(shown, settings.rule)
-st.caption(model.penalty.summary)
+st.caption(f"{model.penalty.summary} Rule for λ: {RULES[settings.rule]}.")
 if space.picked and space.picked[0] is model.cv and space.picked[1] != model.index:
     with st.container(horizontal=True, vertical_alignment="center"):
         own, chosen = number(model.cv.lambdas[space.picked[1]]), number(model.strength)

@@ -25,6 +25,7 @@ from penreg_core.report import (
 )
 from penreg_core.report.wording import number, setting
 from penreg_core.selection.comparison import FOCUS, MEAN
+from penreg_core.selection.cross_validation import RULES
 from penreg_core.tables.design import Design, build_design
 
 
@@ -35,11 +36,12 @@ def fit(args: Namespace) -> None:
     fits = run_fit(design, settings, _show_progress)
     model = fits.model(next(iter(fits.by_name)), settings.rule)
     scores = fits.scores(model)
-    notes += _tell(fit_sentences.fit_notes(fits))
+    notes += _tell([*fit_sentences.model_notes(fits, model), *fit_sentences.fit_notes(fits)])
     by_copy = fits.coef_by_imputation(model) if fits.n_copies > 1 else None
     if not args.json:
+        rule = f"rule: {RULES[settings.rule]}"
         tuned = filter(None, [f"λ = {number(model.strength)}", setting(model.penalty)])
-        print(f"{model.penalty.label} fit of {design.outcome}: {', '.join(tuned)}\n")
+        print(f"{model.penalty.label} fit of {design.outcome}: {', '.join(tuned)} ({rule})\n")
         _print_frame(frames.coefficient_frame(fits, model))
         print(fit_sentences.paths_sentence(fits, model))
         print(fit_sentences.curve_sentence(model))
@@ -48,7 +50,11 @@ def fit(args: Namespace) -> None:
         if by_copy is not None:
             print(fit_sentences.imputation_sentence(model, by_copy))
         return
-    result: dict[str, Any] = {"penalty": model.penalty.name, "lambda": model.strength}
+    result: dict[str, Any] = {
+        "penalty": model.penalty.name,
+        "lambda": model.strength,
+        "rule": settings.rule,
+    }
     if model.penalty.parameter:
         result[model.penalty.parameter.field] = model.penalty.value
     result |= {

@@ -95,6 +95,8 @@ def _penalties(args: Namespace, names: Sequence[str], table: Table) -> tuple[Pen
     kinds = [type(check_penalty(name.strip().lower().replace("-", "_"))) for name in names]
     if args.command == "compare":
         kinds.append(PENALTIES["huber"])
+    if args.group and PENALTIES["group_lasso"] not in kinds:
+        raise InputError("--group applies only to the group lasso.")
     taken = {kind: given.keys() & {each.name for each in fields(kind)} for kind in kinds}
     for option in given.keys() - set().union(*taken.values()):
         raise InputError(f"{_flag(option)} does not apply to {', '.join(names)}.")

@@ -96,7 +96,10 @@ def _by_term(given: Bound, names: Sequence[str], default: float) -> Floats:
     """One number for all the terms, one for each, or a mapping from some of their names."""
     if isinstance(given, Mapping):
         if unknown := given.keys() - set(names):
-            raise InputError(f"A constraint names '{min(unknown)}', which is no term of the model.")
+            raise InputError(
+                f"A constraint names '{min(unknown)}', which is no term of the model. Remove "
+                f"that constraint."
+            )
         given = [given.get(name) for name in names]  # type: ignore[assignment]
     try:
         values = np.broadcast_to(np.array(given, dtype=float), len(names))

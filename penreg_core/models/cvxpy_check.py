@@ -15,7 +15,7 @@ from penreg_core.models.standardise import standardise
 from penreg_core.solvers.quadratic import triangle_of
 
 MAX_CELLS = 1_000_000
-MAX_CONES = 30_000  # one for each row, or under Cox for each patient at risk at each event
+MAX_CONES = 40_000  # one for each row, or under Cox for each patient at risk at each event
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from penreg_core.solvers.newton_path import (
 from penreg_core.solvers.paths import Shape, Solution, certified, with_stepping_stones
 from penreg_core.solvers.proximal_newton import Problem
 from penreg_core.solvers.subproblem import Limits
-from penreg_core.solvers.terms import L1, L2, LOWER, NO_GROUPS, UPPER, cost, make_terms
+from penreg_core.solvers.terms import L1, L2, LOWER, NO_GROUPS, UPPER, costs, make_terms
 
 _FINAL_TOLERANCE = 1e-9  # for the fit that is reported, rather than a fold's
 _UNPENALISED_TOLERANCE = 1e-11
@@ -233,6 +233,6 @@ class Program:
             freedom = np.array([degrees_of_freedom(problem, *row) for row in rows])
             solution = solution._replace(
                 freedom=freedom + problem.likelihood.is_quadratic,  # the mean was taken out first
-                size=np.array([cost(problem.terms, problem.groups, row) for row in path.coef]),
+                size=costs(problem.terms, problem.groups, path.coef),
             )
         return certified(solution, lambdas)

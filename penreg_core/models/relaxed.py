@@ -11,6 +11,7 @@ from penreg_core.errors import InputError
 from penreg_core.models.penalties import Lasso
 from penreg_core.models.penalty import Parameter, Penalty, Values
 from penreg_core.models.standardise import Standardised
+from penreg_core.solvers.newton_path import NewtonPath
 from penreg_core.solvers.paths import MAX_VIOLATION, Solution
 
 
@@ -68,6 +69,19 @@ class LassoRefit(Penalty):
     in_cvxpy = RelaxedLasso.in_cvxpy
 
 
+def lacks_refit(training: Standardised, strength: float) -> bool:
+    """Whether the lasso's terms at this λ separate the outcome."""
+    program, path = Lasso().newton(training, np.array([strength]))
+    return not _is_usable(program.refit(path.coef[0]), training)
+
+
+def _is_usable(refit: NewtonPath, training: Standardised) -> bool:
+    """Newton's method can fail on a likelihood only where it has no finite optimum."""
+    return training.is_gaussian or bool(
+        refit.violation[0] <= MAX_VIOLATION and not refit.is_diverging[0]
+    )
+
+
 def _both(training: Standardised, lambdas: Floats, describe: bool) -> tuple[Solution, Solution]:
     program, path = Lasso().newton(training, lambdas)
     coef, violation = path.coef.copy(), path.violation.copy()
@@ -77,9 +91,7 @@ def _both(training: Standardised, lambdas: Floats, describe: bool) -> tuple[Solu
         if support not in refits:
             refits[support] = program.refit(x)
         refit = refits[support]
-        if not refit.is_diverging[0] and (
-            refit.violation[0] <= MAX_VIOLATION or training.is_gaussian
-        ):
+        if _is_usable(refit, training):
             coef[k], violation[k] = refit.coef[0], refit.violation[0]
     refitted = program.solution(path._replace(coef=coef, violation=violation), lambdas)
     return program.solution(path, lambdas, describe), refitted

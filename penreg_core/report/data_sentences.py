@@ -43,6 +43,16 @@ def event_name(design: Design) -> str:
     return f"{kind.status if kind.family == 'cox' else design.outcome} = {kind.event}"
 
 
+def constraint_texts(design: Design) -> list[str]:
+    bounds = [
+        f"{name} {sign} {edge:g}"
+        for name, edges in design.bounds.items()
+        for sign, edge in zip("≥≤", edges, strict=True)
+        if edge is not None
+    ]
+    return [*bounds, *map(str, design.constraints)]
+
+
 def outcome_sentences(design: Design) -> list[str]:
     """Which model the outcome gets and what its event is; nothing for a plain number."""
     kind, events = design.kind, design.n_events

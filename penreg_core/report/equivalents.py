@@ -32,7 +32,7 @@ def objective(fits: Fits, model: Model) -> str:
 def equivalents(fits: Fits, model: Model) -> dict[str, str]:
     """Arguments that give the same fit elsewhere, for the tools that have the penalty."""
     penalty, strength, n_rows = model.penalty, model.strength, fits.design.n_rows
-    if isinstance(penalty, LeastSquares):
+    if isinstance(penalty, LeastSquares) or fits.design.constraints:
         return {}
     found = {}
     if isinstance(penalty, Ridge | Lasso | ElasticNet | AdaptiveLasso | RelaxedLasso | LassoRefit):
@@ -50,7 +50,11 @@ def equivalents(fits: Fits, model: Model) -> dict[str, str]:
             found["glmnet"] += (
                 f", relax = TRUE, gamma = {penalty.value if penalty.parameter else 0:g}"
             )
-        elif is_plain and (call := _scikit_learn(fits.family.name, ratio, strength, n_rows)):
+        elif (
+            is_plain
+            and not fits.design.bounds
+            and (call := _scikit_learn(fits.family.name, ratio, strength, n_rows))
+        ):
             found["scikit-learn"] = f"{call}, after StandardScaler"
     elif isinstance(penalty, GroupLasso) and fits.family.name in ("gaussian", "binomial"):
         found["grpreg" if penalty.orthonormal else "gglasso, on standardised columns"] = (

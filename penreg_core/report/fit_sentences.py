@@ -5,8 +5,10 @@ import numpy as np
 from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.models.cvxpy_check import CvxpyCheck
-from penreg_core.models.penalties import AdaptiveLasso
-from penreg_core.report.data_sentences import event_name
+from penreg_core.models.penalties import AdaptiveLasso, LeastSquares
+from penreg_core.models.relaxed import LassoRefit, RelaxedLasso, lacks_refit
+from penreg_core.models.structured import TotalVariation
+from penreg_core.report.data_sentences import constraint_texts, event_name
 from penreg_core.report.wording import listed, number, percent, setting
 from penreg_core.selection.cross_validation import best_curve, is_cut_off
 from penreg_core.tables.questions import count_of
@@ -162,6 +164,34 @@ def no_classical_table(fits: Fits) -> str:
     )
 
 
+def model_notes(fits: Fits, model: Model) -> list[str]:
+    """What is particular to one method's table."""
+    penalty = model.penalty
+    if isinstance(penalty, LeastSquares):
+        return [] if fits.classical_table else [no_classical_table(fits)]
+    notes = ["These coefficients were shrunk or selected, so they have no ordinary p-values."]
+    if isinstance(penalty, RelaxedLasso | LassoRefit) and lacks_refit(
+        fits.splits.whole, model.strength
+    ):
+        notes.insert(
+            0,
+            (
+                "These are the lasso's own coefficients: its terms separate the outcome, so no "
+                "refit exists."
+            ),
+        )
+    if isinstance(penalty, TotalVariation):
+        order = listed([model.names[j] for j in penalty.chain(model.names)], 10)
+        notes.insert(
+            0,
+            (
+                f"Neighbours are pulled to equal coefficients per SD in the order {order}. That "
+                f"makes sense only if the order means something, as weeks or doses do."
+            ),
+        )
+    return notes
+
+
 def fit_notes(fits: Fits) -> list[str]:
     """What a reader of the coefficients has to know."""
     notes = [
@@ -177,5 +207,7 @@ def fit_notes(fits: Fits) -> list[str]:
                 "The adaptive lasso's weights come from a ridge fit at "
                 f"λ = {number(cv.penalty.ridge_lambda)}."
             )
+    if stated := constraint_texts(fits.design):
+        notes.append(f"The coefficients are confined to the set C: {listed(stated, 12)}.")
     notes += [fits.no_plain_fit] if fits.no_plain_fit else []
     return notes + (fits.learnt.definitions() if fits.learnt else [])

@@ -62,7 +62,9 @@ def coefficient_frame(fits: Fits, model: Model, truth: Floats | None = None) -> 
             ("from", table.estimate - table.margin),
             ("to", table.estimate + table.margin),
         ):
-            frame[f"{ratio + ', ' if ratio else ''}95% {title}"] = shown(edge)
+            frame[f"{ratio + ', ' if ratio else ''}95% {title}"] = shown(
+                np.where(frame["Per SD"].notna() | (not ratio), edge, np.nan)
+            )
         frame["Note"] = notes
     return frame[frame["Coefficient"] != 0] if model.has_own_terms else frame
 

@@ -99,7 +99,7 @@ def _depth(x: Floats, y: Floats) -> Floats:
 
 
 def l_curve_across(judged: Sequence[Criteria]) -> tuple[float, Floats, Floats]:
-    """For values of σ, which share a grid: one λ, and the misfit and coefficient norm of each there.
+    """For values of σ, which share a grid: one λ, and each one's misfit and norm there.
 
     That λ is the corner of the middle σ.
     """

@@ -224,7 +224,7 @@ def _choose(
         curves = [curve.first(lambdas.size) for curve in tried]
         best, criteria = best_curve(curves), None
         if rule not in CV_RULES:
-            # Only σ traces an L-curve of its own; any other parameter keeps its cross-validated value.
+            # Only σ traces an L-curve; another parameter keeps its cross-validated value.
             rivals = curves if rule != "lcurve" or best.penalty.shape.sigma < np.inf else [best]
             judged = []
             for curve in rivals:

@@ -13,7 +13,7 @@ from penreg_core.solvers.cholesky import add_multiple
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.likelihoods import Likelihood, weighted_products
 
-_WIDEST_RANGE = 300.0
+_LARGEST_ETA = 60.0
 
 
 class _Deaths(NamedTuple):
@@ -29,7 +29,9 @@ class _Deaths(NamedTuple):
 class _Sums(NamedTuple):
     eta: Floats  # less a shift that keeps its exponential in range
     risk: Floats
-    carry: Floats  # converts a sum over the earlier rows to this row's shift
+    carry: (
+        Floats  # converts a sum over the earlier rows to this row's shift; one row if there is none
+    )
     expected: Floats  # events, for each row
     denominators: Floats  # for each death
 
@@ -60,15 +62,13 @@ class PartialLikelihood(Likelihood):
 
     def _sums(self, eta: Floats) -> _Sums:
         """One row for each stratum of each fit."""
-        eta = np.asarray(eta, dtype=float).reshape(-1, self.weights.size)
-        shift, carry = eta.max(axis=1, keepdims=True), np.broadcast_to(1.0, eta.shape)
-        if (shift[:, 0] - eta.min(axis=1)).max() > _WIDEST_RANGE:
-            # Later risk sets would underflow, so each is measured against its own highest risk.
-            shift = np.maximum.accumulate(eta, axis=1)[:, self.last_tied]
-            carry = np.exp(-np.diff(shift, axis=1, prepend=shift[:, :1]))
-        eta = eta - shift
-        risk, carry = np.exp(eta), np.array(carry, order="C")
-        risk *= self.weights
+        eta, carry = eta.reshape(-1, self.weights.size), np.ones((1, self.weights.size))
+        if max(eta.max(), -eta.min()) > _LARGEST_ETA:
+            # Risks would leave floating point's range, so each risk set's highest is the unit.
+            shift = np.maximum.accumulate(eta, axis=1, dtype=float)[:, self.last_tied]
+            carry = np.ascontiguousarray(np.exp(-np.diff(shift, axis=1, prepend=shift[:, :1])))
+            eta = eta - shift
+        risk = np.multiply(np.exp(eta), self.weights, order="C")
         return _Sums(eta, risk, carry, *_expected_events(risk, carry, self.deaths))
 
     def value(self, eta: Floats) -> Floats:
@@ -81,8 +81,9 @@ class PartialLikelihood(Likelihood):
         return 2 * (self.value(eta) - self.copies * self.tied_weight @ np.log(self.tied_weight))
 
     def residual(self, eta: Floats) -> Floats:
+        expected = self._sums(eta).expected
         return (
-            (self.observed - self._sums(eta).expected)
+            np.subtract(self.observed, expected, out=expected)
             .reshape(eta.shape)
             .astype(eta.dtype, copy=False)
         )
@@ -96,7 +97,11 @@ class PartialLikelihood(Likelihood):
         )
         for k in range(len(risk)):
             means = _risk_set_means(
-                strata[k % self.copies], risk[k], carry[k], denominators[k], self.deaths
+                strata[k % self.copies],
+                risk[k],
+                carry[k % len(carry)],
+                denominators[k],
+                self.deaths,
             )
             products[k // self.copies] -= means.T @ means
         return products
@@ -109,13 +114,14 @@ def _expected_events(risk: Floats, carry: Floats, deaths: _Deaths) -> tuple[Floa
     expected, denominators = np.empty((n_fits, n_rows)), np.empty((n_fits, n_deaths))
     tied = np.empty(n_deaths)
     for k in range(n_fits):
+        carried = carry[k % len(carry)]
         for d in range(n_deaths):
             tied[d] = 0.0
             tied[deaths.first_tied[d]] += risk[k, deaths.row[d]]
         at_risk, row = 0.0, 0
         for d in range(n_deaths):
             while row < deaths.risk_end[d]:
-                at_risk = at_risk * carry[k, row] + risk[k, row]
+                at_risk = at_risk * carried[row] + risk[k, row]
                 row += 1
             denominators[k, d] = at_risk - deaths.removed[d] * tied[deaths.first_tied[d]]
         for d in range(n_deaths):  # now the hazard that each tie's own deaths are spared
@@ -127,7 +133,7 @@ def _expected_events(risk: Floats, carry: Floats, deaths: _Deaths) -> tuple[Floa
                 hazard += deaths.weight[d] / denominators[k, d]
                 d -= 1
             expected[k, row] = risk[k, row] * hazard
-            hazard *= carry[k, row]
+            hazard *= carried[row]
         for d in range(n_deaths):
             row = deaths.row[d]
             expected[k, row] = max(

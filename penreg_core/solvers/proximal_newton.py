@@ -12,7 +12,7 @@ import numpy as np
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.solvers.likelihoods import Likelihood
 from penreg_core.solvers.subproblem import Limits, solve_run
-from penreg_core.solvers.terms import cost, violations
+from penreg_core.solvers.terms import costs, violations
 
 MAX_ITERATIONS = 150
 _GOOD_CONTRACTION = 0.1
@@ -167,8 +167,8 @@ def _backtrack(
         return moved
 
     def objective(points: Floats, etas: Floats, rows: Ints) -> Floats:
-        costs = [cost(problem.terms, problem.groups, points[k]) for k in rows]
-        return problem.likelihood.value(etas[rows % len(etas)]) + lambdas[rows] * costs
+        penalty = costs(problem.terms, problem.groups, points[rows])
+        return problem.likelihood.value(etas[rows % len(etas)]) + lambdas[rows] * penalty
 
     reached, length = objective(before, eta_before, long), 1.0
     while long.size:

@@ -99,3 +99,11 @@ def cost(terms: Floats, groups: Ints, x: Floats) -> float:
         part = x[groups[g] : groups[g + 1]]
         total += terms[L1, groups[g]] * np.sqrt(dot(part, part))
     return total
+
+
+@compiled
+def costs(terms: Floats, groups: Ints, coef: Floats) -> Floats:
+    found = np.empty(len(coef))
+    for k in range(len(coef)):
+        found[k] = cost(terms, groups, coef[k])
+    return found

@@ -142,6 +142,7 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
     if len({term.name for term in terms}) < len(terms):
         raise InputError("Two terms would get the same name. Rename columns that contain “=”.")
     factors = [max(choices.factors.get(name, 1.0) for name in term.sources) for term in terms]
+    bounds = _bounds_in_use(choices, terms, notes)
     return Design(
         choices.outcome,
         base_matrix(predictors, values),
@@ -159,7 +160,7 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         kind,
         None if exposure is None else np.log(exposure[rows]),
         _group_labels(terms, choices.groups),
-        choices.bounds,
+        bounds,
         choices.constraints,
     )
 
@@ -180,10 +181,22 @@ def _outcome(table: Table, choices: ColumnChoices, kind: OutcomeKind) -> Floats:
         return _not_negative(column, "be a count")
     if kind.status is None:
         raise InputError(
-            "A time to an event needs the column that says whether it happened (--status)."
+            "A time to an event needs the column that says whether it happened (--status "
+            "on the command line)."
         )
     status = event_indicator(column_of(table, choices, kind.status), kind.event)
     return np.column_stack([_not_negative(column, "be a time to an event"), status])
+
+
+def _bounds_in_use(
+    choices: ColumnChoices, terms: tuple[Term, ...], notes: list[str]
+) -> dict[str, tuple[float | None, float | None]]:
+    names = {term.name for term in terms}
+    if idle := [name for name in choices.bounds if name not in names]:
+        notes.append(
+            f"The bounds on {quote_some(idle)} do nothing: the model has no such term now."
+        )
+    return {name: edges for name, edges in choices.bounds.items() if name in names}
 
 
 def _group_labels(

@@ -67,7 +67,20 @@ _TIME = {
     "in",
     "surv",
 }
-_STATUS = ("event", "status", "death", "died", "dead", "fustat", "relapse", "censored", "censor")
+_STATUS = (
+    "event",
+    "status",
+    "death",
+    "died",
+    "dead",
+    "fustat",
+    "relapse",
+    "censored",
+    "censor",
+    "alive",
+)
+_SURVIVED = ("censored", "censor", "alive", "survived")
+_EXPOSURE = {"followup", "follow", "fu", "exposure", "person", "risk"}
 _COUNTS = {
     "count",
     "counts",
@@ -94,7 +107,7 @@ class OutcomeKind:
     family: str | None = None
     event: str | None = None  # the level of the outcome, or of `status`, that is the event
     status: str | None = None  # for Cox: the column that says whether the event happened
-    exposure: str | None = None  # for Poisson: the column of time at risk
+    exposure: str | None = None  # for Poisson: the column of time at risk, or "" for none
     ties: str = "efron"
 
     @property
@@ -119,12 +132,37 @@ def has_two_values(column: Column) -> bool:
     return low < high and not ((column.numbers > low) & (column.numbers < high)).any()
 
 
+def is_time(column: Column) -> bool:
+    """Named as a length of follow-up, and never negative."""
+    words = set(words_of(column.name))
+    is_named = (
+        bool(words)
+        and words <= _TIME | _EXPOSURE | {"at"}
+        and not words <= {"event", "death", "risk", "person"}
+    )
+    return (
+        is_named and column.kind == "number" and column.span[0] >= 0 and not has_two_values(column)
+    )
+
+
+def exposure_candidates(names: list[str]) -> list[str]:
+    return [
+        name
+        for name in names
+        if any(word in fold(name) for word in _EXPOSURE) and _EXPOSURE & set(words_of(name))
+    ]
+
+
+def can_be_status(column: Column) -> bool:
+    return can_be_outcome(column) and len(column.categories[1]) in (2, 3, 4)
+
+
 def propose_family(outcome: Column, status: str | None) -> str:
     """Scores such as the Rankin scale are whole numbers too, so only a name makes a count."""
     if outcome.numbers is None or has_two_values(outcome):
         return "binomial"
     words = set(words_of(outcome.name))
-    if outcome.span[0] >= 0 and status and words and words <= _TIME:
+    if status and is_time(outcome):
         return "cox"
     is_count = outcome.span[0] >= 0 and words & _COUNTS and not (outcome.numbers % 1 > 0).any()
     return "poisson" if is_count and outcome.span[0] <= 1 else "gaussian"
@@ -136,19 +174,27 @@ def status_candidates(names: list[str]) -> list[str]:
     return [name for word in _STATUS for name in found if word in words_of(name)]
 
 
-def propose_event(column: Column) -> str | None:
+def propose_event(column: Column, is_status: bool) -> str | None:
     """None if there are more than two values, of which the user has to choose."""
     if not has_two_values(column):
         return None
     first, second = column.categories[1]
-    if fold(second) in _EVENTS or fold(first) in _NON_EVENTS or column.kind == "number":
-        is_inverted = any(word.startswith("censor") for word in words_of(column.name))
-        return first if is_inverted else second
-    return first if fold(first) in _EVENTS or fold(second) in _NON_EVENTS else second
+    if fold(first) in _EVENTS - {"1"} or fold(second) in _NON_EVENTS:
+        first, second = second, first
+    # In a column that asks "alive?" or "censored?", the event is the answer no.
+    is_plain_answer = fold(first) in ("0", "no", "n", "false")
+    is_inverted = (
+        is_status and is_plain_answer and not set(_SURVIVED).isdisjoint(words_of(column.name))
+    )
+    return first if is_inverted else second
 
 
 def with_event(kind: OutcomeKind, column: Column) -> OutcomeKind:
-    return kind if kind.event is not None else replace(kind, event=propose_event(column))
+    return (
+        kind
+        if kind.event is not None
+        else replace(kind, event=propose_event(column, kind.family == "cox"))
+    )
 
 
 def event_indicator(column: Column, event: str | None) -> Floats:
@@ -156,12 +202,13 @@ def event_indicator(column: Column, event: str | None) -> Floats:
     codes, levels = column.categories
     if len(levels) > MOST_OUTCOME_LEVELS or column.kind in ("date", "empty"):
         raise InputError(
-            f"'{column.name}' has {len(levels):,} different values, so it cannot be a yes or no."
+            f"'{column.name}' has {len(levels):,} different values, so it cannot be a yes or no. "
+            "For a time to an event, the outcome is the time and the status is the yes or no."
         )
     if event is None:
         raise InputError(
             f"'{column.name}' has {len(levels)} values ({quote_some(levels)}), not 2. "
-            "Choose which one counts as the event (--event)."
+            "Choose which one counts as the event (--event on the command line)."
         )
     matches = [k for k, level in enumerate(levels) if level == event] or [
         k for k, level in enumerate(levels) if fold(level) == fold(event)

@@ -4,6 +4,7 @@ import numpy as np
 
 from penreg_core.common import Floats, Ints
 from penreg_core.tables.outcome import OutcomeKind
+from penreg_core.tables.suggestions import words_of
 from penreg_core.tables.table import list_rows
 
 
@@ -12,6 +13,11 @@ def outcome_notes(name: str, y: Floats, kind: OutcomeKind) -> list[str]:
         return [
             f"'{name}' has only two values. It is fitted as a number, so coefficients are "
             "differences in its mean, not odds ratios."
+        ]
+    if kind.family == "gaussian" and {"time", "survival", "followup"} & set(words_of(name)):
+        return [
+            f"'{name}' is fitted as a plain number. If some patients' follow-up ended before their "
+            "event, make it a time to an event (Cox) instead."
         ]
     if kind.family == "poisson" and (y % 1 > 0).any():
         return [f"'{name}' is fitted as a count, though not all its values are whole numbers."]

@@ -65,7 +65,8 @@ def parse_constraint(text: str, names: Sequence[str]) -> LinearConstraint:
     if text[position:].strip() or len(relations) != 1 or not needs_sign:
         raise InputError(
             f"The constraint “{text}” could not be read. Use the model's terms with +, -, numbers "
-            "and one of =, >= or <=, as in: a + b = 1, or a >= 2*b."
+            "and one of =, >= or <=, as in: a + b = 1, or a >= 2*b. "
+            f"The terms are: {', '.join(names[:20])}{', …' * (len(names) > 20)}."
         )
     return LinearConstraint(multipliers, relations[0], value + 0.0)
 

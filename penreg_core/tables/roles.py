@@ -9,7 +9,9 @@ from penreg_core.tables.column import Column
 from penreg_core.tables.outcome import (
     OutcomeKind,
     can_be_outcome,
-    has_two_values,
+    can_be_status,
+    exposure_candidates,
+    is_time,
     propose_family,
     status_candidates,
     with_event,
@@ -79,12 +81,19 @@ def outcome_kind(table: Table, choices: ColumnChoices) -> OutcomeKind:
     kind, outcome = choices.kind, column_of(table, choices, choices.outcome)
     named = (name for name in status_candidates(table.names) if name != choices.outcome)
     status = kind.status or next(
-        (name for name in named if has_two_values(column_of(table, choices, name))), None
+        (name for name in named if can_be_status(column_of(table, choices, name))), None
     )
     implied = "cox" if kind.status else "poisson" if kind.exposure else None
     family = kind.family or implied or propose_family(outcome, status)
     is_dichotomised = kind.event and not kind.family and family not in ("cox", implied)
     kind = replace(kind, family="binomial" if is_dichotomised else family)
+    if kind.family == "poisson" and kind.exposure is None:
+        times = (
+            name
+            for name in exposure_candidates(table.names)
+            if is_time(column_of(table, choices, name))
+        )
+        return replace(kind, exposure=next(times, None))
     if kind.family == "cox" and status:
         return with_event(replace(kind, status=status), column_of(table, choices, status))
     return with_event(kind, outcome) if kind.family == "binomial" else kind
@@ -94,12 +103,15 @@ def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
     """Every column but the outcome, with its role."""
     assigned = {}
     has_id = "id" in choices.roles.values()
-    outcome = (choices.outcome, *outcome_kind(table, choices).companions)
+    kind = outcome_kind(table, choices)
+    outcome = (choices.outcome, *kind.companions)
     for name in table.names:
         if name in outcome:
             continue
         column = column_of(table, choices, name)
         role, reason = suggest_role(column)
+        if kind.family == "cox" and role == "number" and is_time(column):
+            role, reason = "out", "named like the outcome's time, which it may give away"
         if role == "id" and has_id:
             role, reason = "out", "an identifier"
         if (chosen := choices.roles.get(name, role)) != role:

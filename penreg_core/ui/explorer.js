@@ -131,7 +131,7 @@ function drawCurve(holder, data, axis, width) {
     if (line < 0) line = lineEnds.length;
     lineEnds[line] = x + 10 + 6.5 * text.length;
     const y = TOP - 6 + 13 * line;
-    add(chart.svg, "line", { x1: x, x2: x, y1: y - 8, y2: chart.height - BOTTOM, class: "mark" });
+    chart.svg.prepend(add(chart.svg, "line", { x1: x, x2: x, y1: y - 8, y2: chart.height - BOTTOM, class: "mark" }));
     add(chart.svg, "text", { x: x + 4, y, class: "tick halo" }, text);
   }
   return chart;

@@ -12,10 +12,12 @@ from penreg_core.figures import effects as effect_figures
 from penreg_core.figures import fit as figures
 from penreg_core.models.cvxpy_check import check_with_cvxpy
 from penreg_core.models.families import TIES, Cox
-from penreg_core.models.penalties import LeastSquares
+from penreg_core.models.relaxed import LassoRefit, RelaxedLasso
 from penreg_core.models.structured import TotalVariation
 from penreg_core.report import effect_sentences, equivalents, frames
 from penreg_core.report import fit_sentences as sentences
+from penreg_core.report.data_sentences import constraint_texts
+from penreg_core.report.wording import listed
 from penreg_core.selection.criteria import Criteria
 from penreg_core.ui.tuning_panel import criteria_charts, parameter_chart
 from penreg_core.ui.widgets import (
@@ -70,7 +72,8 @@ def model_panel(
         if tab.open:
             with tab:
                 draw()
-    _exactness(fits, model, key)
+    if not isinstance(model.penalty, RelaxedLasso | LassoRefit):  # two steps, so no one objective
+        _exactness(fits, model, key)
 
 
 def _coefficients(fits: Fits, model: Model, truth: Floats | None) -> None:
@@ -78,14 +81,7 @@ def _coefficients(fits: Fits, model: Model, truth: Floats | None) -> None:
     frame = frames.coefficient_frame(fits, model, truth)
     show_table(frame)
     download(frames.with_recipe(frame, model), f"coefficients_{model.penalty.name}")
-    notes = sentences.fit_notes(fits)
-    if not isinstance(model.penalty, LeastSquares):
-        notes.insert(
-            0, "Penalised coefficients are shrunk on purpose, so they have no ordinary p-values."
-        )
-    elif fits.classical_table is None:
-        notes.insert(0, sentences.no_classical_table(fits))
-    bullets(notes)
+    bullets([*sentences.model_notes(fits, model), *sentences.fit_notes(fits)])
 
 
 def _residuals(fits: Fits, model: Model) -> None:
@@ -162,8 +158,13 @@ def _mathematics(fits: Fits, model: Model) -> None:
         "$w_j$ is a term's penalty factor. With row weights, the means, the variances and the loss "
         f"are all weighted.{ties}"
     )
+    if stated := constraint_texts(fits.design):
+        say(f"C is the set where {listed(stated, 12)}.")
     if same := equivalents.equivalents(fits, model):
-        st.markdown("The same fit in other conventions, given the same filled-in terms:")
+        st.markdown(
+            "The same fit in other conventions, given the same terms, family, ties, "
+            "weights and bounds:"
+        )
         show_table(pd.DataFrame({"Where": list(same), "Setting": list(same.values())}))
 
 

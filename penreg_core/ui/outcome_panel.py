@@ -35,9 +35,10 @@ def _kind(space: Workspace, source: Source, choices: ColumnChoices) -> None:
 
     def field(name: str, width: int = 250, **resets: None) -> dict[str, Any]:
         def change(value: str | None) -> None:
+            value = value or ("" if name == "exposure" else None)
             space.choose(replace(choices, kind=replace(kind, **{name: value, **resets})))  # type: ignore[arg-type]
 
-        return {"width": width, **bound(f"outcome {name}", getattr(kind, name), change)}
+        return {"width": width, **bound(f"outcome {name}", getattr(kind, name) or None, change)}
 
     st.selectbox(
         "Kind of outcome",

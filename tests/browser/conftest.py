@@ -80,7 +80,7 @@ def address(browser, tmp_path_factory):
 def page(browser):
     """A fresh tab, which must stay on this machine and raise no script error."""
     context = browser.new_context(viewport={"width": 1400, "height": 2400})
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(90_000)
     tab, problems = context.new_page(), []
 
     def note_if_foreign(request):

@@ -43,11 +43,13 @@ def choose(page, label, option):
     settle(page)
 
 
-def type_into(page, label, text):
+def type_into(page, label, text, wait=True):
     box = page.get_by_label(label).and_(page.locator("input"))
     box.fill(text)
     box.press("Enter")
-    settle(page)
+    page.wait_for_timeout(500)
+    if wait:
+        settle(page)
 
 
 def chart(page, title):

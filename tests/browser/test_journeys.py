@@ -119,7 +119,7 @@ def test_questions_and_the_table_of_columns(page, address):
 
     upload(page, address, INPUTS / "numeric_codes.csv")
     choose(page, "what to predict", "barthel_12w")
-    grid = page.get_by_test_id("stDataFrame").bounding_box()
+    grid = page.get_by_test_id("stDataFrame").first.bounding_box()
     page.mouse.click(grid["x"] + 30, grid["y"] + 35 * 3.5)  # the name in subtype's row
     for key in ("ArrowRight", "Enter"):
         page.wait_for_timeout(400)

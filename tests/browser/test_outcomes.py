@@ -2,7 +2,8 @@
 
 import pytest
 from playwright.sync_api import expect
-from steps import choose, go, press, settle
+from steps import choose, go, press, settle, type_into, upload
+from support import INPUTS
 
 
 @pytest.mark.parametrize(
@@ -39,15 +40,40 @@ def test_the_stroke_trial(page, address, outcome, event, ratio, score):
             "aria-pressed", "false"
         )
     sidebar.get_by_text("Cross-validation", exact=True).click()
-    for label, text in (("σ grid", "0.1"), ("Folds", "3")):
-        box = sidebar.get_by_label(label).and_(page.locator("input"))
-        box.fill(text)
-        box.press("Enter")
-    settle(page)
+    type_into(page, "σ grid", "0.1", wait=False)
+    type_into(page, "Folds", "3")
     expect(page.locator(".explorer .path")).to_have_count(35)
     expect(page.get_by_text(f"Each {ratio} multiplies")).to_be_visible()
     expect(page.get_by_text(score)).to_be_visible()
 
     go(page, "Compare")
+    if not sidebar.get_by_text("Outer folds").is_visible():
+        sidebar.get_by_text("Cross-validation", exact=True).click()
+    type_into(page, "Outer folds", "5", wait=False)
+    expect(page.get_by_text("with 5 outer folds")).to_be_visible()
     expect(page.locator(".st-key-verdict h3")).to_contain_text("beats the mean alone")
     expect(page.get_by_text("Open Data Commons Attribution License")).to_be_visible()
+
+
+def test_signs_linear_constraints_and_groups(page, address):
+    upload(page, address, INPUTS / "clean.csv")
+    choose(page, "what to predict", "barthel_12w")
+    page.get_by_text("Groups, for the group lasso").click()
+    page.get_by_text("Constraints on the coefficients").click()
+    for label, terms in (
+        ("Predictors that stay or go together", ["age", "glucose"]),
+        ("Zero or less", ["age", "nihss"]),
+        ("Terms in a new constraint", ["age", "nihss"]),
+    ):
+        for term in terms:
+            choose(page, label, term)
+            page.keyboard.press("Escape")
+        if label.startswith("Predictors"):
+            press(page, "Add the group")
+    expect(page.get_by_text("age + glucose")).to_be_visible()
+    press(page, "Add the constraint")
+    expect(page.get_by_text("The constraints are infeasible")).to_be_visible()
+    page.get_by_role("button", name="Remove", exact=True).last.click()
+    settle(page)
+    press(page, "Fit the models")
+    expect(page.get_by_text("confined to the set C: age ≤ 0 and nihss ≤ 0")).to_be_visible()

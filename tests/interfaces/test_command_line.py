@@ -178,6 +178,33 @@ def test_the_kind_of_outcome_is_proposed_and_can_be_chosen(penreg, tmp_path):
     assert "in 40 of 120 rows" in " ".join(fit("grade", "--event=B")["notes"])
 
 
+def test_survival_and_exposure_columns_are_recognised(penreg, tmp_path):
+    X, y = outcome_for("cox", 2, 120, 1)
+    file, base = tmp_path / "a.csv", pd.DataFrame({"a": X[:, 0], "time": y[:, 0] + 1})
+
+    def fit(outcome, status=0, **columns):
+        base.assign(**columns).to_csv(file, index=False)
+        return penreg("fit", file, "--penalty=ridge", "--json", outcome=outcome, status=status)
+
+    alive = fit("time", alive=np.where(y[:, 1], "no", "yes"), years=y[:, 0] / 365)
+    assert (alive["family"], alive["event"], list(alive["coefficients"])) == ("cox", "no", ["a"])
+    assert "counts as the event" in fit("time", 2, status_code=np.arange(120) % 3)
+    counts = fit("falls", falls=np.arange(120) % 4, followup_days=y[:, 0] + 30)
+    assert "per unit of followup_days" in " ".join(counts["notes"])
+
+
+def test_a_refit_that_cannot_exist_is_not_passed_off_as_one(penreg):
+    fit = penreg(
+        "fit",
+        "separation.csv",
+        "--penalty=lasso_refit",
+        "--lambda=0.05",
+        "--json",
+        outcome="poor_outcome",
+    )
+    assert "no refit exists" in " ".join(fit["notes"])
+
+
 @pytest.mark.parametrize("name", PENALTIES)
 def test_every_penalty_is_reachable(penreg, name):
     fit = penreg("fit", "clean.csv", "--penalty", name, "--rule=bic", "--json")
