@@ -110,8 +110,9 @@ def _grid(symbol: str, subject: str, about: str) -> str:
         values = parse_grid(text, symbol, LAMBDA_RANGE_POINTS if symbol == "λ" else 5)
     except InputError:
         values = None  # explained on the page, once the panel is complete
+    echo = st.empty()  # always there, or the widgets below would move and lose their state
     if values:
-        st.caption(f"Read as {listed([number(value, 4) for value in values[::-1]], 4)}.")
+        echo.caption(f"Read as {listed([number(value, 4) for value in values[::-1]], 4)}.")
     return text
 
 
@@ -124,7 +125,7 @@ def _penalty(name: str, typed: str, chosen: dict[str, Any]) -> Penalty:
 
 
 def _cross_validation(nested: bool) -> tuple[FoldPlan, dict[str, Any]]:
-    with st.expander("Cross-validation"):
+    with st.expander("Cross-validation", key="cross-validation"):
         st.caption("A patient's rows always share a fold, if the Data page has a patient ID.")
         each_alone = st.toggle("Leave one out", key="leave one out", **KEPT)
         folds = st.number_input("Folds", 2, 100, 10, key="folds", disabled=each_alone, **KEPT)

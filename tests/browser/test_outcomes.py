@@ -47,7 +47,9 @@ def test_the_stroke_trial(page, address, outcome, event, ratio, score):
     expect(page.get_by_text(score)).to_be_visible()
 
     go(page, "Compare")
-    if not sidebar.get_by_text("Outer folds").is_visible():
+    expect(page.get_by_test_id("stProgress")).to_contain_text("inside every training set")
+    page.wait_for_timeout(500)
+    if not sidebar.get_by_text("Outer folds").is_visible():  # it may have stayed open
         sidebar.get_by_text("Cross-validation", exact=True).click()
     type_into(page, "Outer folds", "5", wait=False)
     expect(page.get_by_text("with 5 outer folds")).to_be_visible()
