@@ -8,9 +8,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from penreg_core.common import Floats
+from penreg_core.solvers.compiled import compiled
 
 _BATCH_CELLS = 2**18
-_LARGEST_ETA = 80.0  # its exponential fits in single precision
 
 
 class Likelihood(ABC):
@@ -60,20 +60,23 @@ class Logistic(Likelihood):
         return (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(eta)))) @ self.weights
 
     def residual(self, eta: Floats) -> Floats:
-        # y − p = (y − 1) + 1/(1 + exp η), in as few passes over η as it takes.
-        weights = self.weights.astype(eta.dtype, copy=False)
-        out = np.minimum(eta, _LARGEST_ETA)
-        np.exp(out, out=out)
-        out += 1
-        np.divide(weights, out, out=out)
-        out += ((self.y - 1) * self.weights).astype(eta.dtype, copy=False)
-        return out
+        with np.errstate(over="ignore"):  # infinite odds give the right residual
+            return _odds_to_residual(np.exp(eta, order="C"), self.y, self.weights)
 
     def hessians(self, columns: Floats, eta: Floats) -> Floats:
         odds = np.exp(-np.minimum(np.abs(eta), 35.0))
         return weighted_products(
             columns, self.weights.astype(eta.dtype, copy=False) * odds / np.square(1 + odds)
         )
+
+
+@compiled
+def _odds_to_residual(odds: Floats, y: Floats, weights: Floats) -> Floats:
+    """Overwrite the odds with weight × (y − p), in one pass."""
+    for k in range(odds.shape[0]):
+        for i in range(odds.shape[1]):
+            odds[k, i] = weights[i] * (y[i] - 1.0 + 1.0 / (1.0 + odds[k, i]))
+    return odds
 
 
 class Counts(Likelihood):

@@ -74,7 +74,7 @@ def newton_path(
             run = newton_run(problem, lambdas[steps], guess, tolerance, borrowed)
         else:
             run = newton_run(problem, lambdas[steps], start[None], tolerance)
-        if not is_large or similar or lambdas.size * n_variables**2 > _RUN_CELLS:
+        if is_sparse or similar or lambdas.size * n_variables**2 > _RUN_CELLS:
             run.hessians = None
         coef[steps] = run.coef
         runs.append(run)

@@ -64,6 +64,8 @@ def newton_run(
     )
     # A Hessian costs most, beside a step, where there are many rows for each variable.
     spacing = 0.3 if columns.shape[1] > 20 * len(columns) > 800 else 0.1
+    # With few rows a fold differs too much from the whole for its Hessians to serve for long.
+    keeps_borrowed = borrowed is not None and columns.size > 2**18
     pending, coef = np.arange(size), run.coef.copy()
     previous = None  # η at the pending λ, before their last step
     is_rough, is_stale = rough_columns is not None, borrowed is None
@@ -75,7 +77,7 @@ def newton_run(
         if previous is not None and not likelihood.is_quadratic:
             moved = _backtrack(problem, lambdas[pending], run.coef[pending], coef, previous, eta)
             run.is_diverging[pending] = moved > 0.3
-            is_stale = borrowed is None and moved.max() > 3 * spacing
+            is_stale = not keeps_borrowed and moved.max() > 3 * spacing
         run.coef[pending] = coef
         descent = (likelihood.residual(eta) @ basis.T).astype(float, copy=False)
         if len(descent) < len(coef):
@@ -99,7 +101,7 @@ def newton_run(
             iteration < 8
         )
         if is_slow and iteration > 2 * is_cold and not likelihood.is_quadratic:
-            is_stale, borrowed, spacing = True, None, spacing / 2
+            is_stale, keeps_borrowed, spacing = True, False, spacing / 2
             is_rough = is_rough and iteration < 6
 
         if is_stale or run.hessians is None:
