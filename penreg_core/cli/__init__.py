@@ -21,8 +21,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             launch(args.port, open_browser=not args.no_browser)
         else:
             from penreg_core.cli.commands import COMMANDS
+            from penreg_core.solvers.threads import one_thread
 
-            COMMANDS[args.command](args)
+            with one_thread():
+                COMMANDS[args.command](args)
     except PenRegError as error:
         print(f"penreg: {error}", file=sys.stderr)
         return 2

@@ -21,6 +21,7 @@ from penreg_core.models.standardise import Standardised, standardise
 from penreg_core.solvers.copies import group_copies, probes
 from penreg_core.solvers.paths import Solution
 from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.restrictions import LinearConstraint
 
 Result = TypeVar("Result")
@@ -101,13 +102,14 @@ def fit_path(
             f"fit_path takes one value of {penalty.parameter.field}; "
             "use cross_validate to choose among several."
         )
-    prepared, steps = penalty.dataset(data).prepared()
-    training = standardise(prepared)
-    candidates = penalty.candidates(training, training.loss.n_rows)
-    chosen = candidates[len(candidates) // 2]
-    grid = lambda_grid(chosen, chosen, training, check_lambdas(lambdas))
-    fit = partial(path_of, training, chosen, steps=steps, n_inputs=data.X.shape[1])
-    return as_far_as_exact(fit, grid, lambdas is None).for_frame(X)
+    with one_thread():
+        prepared, steps = penalty.dataset(data).prepared()
+        training = standardise(prepared)
+        candidates = penalty.candidates(training, training.loss.n_rows)
+        chosen = candidates[len(candidates) // 2]
+        grid = lambda_grid(chosen, chosen, training, check_lambdas(lambdas))
+        fit = partial(path_of, training, chosen, steps=steps, n_inputs=data.X.shape[1])
+        return as_far_as_exact(fit, grid, lambdas is None).for_frame(X)
 
 
 def path_of(

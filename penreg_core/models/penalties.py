@@ -196,6 +196,13 @@ class Huber(Penalty):
     def default_values(self, outcome_sd: float) -> Sequence[float]:
         return [outcome_sd * share for share in (1.0, 0.3, 0.1, 0.03, 0.01)]
 
+    def candidates(self, training: Standardised, training_rows: int) -> list[Penalty]:
+        found = super().candidates(training, training_rows)
+        if self.sigma is None and training.inverse_sd.size > 1000:
+            # Shared among so many terms, ridge coefficients stay below all of the usual σ.
+            found += [Huber(found[0].value * share) for share in (0.003, 0.001)]
+        return found
+
     @property
     def shape(self) -> Shape:
         return Shape(0.0, 1.0, self.value)

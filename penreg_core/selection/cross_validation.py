@@ -27,6 +27,7 @@ from penreg_core.models.penalty import Penalty
 from penreg_core.selection.criteria import Criteria, best_by, criteria_of
 from penreg_core.selection.folds import FoldPlan, folds_from_labels
 from penreg_core.selection.splits import Splits
+from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.restrictions import LinearConstraint
 
 Rule = Literal["min", "1se", "aic", "bic", "gcv", "lcurve"]
@@ -142,9 +143,10 @@ def cross_validate(
         raise InputError("Given fold labels cannot be repeated; give a number of folds instead.")
     else:
         assigned = folds_from_labels(folds, len(data.y), groups)
-    (result,) = tune(
-        Splits(data, assigned), [check_penalty(penalty)], [check_lambdas(lambdas)], rule
-    )
+    with one_thread():
+        (result,) = tune(
+            Splits(data, assigned), [check_penalty(penalty)], [check_lambdas(lambdas)], rule
+        )
     return replace(result, path=result.path.for_frame(X))
 
 

@@ -79,7 +79,12 @@ def model_panel(
 def _coefficients(fits: Fits, model: Model, truth: Floats | None) -> None:
     say(sentences.meaning_sentence(fits, model))
     frame = frames.coefficient_frame(fits, model, truth)
-    show_table(frame)
+    is_long = len(frame) > 60
+    show_table(
+        frame.sort_values("Per SD", key=abs, ascending=False, na_position="first")
+        if is_long
+        else frame
+    )
     download(frames.with_recipe(frame, model), f"coefficients_{model.penalty.name}")
     bullets([*sentences.model_notes(fits, model), *sentences.fit_notes(fits)])
 

@@ -38,7 +38,9 @@ def _warm_up() -> None:
     from penreg_core.models.penalties import ElasticNet
     from penreg_core.selection.cross_validation import cross_validate
     from penreg_core.simulation.scenario import Scenario
+    from penreg_core.solvers.threads import one_thread
 
+    one_thread()  # for the life of the server
     for n_features in (3, 250):
         X, y, _ = Scenario(n_rows=20, n_features=n_features).draw()
         cross_validate(X, y, ElasticNet(0.05), folds=3)

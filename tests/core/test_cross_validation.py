@@ -98,6 +98,12 @@ def test_sigma_is_tuned_jointly_on_the_default_or_a_typed_grid():
     assert typed.mean.min() == min(singly) < max(singly)
 
 
+def test_the_sigma_grid_reaches_the_coefficients_of_very_wide_data():
+    X, y = problem(3, 30, 3000)
+    smallest = cross_validate(X, y, Huber(), [1.0], folds=3).curves[-1].penalty
+    assert np.abs(fit_path(X, y, smallest, 1.0).coef_per_sd).max() > smallest.sigma
+
+
 def test_leave_one_out_and_repeats():
     X, y = problem(4, 24, 3)
     each_alone = by_hand(X, y, Lasso(), [0.1], np.arange(24), np.ones(24))

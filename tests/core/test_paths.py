@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 from support import problem, standardised, violation
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from penreg_core import (
     AccuracyError,
@@ -180,6 +181,18 @@ def test_data_frames_are_encoded_and_matched_by_name():
     assert_allclose(path.predict(men[["sex", "age"]]), path.predict(frame)[men.index])
     with pytest.raises(InputError, match="levels that were not fitted"):
         path.predict(frame.assign(sex="X"))
+
+
+def test_a_fit_uses_one_blas_thread_and_gives_the_others_back(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    exact, during = paths.ridge, []
+    monkeypatch.setattr(paths, "ridge", lambda *args: during.append(threads()) or exact(*args))
+    with threadpool_limits(2):
+        before = threads()
+        fit_path(*problem(13), Ridge())
+        assert (during, threads()) == ([{1}], before)
 
 
 def test_an_inexact_fit_is_refused(monkeypatch):
