@@ -57,8 +57,8 @@ def risk_groups(fits: Fits, model: Model, count: int) -> list[np.ndarray]:
 def grouped_rates(fits: Fits, model: Model) -> tuple[Floats, Floats]:
     """The predicted and the observed share, or rate, of events in each group of rows."""
     design, predicted = fits.design, fits.family.response(fits.linear_predictor(model))
-    weights = np.ones(design.n_rows) if design.weights is None else design.weights
-    at_risk = weights * (1.0 if design.offset is None else np.exp(design.offset))
+    weights = fits.splits.data.row_weights
+    at_risk = weights * np.exp(fits.splits.data.row_offset)
     groups = risk_groups(fits, model, min(max(design.n_rows // 20, 3), 10))
     sums = np.array(
         [[at_risk[g] @ predicted[g], weights[g] @ design.y[g], at_risk[g].sum()] for g in groups]
@@ -70,7 +70,7 @@ def survival_curves(fits: Fits, model: Model) -> list[tuple[Floats, Floats]]:
     """Kaplan–Meier times and shares free of the event, for each third of the predicted risk."""
     design, curves = fits.design, []
     for rows in risk_groups(fits, model, 3):
-        weights = np.ones(rows.size) if design.weights is None else design.weights[rows]
+        weights = fits.splits.data.row_weights[rows]
         times, position = np.unique(design.y[rows, 0], return_inverse=True)
         at_risk = np.cumsum(np.bincount(position, weights)[::-1])[::-1]
         free = np.cumprod(1 - np.bincount(position, weights * design.y[rows, 1]) / at_risk)

@@ -21,8 +21,8 @@ from penreg_core.models.penalties import Huber, LeastSquares, Unpenalised
 from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import standardise
 from penreg_core.selection.comparison import Comparison, compare, contenders
-from penreg_core.selection.criteria import Criteria, criteria_of
-from penreg_core.selection.cross_validation import CrossValidation, Rule, tune
+from penreg_core.selection.criteria import Criteria
+from penreg_core.selection.cross_validation import CrossValidation, Rule, judge, tune
 from penreg_core.selection.scores import held_out_scores
 from penreg_core.selection.splits import Splits
 from penreg_core.tables.design import Design
@@ -123,11 +123,7 @@ class Fits:
 
     def criteria(self, model: Model, progress: Progress = no_progress) -> list[Criteria]:
         """For each value of the penalty's parameter."""
-        whole, judged = self.splits.for_penalty(model.penalty).whole, []
-        for number, curve in enumerate(model.cv.curves):
-            progress(number / len(model.cv.curves))
-            judged.append(criteria_of(whole, curve.penalty, curve.lambdas))
-        return judged
+        return judge(self.splits.for_penalty(model.penalty).whole, model.cv.curves, progress)
 
     def scores(self, model: Model, progress: Progress = no_progress) -> dict[str, float]:
         return held_out_scores(

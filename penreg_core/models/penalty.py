@@ -42,7 +42,7 @@ class Parameter(NamedTuple):
 class Penalty:
     name: ClassVar[str]
     label: ClassVar[str]
-    colour: ClassVar[str]  # from Okabe and Ito's or Tol's palettes, for colour-blind readers
+    colour: ClassVar[str]  # Okabe and Ito's colour-blind-safe set, for the five main ones
     summary: ClassVar[str]
     formula: ClassVar[str]  # LaTeX
     parameter: ClassVar[Parameter | None] = None

@@ -24,6 +24,7 @@ from penreg_core.models.path import (
     solve_in_any_order,
 )
 from penreg_core.models.penalty import Penalty
+from penreg_core.models.standardise import Standardised
 from penreg_core.selection.criteria import Criteria, best_by, criteria_of
 from penreg_core.selection.folds import FoldPlan, folds_from_labels
 from penreg_core.selection.splits import Splits
@@ -228,10 +229,7 @@ def _choose(
         if rule not in CV_RULES:
             # Only σ traces an L-curve; another parameter keeps its cross-validated value.
             rivals = curves if rule != "lcurve" or best.penalty.shape.sigma < np.inf else [best]
-            judged = []
-            for curve in rivals:
-                progress(1.0)
-                judged.append(criteria_of(splits.whole, curve.penalty, curve.lambdas))
+            judged = judge(splits.whole, rivals, portion(progress, 1.0, 1.0))
             winner = best_by(rule, judged)
             best, criteria = rivals[winner], judged[winner]
         n_inputs = splits.data.X.shape[1]
@@ -241,6 +239,15 @@ def _choose(
         return CrossValidation(**vars(best), path=path, curves=tuple(curves), criteria=criteria)
 
     return as_far_as_exact(finish, best_curve(tried).lambdas, is_automatic)
+
+
+def judge(whole: Standardised, curves: Sequence[Curve], progress: Progress) -> list[Criteria]:
+    """The criteria along each curve's grid, from the fit to all the rows."""
+    judged = []
+    for number, curve in enumerate(curves):
+        progress(number / len(curves))
+        judged.append(criteria_of(whole, curve.penalty, curve.lambdas))
+    return judged
 
 
 def is_cut_off(curve: Curve) -> bool:

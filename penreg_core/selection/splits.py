@@ -50,6 +50,7 @@ class Splits:
         self.training_rows = n_rows - max(rows.size for repeat in folds for rows in repeat)
 
         self._moments: Moments | None = None
+        self.prepared, self.steps = data.prepared()
         self._expanded: dict[Penalty, Splits] = {}
         self._stored: list[Floats] = []
         if (
@@ -65,9 +66,7 @@ class Splits:
             else:
                 self._total = self._moments.of(everything)
             self.whole = self._moments.standardise(self._total, self._total, everything)
-            self.prepared, self.steps = data.prepared()
         else:
-            self.prepared, self.steps = data.prepared()
             self.whole = standardise(self.prepared)
 
     def for_penalty(self, penalty: Penalty) -> "Splits":
