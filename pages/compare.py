@@ -6,7 +6,7 @@ from penreg_core.report import frames, verdict
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.ui import navigation
 from penreg_core.ui.settings_panel import settings_panel
-from penreg_core.ui.widgets import in_background, literal, show_chart, show_table
+from penreg_core.ui.widgets import in_background, literal, show_chart, show_table, show_verdict
 
 space = navigation.enter()
 navigation.heading(
@@ -27,10 +27,8 @@ if result is None:
     st.stop()
 comparison, fits = result
 
-with st.container(border=True, key="verdict"):
-    st.caption("Verdict on these synthetic data" if source.is_synthetic else "Verdict")
-    st.subheader(literal(verdict.verdict(comparison)))
-    st.caption(verdict.method_sentence(comparison))
+title = "Verdict on these synthetic data" if source.is_synthetic else "Verdict"
+show_verdict(title, verdict.verdict(comparison), verdict.method_sentence(comparison))
 if fits.no_plain_fit:
     st.info(literal(fits.no_plain_fit))
 

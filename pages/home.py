@@ -25,9 +25,7 @@ with words:
             if st.button(text):
                 st.session_state[source_panel.SOURCE_KEY] = kind
                 st.switch_page(navigation.path_of("data"))
-    st.caption(
-        ":material/lock: Your data stay on this computer. Nothing is sent anywhere or saved."
-    )
+    st.caption(f":material/lock: {navigation.privacy_promise()}")
 with picture:
     st.plotly_chart(penalty_shapes(), config={"staticPlot": True}, alt="Three penalties")
     st.caption("Huber treats small coefficients as ridge does, and those beyond σ as lasso does.")

@@ -1,10 +1,14 @@
 """Array aliases and progress reporting, shared by every layer."""
 
-from collections.abc import Callable
-from typing import Any
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+Item = TypeVar("Item")
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.intp]
@@ -21,3 +25,17 @@ def no_progress(fraction: float) -> None:
 def portion(progress: Progress, start: float, stop: float) -> Progress:
     """Map a sub-task's 0..1 onto start..stop of the whole."""
     return lambda fraction: progress(start + (stop - start) * fraction)
+
+
+def at_intervals(items: Iterable[Item], seconds: float = 0.2) -> Iterator[tuple[Item, bool]]:
+    """Each item, and whether it is time to report on the work so far."""
+    last = -seconds
+    for item in items:
+        if is_due := time.monotonic() - last >= seconds:
+            last = time.monotonic()
+        yield item, is_due
+
+
+def last_of(stages: Iterable[Item]) -> Item:
+    """The finished result of work that yields its results so far."""
+    return deque(stages, maxlen=1)[0]

@@ -93,6 +93,7 @@ class Fits:
     splits: Splits
     by_name: dict[str, CrossValidation]
     no_plain_fit: str | None  # why there is no unpenalised model, if there is none
+    penalties: tuple[Penalty, ...]  # as they were asked for, with their grids
 
     @property
     def prepared(self) -> Dataset:
@@ -218,14 +219,10 @@ def run_comparison(
     check_events(design, FEWEST_TO_COMPARE)
     wanted = contenders(settings.penalties)
     fits = _fit(design, settings, wanted, portion(progress, 0.0, 0.05))
-    penalties = _offered(wanted, fits.is_gaussian, fits.no_plain_fit)
     comparison = compare(
         fits.splits.data,
         design.patients,
-        penalties,
-        check_lambdas(settings.lambdas),
-        settings.rule,
-        settings.plan,
+        settings.procedure(fits.penalties),
         settings.outer_plan(design.n_patients),
         portion(progress, 0.05, 1.0),
     )
@@ -250,7 +247,8 @@ def _fit(
     typed = check_lambdas(settings.lambdas)
     lambdas = [None if isinstance(penalty, LeastSquares) else typed for penalty in penalties]
     results = tune(splits, penalties, lambdas, settings.rule, progress)
-    return Fits(design, splits, {cv.penalty.name: cv for cv in results}, no_plain_fit)
+    by_name = {cv.penalty.name: cv for cv in results}
+    return Fits(design, splits, by_name, no_plain_fit, tuple(penalties))
 
 
 def _offered(

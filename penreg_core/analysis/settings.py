@@ -1,26 +1,27 @@
 """Everything that decides a result. Pages and the command line pass the same object."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES, NamedPenalty
 from penreg_core.models.path import check_lambdas
 from penreg_core.models.penalty import Penalty
 from penreg_core.selection.cross_validation import Rule, check_rule
 from penreg_core.selection.folds import FoldPlan
+from penreg_core.selection.procedure import Procedure
 from penreg_core.tables.roles import ColumnChoices
 
 LAMBDA_RANGE_POINTS = 50
-DEFAULT_PENALTIES = ("huber", "ridge", "lasso", "elastic_net", "adaptive_lasso")
 
 
 @dataclass(frozen=True)
 class Settings:
     columns: ColumnChoices
-    penalties: tuple[Penalty, ...] = tuple(PENALTIES[name]() for name in DEFAULT_PENALTIES)
+    penalties: tuple[NamedPenalty, ...] = tuple(PENALTIES[name]() for name in DEFAULT_PENALTIES)
     lambdas: tuple[float, ...] | None = None  # None: a grid for each penalty, from the data
     plan: FoldPlan = field(default_factory=FoldPlan)
     rule: Rule = "min"
@@ -32,6 +33,9 @@ class Settings:
             raise InputError("Choose at least one penalty.")
         check_lambdas(self.lambdas)
         check_rule(self.rule)
+
+    def procedure(self, penalties: Sequence[Penalty]) -> Procedure:
+        return Procedure(tuple(penalties), self.lambdas, self.rule, self.plan)
 
     def outer_plan(self, n_patients: int) -> FoldPlan:
         """A small study's comparison depends on how the folds fall, so they are drawn thrice."""

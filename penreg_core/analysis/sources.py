@@ -1,15 +1,17 @@
 """Where data come from: a file, a bundled example or a simulation."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.locations import app_folder
+from penreg_core.simulation import cohort
 from penreg_core.simulation.scenario import PATTERNS, Scenario
 from penreg_core.tables.column import Cells
+from penreg_core.tables.outcome import OutcomeKind
 from penreg_core.tables.roles import ColumnChoices, outcome_candidates
 from penreg_core.tables.table import Reading, Table, read_table
 
@@ -22,16 +24,15 @@ class Source:
     credit: str = ""
     outcomes: tuple[str, ...] = ()  # an example's outcomes, none of which may predict another
     truth: Mapping[str, float] | None = None  # the true coefficients of synthetic data
-
-    @property
-    def is_synthetic(self) -> bool:
-        return self.truth is not None
+    is_synthetic: bool = False
+    start: ColumnChoices | None = None  # where the suggestions would not do
 
     def outcome_options(self) -> list[str]:
         return list(self.outcomes) or outcome_candidates(self.table)
 
     def default_choices(self, outcome: str) -> ColumnChoices:
-        return ColumnChoices(outcome, other_outcomes=self.outcomes)
+        start = self.start or ColumnChoices(outcome)
+        return replace(start, outcome=outcome, other_outcomes=self.outcomes)
 
 
 class Example(NamedTuple):
@@ -40,16 +41,19 @@ class Example(NamedTuple):
     credit: str
     outcomes: tuple[str, ...]
     read: Callable[[], Table]
+    is_synthetic: bool = False
+    start: ColumnChoices | None = None
 
     def load(self) -> Source:
-        return Source(self.title, self.read(), self.about, self.credit, self.outcomes)
+        title, about, credit, outcomes, read, is_synthetic, start = self
+        return Source(title, read(), about, credit, outcomes, None, is_synthetic, start)
 
 
 def _bundled(name: str) -> Callable[[], Table]:
     return lambda: read_table((app_folder() / "data" / name).read_bytes(), name)
 
 
-def _table(columns: Mapping[str, Floats], origin: str) -> Table:
+def table_of(columns: Mapping[str, Floats], origin: str) -> Table:
     cells = [Cells(name, np.asarray(values, dtype=float)) for name, values in columns.items()]
     return Table(cells, Reading(origin))
 
@@ -59,7 +63,7 @@ def _diabetes() -> Table:
 
     X, y = load_diabetes(return_X_y=True, scaled=False)
     names = ["age", "sex", "bmi", "bp", "tc", "ldl", "hdl", "tch", "ltg", "glu"]
-    return _table({**dict(zip(names, X.T, strict=True)), "progression": y}, "scikit-learn")
+    return table_of({**dict(zip(names, X.T, strict=True)), "progression": y}, "scikit-learn")
 
 
 EXAMPLES = {
@@ -87,6 +91,17 @@ EXAMPLES = {
         ("outcome_6m", "dead_or_dependent_6m", "recovered_6m", "days", "died"),
         _bundled("stroke_ist.csv"),
     ),
+    "stroke_synthetic": Example(
+        "Synthetic stroke cohort",
+        "495 invented patients, with the columns of the private register in Hbid et al. (2020). "
+        "The outcomes are the Barthel index, from 0 to 20, at 12, 26 and 52 weeks. The effects "
+        "were made up, so results here neither confirm nor refute the paper.",
+        "Synthetic, from PenReg's own generator.",
+        cohort.OUTCOMES,
+        _bundled("stroke_synthetic.csv"),
+        is_synthetic=True,
+        start=ColumnChoices(cohort.OUTCOMES[0], missing="multiple"),
+    ),
     "diabetes": Example(
         "Diabetes: progression after a year",
         "442 patients, with age, sex, body mass, blood pressure and six related serum values.",
@@ -109,11 +124,20 @@ EXAMPLES = {
 def simulated(scenario: Scenario) -> Source:
     X, y, coef = scenario.draw()
     names = [f"x{j}" for j in range(1, coef.size + 1)]
-    explained = np.var(X @ coef) / (np.var(X @ coef) + scenario.noise_sd**2)
+    about, status = f"{PATTERNS[scenario.pattern]}.", None
+    if scenario.family == "gaussian":
+        explained = np.var(X @ coef) / (np.var(X @ coef) + scenario.noise_sd**2)
+        about += f" The true model explains {explained:.0%} of the variance."
+    outcome = {"y": y}
+    if scenario.family == "cox":
+        outcome, status = {"time": y[:, 0], "event": y[:, 1]}, "event"
+    name = next(iter(outcome))
     return Source(
         f"Synthetic data: {scenario.n_rows:,} × {coef.size:,}, seed {scenario.seed}",
-        _table({**dict(zip(names, X.T, strict=True)), "y": y}, "simulation"),
-        f"{PATTERNS[scenario.pattern]}. The true model explains {explained:.0%} of the variance.",
-        outcomes=("y",),
+        table_of(dict(zip(names, X.T, strict=True)) | outcome, "simulation"),
+        about,
+        outcomes=(name,),
         truth=dict(zip(names, coef.tolist(), strict=True)),
+        is_synthetic=True,
+        start=ColumnChoices(name, kind=OutcomeKind(scenario.family, status=status)),
     )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from penreg_core.cli.arguments import make_parser
 from penreg_core.errors import PenRegError
+from penreg_core.parallel import use_workers
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,6 +15,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8")
     args = make_parser().parse_args(argv)
     try:
+        use_workers(args.workers, args.scheduler)
+        if args.scheduler:
+            print(f"Work, with its data, goes to the cluster at {args.scheduler}.", file=sys.stderr)
         # Imported here, so that --help and the launcher do not wait for the solvers.
         if args.command is None:
             from penreg_core.cli.launcher import launch

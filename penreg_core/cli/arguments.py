@@ -11,6 +11,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("penreg"))
     parser.add_argument("--port", type=int, help="default: 8501, or the next that is free")
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    _add_workers(parser)
     commands = parser.add_subparsers(dest="command")
 
     fit = commands.add_parser("fit", help="fit one penalty and print its coefficients")
@@ -27,7 +28,42 @@ def make_parser() -> argparse.ArgumentParser:
     nested.add_argument(
         "--outer-repeats", type=int, metavar="N", help="default: 3, or 1 from 1,000 patients"
     )
+
+    bootstrap = commands.add_parser("bootstrap", help="bootstrap several methods and outcomes")
+    _add_analysis(bootstrap, "a method; may be repeated (default: the first five)")
+    bootstrap.add_argument(
+        "--also", action="append", default=[], metavar="A,B", help="more outcomes"
+    )
+    bootstrap.add_argument("--replicates", type=int, default=500, metavar="N")
+
+    simulate = commands.add_parser("simulate", help="run a simulation study; it resumes if stopped")
+    what = simulate.add_mutually_exclusive_group(required=True)
+    what.add_argument("settings", nargs="?", help="a file downloaded from the Study page")
+    what.add_argument("--example", type=int, metavar="N", help="one of the paper's six")
+    what.add_argument("--preset", metavar="NAME", help="huber-a, huber-b, genes or example-N")
+    simulate.add_argument("--protocol", choices=("paper", "fair"), help="default: paper")
+    simulate.add_argument("--replicates", type=int, metavar="N")
+    simulate.add_argument("--seed", type=int, metavar="N")
+    simulate.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    for command in (compare, bootstrap, simulate):
+        _add_workers(command)
+    parser.set_defaults(workers=None, scheduler=None)
     return parser
+
+
+def _add_workers(parser: argparse.ArgumentParser) -> None:
+    """They may come before a command or after it, so neither place may overwrite the other."""
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--workers", type=int, default=argparse.SUPPRESS, metavar="N", help="default: every core"
+    )
+    where.add_argument(
+        "--scheduler",
+        default=argparse.SUPPRESS,
+        metavar="ADDRESS",
+        help="work on a Dask cluster, to which the data are then sent",
+    )
 
 
 def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:

@@ -1,20 +1,23 @@
-"""`penreg fit` and `penreg compare`."""
+"""The commands that analyse a file."""
 
-import json
-import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from penreg_core.analysis.resampling import choices_for_each, run_bootstrap
 from penreg_core.analysis.run import basis_size, run_comparison, run_fit
-from penreg_core.analysis.settings import DEFAULT_PENALTIES, Settings
-from penreg_core.cli.options import load_table, make_settings
+from penreg_core.analysis.settings import Settings
+from penreg_core.cli.options import load_table, make_settings, named_columns
+from penreg_core.cli.output import print_frame, print_json, show_progress, tell
+from penreg_core.cli.simulate import simulate
 from penreg_core.errors import InputError
+from penreg_core.models.catalogue import DEFAULT_PENALTIES
 from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.models.penalties import Huber
+from penreg_core.report import bootstrap as bootstrap_words
 from penreg_core.report import (
     data_sentences,
     effect_sentences,
@@ -27,22 +30,23 @@ from penreg_core.report.wording import number, setting
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.tables.design import Design, build_design
+from penreg_core.tables.table import Table
 
 
 def fit(args: Namespace) -> None:
     design, settings, notes = _prepare(args, [Huber.name])
     if len(settings.penalties) > 1:
         raise InputError("fit takes one penalty; compare takes several.")
-    fits = run_fit(design, settings, _show_progress)
+    fits = run_fit(design, settings, show_progress)
     model = fits.model(next(iter(fits.by_name)), settings.rule)
     scores = fits.scores(model)
-    notes += _tell([*fit_sentences.model_notes(fits, model), *fit_sentences.fit_notes(fits)])
+    notes += tell([*fit_sentences.model_notes(fits, model), *fit_sentences.fit_notes(fits)])
     by_copy = fits.coef_by_imputation(model) if fits.n_copies > 1 else None
     if not args.json:
         rule = f"rule: {RULES[settings.rule]}"
         tuned = filter(None, [f"λ = {number(model.strength)}", setting(model.penalty)])
         print(f"{model.penalty.label} fit of {design.outcome}: {', '.join(tuned)} ({rule})\n")
-        _print_frame(frames.coefficient_frame(fits, model))
+        print_frame(frames.coefficient_frame(fits, model))
         print(fit_sentences.paths_sentence(fits, model))
         print(fit_sentences.curve_sentence(model))
         if scores:
@@ -74,16 +78,16 @@ def fit(args: Namespace) -> None:
     if by_copy is not None:
         spread = by_copy.std(axis=0, ddof=1).tolist()
         result["imputation_sd"] = dict(zip(model.names, spread, strict=True))
-    _print_json(design, result, notes)
+    _print_result(design, result, notes)
 
 
 def compare(args: Namespace) -> None:
     design, settings, notes = _prepare(args, DEFAULT_PENALTIES)
-    comparison, fits = run_comparison(design, settings, _show_progress)
-    notes += _tell(fit_sentences.fit_notes(fits))
+    comparison, fits = run_comparison(design, settings, show_progress)
+    notes += tell(fit_sentences.fit_notes(fits))
     if not args.json:
         print(verdict.verdict(comparison), end="\n\n")
-        _print_frame(frames.comparison_frame(comparison))
+        print_frame(frames.comparison_frame(comparison))
         print(verdict.method_sentence(comparison))
         return
     methods = {
@@ -103,20 +107,53 @@ def compare(args: Namespace) -> None:
         "better_than_mean": comparison.better_than_mean,
         "verdict": verdict.verdict(comparison),
     }
-    _print_json(design, result, notes)
+    _print_result(design, result, notes)
 
 
-COMMANDS: dict[str, Callable[[Namespace], None]] = {"fit": fit, "compare": compare}
-
-
-def _prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Design, Settings, list[str]]:
+def bootstrap(args: Namespace) -> None:
     table = load_table(args)
-    notes = _tell([table.reading.summary, *table.reading.notes])
+    others = named_columns(table, args.also)
+    design, settings, notes = _prepare(args, DEFAULT_PENALTIES, table, others)
+    for so_far in run_bootstrap(table, settings, others, args.replicates):
+        show_progress(so_far.fraction)
+    outcomes = {}
+    notes += tell(bootstrap_words.HOW_TO_READ)
+    for result in so_far.outcomes:
+        name = result.fits.design.outcome
+        coefficients = bootstrap_words.coefficient_frame(result, settings.rule)
+        errors = bootstrap_words.error_frame(result)
+        notes += tell(bootstrap_words.method_sentences(result))
+        if args.json:
+            tables = {"coefficients": coefficients, "errors": errors}
+            outcomes[name] = {key: frame.to_dict("records") for key, frame in tables.items()}
+        else:
+            print(f"{name}: {bootstrap_words.error_sentence(result)}\n")
+            print_frame(errors)
+            print_frame(coefficients)
+    if args.json:
+        _print_result(design, {"outcomes": outcomes}, notes)
+
+
+COMMANDS: dict[str, Callable[[Namespace], None]] = {
+    command.__name__: command for command in (fit, compare, bootstrap, simulate)
+}
+
+
+def _prepare(
+    args: Namespace,
+    penalties: Sequence[str],
+    table: Table | None = None,
+    others: Sequence[str] = (),
+) -> tuple[Design, Settings, list[str]]:
+    table = table or load_table(args)
+    notes = tell([table.reading.summary, *table.reading.notes])
     settings = make_settings(args, table, penalties)
+    if others:
+        settings = replace(settings, columns=choices_for_each(table, settings.columns, others)[0])
     design = build_design(table, settings.columns)
-    notes += _tell(data_sentences.answer_notes(table, settings.columns))
-    notes += _tell(data_sentences.reading_notes(table, settings.columns))
-    notes += _tell(
+    notes += tell(data_sentences.answer_notes(table, settings.columns))
+    notes += tell(data_sentences.reading_notes(table, settings.columns))
+    notes += tell(
         [
             f"{design.rows_read:,} rows read, {design.n_rows:,} used.",
             *data_sentences.outcome_sentences(design),
@@ -128,7 +165,7 @@ def _prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Design, Setting
     )
     for penalty in settings.penalties:
         if isinstance(penalty, HighlyAdaptiveLasso):
-            notes += _tell(
+            notes += tell(
                 [
                     f"The highly adaptive lasso's basis has up to "
                     f"{basis_size(design, penalty):,} functions."
@@ -137,23 +174,7 @@ def _prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Design, Setting
     return design, settings, notes
 
 
-def _tell(notes: Iterable[str]) -> list[str]:
-    notes = list(notes)
-    for note in notes:
-        print(note, file=sys.stderr)
-    return notes
-
-
-def _show_progress(fraction: float) -> None:
-    if sys.stderr.isatty():
-        print(f"\r{fraction:4.0%}" if fraction < 1 else "\r    \r", end="", file=sys.stderr)
-
-
-def _print_frame(frame: pd.DataFrame) -> None:
-    print(frame.to_string(index=False, na_rep="", float_format="{:.6g}".format), end="\n\n")
-
-
-def _print_json(design: Design, result: dict[str, Any], notes: list[str]) -> None:
+def _print_result(design: Design, result: dict[str, Any], notes: list[str]) -> None:
     account = {
         "family": design.kind.family,
         "event": design.kind.event,
@@ -162,6 +183,4 @@ def _print_json(design: Design, result: dict[str, Any], notes: list[str]) -> Non
         "columns_left_out": design.columns_left_out,
         "notes": notes,
     }
-    print(
-        json.dumps({"n": design.n_rows, "outcome": design.outcome, **result, **account}, indent=2)
-    )
+    print_json({"n": design.n_rows, "outcome": design.outcome, **result, **account})

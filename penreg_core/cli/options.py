@@ -51,13 +51,21 @@ def load_table(args: Namespace) -> Table:
         args.percent_as_fraction,
         not args.keep_spellings,
     )
-    path = Path(args.file)
+    return read_table(read_file(args.file), Path(args.file).name, options)
+
+
+def read_file(name: str) -> bytes:
     try:
-        limits.check_file_size(path.stat().st_size)
-        content = path.read_bytes()
+        limits.check_file_size(Path(name).stat().st_size)
+        return Path(name).read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot open '{path}': {error.strerror}.") from None
-    return read_table(content, path.name, options)
+        raise InputError(f"Cannot open '{name}': {error.strerror}.") from None
+
+
+def named_columns(table: Table, given: Sequence[str]) -> list[str]:
+    # A name may itself hold commas.
+    lists = ([text] if text in table.names else text.split(",") for text in given)
+    return [table.find(name) for names in lists for name in names]
 
 
 def make_settings(args: Namespace, table: Table, default_penalties: Sequence[str]) -> Settings:
@@ -109,11 +117,7 @@ def _flag(option: str) -> str:
 
 def _column_choices(args: Namespace, table: Table) -> ColumnChoices:
     def columns(option: str) -> list[str]:
-        # A name may itself hold commas.
-        lists = (
-            [text] if text in table.names else text.split(",") for text in getattr(args, option)
-        )
-        return [table.find(name) for names in lists for name in names]
+        return named_columns(table, getattr(args, option))
 
     def pairs(option: str, mark: str = "=") -> Iterator[tuple[str, str]]:
         for text in getattr(args, option):

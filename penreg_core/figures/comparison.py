@@ -6,14 +6,25 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from penreg_core.analysis.resampling import Resampled
 from penreg_core.analysis.run import Model
 from penreg_core.common import Floats
-from penreg_core.figures.style import NEUTRAL, chart, colour_of, guide_line, literal, rows_axis
+from penreg_core.figures.style import (
+    NEUTRAL,
+    SYMBOLS,
+    Interval,
+    chart,
+    colour_of,
+    guide_line,
+    intervals,
+    literal,
+    rows_axis,
+)
 from penreg_core.report.wording import label
+from penreg_core.selection.bootstrap import percentile_interval
 from penreg_core.selection.comparison import FOCUS, MEAN, Comparison
 
 MOST_TERMS = 15
-_SYMBOLS = ("circle", "square", "triangle-up", "triangle-down", "cross", "x", "star", "pentagon")
 
 
 def errors(comparison: Comparison) -> go.Figure:
@@ -68,7 +79,7 @@ def coefficients(models: Sequence[Model], truth: Floats | None) -> go.Figure:
             marker={"color": model.penalty.colour, "size": 8, "symbol": symbol},
         )
         for model, coef, offset, symbol in zip(
-            models, per_sd, offsets, np.resize(_SYMBOLS, len(models)), strict=True
+            models, per_sd, offsets, np.resize(SYMBOLS, len(models)), strict=True
         )
     ]
     if truth is not None:
@@ -101,16 +112,18 @@ def coefficients(models: Sequence[Model], truth: Floats | None) -> go.Figure:
 
 
 def _intervals(rows: dict[str, tuple[float, float]], title: str, **layout: Any) -> go.Figure:
-    traces = [
-        go.Scatter(
-            x=[centre],
-            y=[row],
-            name=label(name),
-            mode="markers",
-            hovertemplate="%{x:.4g}",
-            marker={"color": colour_of(name), "size": 11},
-            error_x={"array": [margin], "color": colour_of(name), "thickness": 2, "width": 5},
-        )
-        for row, (name, (centre, margin)) in enumerate(rows.items())
+    marks = [
+        Interval(label(name), colour_of(name), centre, centre - margin, centre + margin)
+        for name, (centre, margin) in rows.items()
     ]
-    return chart(traces, title, height=300, yaxis=rows_axis(list(map(label, rows))), **layout)
+    return intervals(marks, title, **layout)
+
+
+def out_of_bag(result: Resampled) -> go.Figure:
+    errors, marks = result.bootstrap.errors, []
+    for name, each in zip(result.fits.by_name, errors.T, strict=False):
+        marks.append(
+            Interval(label(name), colour_of(name), each.mean(), *percentile_interval(each))
+        )
+    measure = "mean squared error" if result.fits.is_gaussian else "deviance"
+    return intervals(marks, f"Out-of-bag {measure}, with the middle 95% of resamples")

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
@@ -13,6 +13,7 @@ from penreg_core.selection.comparison import MEAN
 NEUTRAL = "#7A8794"
 ACCENT = "#2B7F9E"
 GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dash"}
+SYMBOLS = ("circle", "square", "triangle-up", "triangle-down", "cross", "x", "star", "pentagon")
 
 
 def colour_of(method: str) -> str:
@@ -62,6 +63,38 @@ def chart(
             **layout,
         },
     )
+
+
+class Interval(NamedTuple):
+    label: str
+    colour: str
+    centre: float
+    low: float
+    high: float
+
+
+def intervals(rows: Sequence[Interval], title: str, **layout: Any) -> go.Figure:
+    """A point with its interval on each row."""
+    traces = [
+        go.Scatter(
+            x=[centre],
+            y=[row],
+            name=literal(label),
+            mode="markers",
+            hovertemplate="%{x:.4g}",
+            marker={"color": colour, "size": 11},
+            error_x={
+                "array": [high - centre],
+                "arrayminus": [centre - low],
+                "color": colour,
+                "thickness": 2,
+                "width": 5,
+            },
+        )
+        for row, (label, colour, centre, low, high) in enumerate(rows)
+    ]
+    axis = rows_axis([row.label for row in rows])
+    return chart(traces, title, height=max(300, 90 + 26 * len(rows)), yaxis=axis, **layout)
 
 
 def guide_line(at: float, vertical: bool = False) -> dict[str, Any]:

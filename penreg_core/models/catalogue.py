@@ -1,5 +1,8 @@
 """Every penalty. One that is listed here is offered by every page and command."""
 
+from dataclasses import asdict
+from typing import Annotated, Any
+
 from penreg_core.errors import InputError
 from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.models.penalties import (
@@ -32,6 +35,31 @@ PENALTIES: dict[str, type[Penalty]] = {
         Unpenalised,
     )
 }
+DEFAULT_PENALTIES = ("huber", "ridge", "lasso", "elastic_net", "adaptive_lasso")
+
+
+class _ByName:
+    """In a saved file, a penalty is its name and its settings."""
+
+    @staticmethod
+    def __get_pydantic_core_schema__(*_: object) -> Any:
+        from pydantic import TypeAdapter
+        from pydantic_core import core_schema
+
+        def read(given: object) -> Penalty:
+            if not isinstance(given, dict):
+                return check_penalty(given)
+            settings = dict(given)
+            kind = type(check_penalty(settings.pop("name", None)))
+            return TypeAdapter(kind).validate_python(settings, extra="forbid")
+
+        write = core_schema.plain_serializer_function_ser_schema(
+            lambda penalty: {"name": penalty.name, **asdict(penalty)}
+        )
+        return core_schema.no_info_plain_validator_function(read, serialization=write)
+
+
+NamedPenalty = Annotated[Penalty, _ByName]
 
 
 def check_penalty(penalty: object) -> Penalty:

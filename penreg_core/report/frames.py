@@ -19,7 +19,7 @@ from penreg_core.selection.scores import SCORE_NAMES
 def true_coefficients(fits: Fits, truth: Mapping[str, float] | None) -> Floats | None:
     """In the order of the terms; None unless the terms are the simulated columns themselves."""
     names = fits.prepared.names
-    if truth is None or not fits.is_gaussian or any(name not in truth for name in names):
+    if truth is None or any(name not in truth for name in names):
         return None
     return np.array([truth[name] for name in names])
 

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from penreg_core.common import Floats, Ints, Progress, no_progress, portion
+from penreg_core.common import Floats, Ints, Progress, no_progress
 from penreg_core.errors import InputError
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.families import FAMILIES, Family
-from penreg_core.models.path import path_of
 from penreg_core.models.penalties import Huber, LeastSquares
 from penreg_core.models.penalty import Penalty
-from penreg_core.selection.cross_validation import Rule, tune
+from penreg_core.parallel import parallel_map
 from penreg_core.selection.folds import FoldPlan, other_rows
+from penreg_core.selection.procedure import Procedure
 from penreg_core.selection.scores import Discrimination, discrimination, pooled
-from penreg_core.selection.splits import Splits, held_out_error, rows_to_predict
+from penreg_core.selection.splits import held_out_error, rows_to_predict
 
 MEAN = "mean"
 FOCUS = Huber.name
@@ -105,10 +106,7 @@ def contenders(chosen: Sequence[Penalty]) -> list[Penalty]:
 def compare(
     data: Dataset,
     patients: Ints | None,
-    penalties: Sequence[Penalty],
-    lambdas: Floats | None,
-    rule: Rule,
-    inner: FoldPlan,
+    procedure: Procedure,
     outer: FoldPlan,
     progress: Progress = no_progress,
 ) -> Comparison:
@@ -119,46 +117,33 @@ def compare(
         raise InputError(
             f"Comparing methods needs at least {MIN_PATIENTS} patients; there are {n_patients}."
         )
-    events = data.family.events(data.y)
-    folds = outer.draw(n_rows, patients, events)
+    folds = outer.draw(n_rows, patients, data.family.events(data.y))
     held_out_sets = [rows for repeat in folds for rows in repeat]
-    tuned = [penalty for penalty in penalties if not isinstance(penalty, LeastSquares)]
-    errors: dict[str, list[float]] = {name: [] for name in (*(p.name for p in penalties), MEAN)}
-    sizes: dict[str, list[float]] = {name: [] for name in errors}
-    pairs: dict[str, list[Discrimination]] = {name: [] for name in errors}
+    results = []
+    work = partial(_outer_fold, data, patients, procedure)
+    for result in parallel_map(work, held_out_sets, data.X.size):
+        results.append(result)
+        progress(len(results) / len(held_out_sets))
+    errors, sizes, pairs = zip(*results, strict=True)
 
-    for number, held_out in enumerate(held_out_sets):
-        kept = other_rows(held_out, n_rows)
-        groups, strata = (None if each is None else each[kept] for each in (patients, events))
-        splits = Splits(data.take(kept), inner.draw(kept.size, groups, strata), is_inner=True)
-        share = portion(progress, number / len(held_out_sets), (number + 1) / len(held_out_sets))
-        fits = tune(splits, tuned, [lambdas] * len(tuned), rule, share)
-        chosen = [(fit.path, fit.index(rule)) for fit in fits]
-        for plain in (penalty for penalty in penalties if isinstance(penalty, LeastSquares)):
-            chosen.append((path_of(splits.whole, plain, np.zeros(1), splits.steps, 0, True), 0))
-
-        X = splits.steps(data.X[rows_to_predict(data, held_out)])
-        predicted = {MEAN: (np.full(len(X), splits.whole.baseline), 0)}
-        for path, index in chosen:
-            columns = path.steps.expand(X) if path.steps.expand else X
-            eta = columns @ path.coef[index] + path.intercept[index]
-            predicted[path.penalty.name] = (eta, int(np.count_nonzero(path.coef[index])))
-        scores = held_out_error(data, held_out, np.array([eta for eta, _ in predicted.values()]))
-        for (name, (eta, size)), error in zip(predicted.items(), scores, strict=True):
-            errors[name].append(error)
-            sizes[name].append(size)
-            pairs[name].append(
-                discrimination(data, held_out, eta if len(eta) == held_out.size else eta[held_out])
-            )
-
-    weights = data.row_weights
-    shares = np.array([weights[rows].sum() for rows in held_out_sets])
+    names = [*(penalty.name for penalty in procedure.penalties), MEAN]
+    shares = np.array([data.row_weights[rows].sum() for rows in held_out_sets])
     return Comparison(
-        {name: np.array(values) for name, values in errors.items()},
-        {name: np.array(values) for name, values in sizes.items()},
+        dict(zip(names, np.transpose(errors), strict=True)),
+        dict(zip(names, np.transpose(sizes), strict=True)),
         shares / shares.sum(),
         len(folds[0]),
         len(folds),
         data.family,
-        {name: pooled(data.family, parts) for name, parts in pairs.items()},
+        {name: pooled(data.family, [fold[k] for fold in pairs]) for k, name in enumerate(names)},
     )
+
+
+def _outer_fold(
+    data: Dataset, patients: Ints | None, procedure: Procedure, held_out: Ints
+) -> tuple[Floats, list[int], list[Discrimination]]:
+    trained = procedure.train_on(data, patients, other_rows(held_out, len(data.y)))
+    eta = trained.linear_predictors(data.X[rows_to_predict(data, held_out)])
+    own = eta if eta.shape[1] == held_out.size else eta[:, held_out]
+    pairs = [discrimination(data, held_out, each) for each in own]
+    return held_out_error(data, held_out, eta), trained.sizes, pairs

@@ -1,4 +1,4 @@
-"""One synthetic data set with known coefficients."""
+"""A population with known coefficients, and synthetic samples from it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,22 +7,30 @@ import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
+from penreg_core.models.families import FAMILIES
 from penreg_core.tables import limits
 
 PATTERNS = {
     "sparse": "A few real effects, the rest zero",
     "dense": "Many small effects",
     "mixed": "A few large among many small",
-    "grouped": "Runs of equal effects",
+    "grouped": "Whole blocks of five, or nothing",
+    "piecewise": "Runs of equal effects",
     "none": "No effects: pure noise",
+    "typed": "Typed values or runs",
 }
+COUNTED_PATTERNS = ("sparse", "mixed", "grouped")  # those that take a number of effects
 STRUCTURES = {
     "independent": "Independent",
-    "ar1": "Neighbours correlated",
+    "ar1": "Neighbours correlated, AR(1)",
     "blocks": "Correlated blocks of five",
     "condition": "A set condition number",
+    "paper": "A set condition number, unscaled (the paper)",
 }
-_BLOCK = 5
+NOISES = {"normal": "Normal", "heavy": "Heavy-tailed (Student t, 3 df)"}
+BLOCK = 5
+_LARGEST_SIGNAL = {"binomial": 50.0, "poisson": 3.0, "cox": 20.0}
+_LARGEST_SVD = 4_000_000
 
 
 class Sample(NamedTuple):
@@ -33,7 +41,11 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Scenario:
-    """y = X coef + normal noise. Predictors are normal, with a variance of one on average."""
+    """The linear predictor is X coef, with no intercept.
+
+    Predictors are normal, with a variance of one on average unless the structure is the paper's.
+    The seed fixes the coefficients for every replicate, so that bias has a meaning.
+    """
 
     n_rows: int = 100
     n_features: int = 30
@@ -43,59 +55,143 @@ class Scenario:
     correlation: float = 0.5
     condition_number: float = 100.0
     seed: int = 1
+    coefficients: tuple[float, ...] = ()  # for the pattern "typed"
+    n_effects: int | None = None  # the real or the large ones; None: up to five
+    noise: str = "normal"
+    family: str = "gaussian"
+    signal_sd: float = 1.0  # a pattern is scaled to this, where the outcome is not a number
+    paper_rows: int = 100  # of the matrix whose cross-products are the population's covariance
 
     def __post_init__(self) -> None:
         limits.check_shape(self.n_rows, self.n_features, "simulation")
+        is_typed = self.pattern == "typed"
         for is_valid, rule in (
+            (not is_typed or self.coefficients, "coefficients, such as 3, 1.5, 0×6"),
             (self.n_rows >= 5 and self.n_features >= 1, "at least 5 rows and 1 predictor"),
             (self.pattern in PATTERNS, f"a pattern among {', '.join(PATTERNS)}"),
             (self.structure in STRUCTURES, f"a structure among {', '.join(STRUCTURES)}"),
+            (self.noise in NOISES, f"a noise among {', '.join(NOISES)}"),
+            (self.family in FAMILIES, f"a family among {', '.join(FAMILIES)}"),
+            (not is_typed or len(self.coefficients) == self.n_features, "one value a predictor"),
+            (all(abs(each) < 1e12 for each in self.coefficients), "coefficients below 1e12"),
+            (0 <= (self.n_effects or 0) <= self.n_features, "no more effects than predictors"),
             (0 <= self.noise_sd < 1e12, "a noise SD of zero or more"),
-            (self.noise_sd > 0 or self.pattern != "none", "effects, noise, or both"),
+            (0 <= self.signal_sd < 1e12, "a signal SD of zero or more"),
             (0 <= self.correlation < 1, "a correlation from 0 up to, but not including, 1"),
             (1 <= self.condition_number <= 1e8, "a condition number from 1 to 100,000,000"),
+            (self.seed >= 0, "a seed of zero or more"),
+            (
+                self.structure != "paper" or 2 <= self.paper_rows <= _LARGEST_SVD / self.n_features,
+                f"a paper's matrix of at least 2 rows and at most {_LARGEST_SVD:,} cells",
+            ),
         ):
             if not is_valid:
                 raise InputError(f"A simulation needs {rule}.")
+        signal = self._signal_of(self.coef)
+        if self.family == "gaussian" and not (signal or self.noise_sd):
+            raise InputError("A simulation needs effects, noise, or both.")
+        if signal > (largest := _LARGEST_SIGNAL.get(self.family, np.inf)) * (1 + 1e-9):
+            raise InputError(
+                f"The true {FAMILIES[self.family].scale_name} would have an SD of {signal:.3g}; "
+                f"the limit for this kind of outcome is {largest:g}. Use smaller effects."
+            )
 
-    def draw(self) -> Sample:
-        generator = np.random.default_rng(self.seed)
-        X, coef = self._predictors(generator), self._coefficients(generator)
-        return Sample(X, X @ coef + self.noise_sd * generator.standard_normal(self.n_rows), coef)
+    @property
+    def coef(self) -> Floats:
+        if self.pattern == "typed":
+            return np.array(self.coefficients, dtype=float)
+        coef = self._pattern(np.random.default_rng(self.seed))
+        if self.family != "gaussian" and coef.any():
+            coef *= self.signal_sd / self._signal_of(coef)
+        return coef
 
-    def _predictors(self, generator: np.random.Generator) -> Floats:
-        columns = generator.standard_normal((self.n_features, self.n_rows))
+    @property
+    def typical_sd(self) -> float:
+        """Of a predictor."""
+        if self.structure != "paper":
+            return 1.0
+        singular = np.linspace(self.condition_number, 1, min(self.paper_rows, self.n_features))
+        return float(np.linalg.norm(singular) / np.sqrt(self.paper_rows * self.n_features))
+
+    def generator(self, replicate: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(replicate,)))
+
+    def draw(self, replicate: int = 0, extra_rows: int = 0) -> Sample:
+        """`extra_rows` more come from the same population, to test on."""
+        generator, coef = self.generator(replicate), self.coef
+        X = self._predictors(generator, self.n_rows + extra_rows)
+        return Sample(X, self._outcome(generator, X @ coef), coef)
+
+    def _predictors(self, generator: np.random.Generator, n_rows: int) -> Floats:
+        if self.structure == "paper":
+            matrix = self.paper_matrix(generator)
+            return generator.standard_normal((n_rows, len(matrix))) @ matrix / np.sqrt(len(matrix))
+        columns: Floats = generator.standard_normal((self.n_features, n_rows))
         rho = self.correlation
         if self.structure == "ar1":
             for j in range(1, self.n_features):
                 columns[j] = rho * columns[j - 1] + np.sqrt(1 - rho**2) * columns[j]
         elif self.structure == "blocks":
-            for start in range(0, self.n_features, _BLOCK):
-                block = columns[start : start + _BLOCK]
+            for start in range(0, self.n_features, BLOCK):
+                block = columns[start : start + BLOCK]
                 block *= np.sqrt(1 - rho)
-                block += np.sqrt(rho) * generator.standard_normal(self.n_rows)
+                block += np.sqrt(rho) * generator.standard_normal(n_rows)
         elif self.structure == "condition":
-            # Evenly spaced singular values, as in Hbid et al., of the centred columns.
-            rank = min(self.n_features, self.n_rows - 1)
             columns -= columns.mean(axis=1, keepdims=True)
-            left, _, right = np.linalg.svd(columns, full_matrices=False)
-            singular = np.linspace(self.condition_number, 1, rank)
-            singular *= np.sqrt(columns.size) / np.linalg.norm(singular)
-            columns = (left[:, :rank] * singular) @ right[:rank]
-        return columns.T
+            columns = self._conditioned(columns, min(self.n_features, n_rows - 1))
+            columns *= np.sqrt(columns.size) / np.linalg.norm(columns)
+        return np.ascontiguousarray(columns.T)
 
-    def _coefficients(self, generator: np.random.Generator) -> Floats:
+    def paper_matrix(self, generator: np.random.Generator) -> Floats:
+        normal = generator.standard_normal((self.paper_rows, self.n_features))
+        return self._conditioned(normal, min(normal.shape))
+
+    def _conditioned(self, matrix: Floats, rank: int) -> Floats:
+        """With evenly spaced singular values from the condition number down to 1."""
+        left, _, right = np.linalg.svd(matrix, full_matrices=False)
+        return (left[:, :rank] * np.linspace(self.condition_number, 1, rank)) @ right[:rank]
+
+    def _outcome(self, generator: np.random.Generator, eta: Floats) -> Floats:
+        if self.family == "binomial":
+            return (generator.logistic(size=eta.size) < eta).astype(float)
+        if self.family == "poisson":
+            return generator.poisson(np.exp(np.minimum(eta, 30.0))).astype(float)
+        if self.family == "cox":
+            event = generator.exponential(np.exp(-eta))
+            censoring = generator.exponential(2.5, eta.size)  # about three in ten come first
+            return np.column_stack([np.minimum(event, censoring), event <= censoring])
+        if self.noise == "heavy":
+            return eta + self.noise_sd / np.sqrt(3) * generator.standard_t(3, eta.size)
+        return eta + self.noise_sd * generator.standard_normal(eta.size)
+
+    def _pattern(self, generator: np.random.Generator) -> Floats:
         size = self.n_features
-        few = np.unique(np.linspace(0, size - 1, min(5, (size + 2) // 3)).astype(int))
-        signs = np.resize([1.0, -1.0], few.size)
-        coef = np.zeros(size)
+        count = min(5, (size + 2) // 3) if self.n_effects is None else self.n_effects
+        few = np.linspace(0, size - 1, count).round().astype(int)
+        signs, coef = np.resize([1.0, -1.0], count), np.zeros(size)
         if self.pattern == "sparse":
-            coef[few] = signs * np.linspace(3, 1, few.size)
+            coef[few] = signs * np.linspace(3, 1, count)
         elif self.pattern == "dense":
             coef = 0.5 * generator.standard_normal(size)
         elif self.pattern == "mixed":
             coef = 0.3 * generator.standard_normal(size)
             coef[few] = 4 * signs
         elif self.pattern == "grouped":
+            blocks = np.linspace(0, (size - 1) // BLOCK, -(-count // BLOCK)).round()
+            coef = np.isin(np.arange(size) // BLOCK, blocks) * generator.uniform(0.5, 1.5, size)
+        elif self.pattern == "piecewise":
             coef = np.array([1.0, 0.0, -1.0, 0.0])[np.arange(size) * 4 // size]
         return coef
+
+    def _signal_of(self, coef: Floats) -> float:
+        """The SD of X coef; on average over the designs, where the covariance is itself drawn."""
+        variance, rho = float(coef @ coef), self.correlation
+        if self.structure == "ar1":
+            carried = 0.0
+            for value in coef.tolist():
+                variance += 2 * value * carried
+                carried = rho * (carried + value)
+        elif self.structure == "blocks":
+            sums = np.bincount(np.arange(coef.size) // BLOCK, coef)
+            variance = (1 - rho) * variance + rho * float(sums @ sums)
+        return self.typical_sd * float(np.sqrt(max(variance, 0.0)))

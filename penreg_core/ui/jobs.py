@@ -3,7 +3,8 @@
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import Any
 
 from penreg_core.common import Progress
@@ -22,10 +23,13 @@ class _Cancelled(Exception):
 
 
 class Job:
-    """`key` is whatever the result depends on. Exactly one of result and error is set when done."""
+    """`key` is whatever the result depends on.
+
+    Work that is a generator yields its results so far, each with the `fraction` that is done.
+    """
 
     def __init__(self, key: object, work: Callable[[Progress], Any]) -> None:
-        self.key = key
+        self.key, self.work = key, work
         self.fraction = 0.0
         self.result: Any = None
         self.error: str | None = None
@@ -45,7 +49,13 @@ class Job:
         try:
             with _running:
                 self._report(0.0)
-                self.result = work(self._report)
+                result = work(self._report)
+                if not isinstance(result, Generator):
+                    self.result = result
+                    return
+                with closing(result):
+                    for self.result in result:
+                        self._report(self.result.fraction)
         except _Cancelled:
             pass
         except Exception as error:

@@ -23,6 +23,7 @@ from penreg_core.ui.tuning_panel import criteria_charts, parameter_chart
 from penreg_core.ui.widgets import (
     bullets,
     download,
+    has_job,
     in_background,
     literal,
     say,
@@ -174,7 +175,6 @@ def _mathematics(fits: Fits, model: Model) -> None:
 
 
 def _exactness(fits: Fits, model: Model, key: object) -> None:
-    space = workspace()
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             clicked = st.button("Check with CVXPY", icon=":material/verified:")
@@ -182,7 +182,7 @@ def _exactness(fits: Fits, model: Model, key: object) -> None:
                 f"This fit meets its optimality conditions to {model.violation:.0e} (the limit is "
                 "1e-07). CVXPY can solve the same problem independently."
             )
-        if clicked or ("cvxpy" in space.jobs and space.jobs["cvxpy"].key == key):
+        if clicked or has_job("cvxpy", key):
             check = in_background(
                 "cvxpy",
                 key,

@@ -8,19 +8,25 @@ from streamlit.navigation.page import StreamlitPage
 from penreg_core.analysis.sources import EXAMPLES, Source
 from penreg_core.errors import PenRegError
 from penreg_core.locations import app_folder
+from penreg_core.parallel import scheduler_address
 from penreg_core.report.data_sentences import event_name
 from penreg_core.tables.design import Design
 from penreg_core.ui.jobs import explain
 from penreg_core.ui.widgets import literal
 from penreg_core.ui.workspace import Workspace, workspace
 
-PAGES = {
-    "home": "PenReg",
-    "data": "Data",
-    "fit": "Fit",
-    "collinearity": "Collinearity",
-    "compare": "Compare",
+SECTIONS = {
+    "": {
+        "home": "PenReg",
+        "data": "Data",
+        "fit": "Fit",
+        "collinearity": "Collinearity",
+        "compare": "Compare",
+        "bootstrap": "Bootstrap",
+    },
+    "Simulate": {"study": "Study", "paper": "Paper"},
 }
+PAGES = {name: title for pages in SECTIONS.values() for name, title in pages.items()}
 _ICON = str(Path(__file__).with_name("icon.svg"))
 _ROUTED = "routed"
 _STYLE = """<style>
@@ -35,6 +41,8 @@ def run() -> None:
     page = _navigation()
     st.logo(_ICON, size="large")
     st.html(_STYLE)
+    if scheduler_address() and page.title != PAGES["home"]:
+        st.caption(f":material/lan: {privacy_promise()}")
     try:
         page.run()
     except Exception as error:
@@ -46,11 +54,12 @@ def show_error(error: Exception) -> bool:
     return True
 
 
-def enter() -> Workspace:
+def enter(is_simulating: bool = False) -> Workspace:
     """Every page starts here. On a cold server, a deep link runs the page without app.py."""
     if _ROUTED not in st.session_state:
         _navigation()
         st.rerun()
+    workspace().is_simulating = is_simulating
     return workspace()
 
 
@@ -58,8 +67,17 @@ def path_of(page: str) -> str:
     return f"pages/{page}.py"
 
 
-def open_example() -> None:
-    workspace().load(EXAMPLES["stroke_soop"].load())
+def open_example(name: str = "stroke_soop") -> None:
+    workspace().load(EXAMPLES[name].load())
+
+
+def privacy_promise() -> str:
+    if address := scheduler_address():
+        return literal(
+            f"PenReg was started with the cluster at {address}: comparisons and resampling send "
+            "your rows there."
+        )
+    return "Your data stay on this computer. Nothing is sent anywhere or saved."
 
 
 def heading(title: str, purpose: str) -> None:
@@ -103,8 +121,11 @@ def footer(source: Source, next_page: str | None = None, label: str = "") -> Non
 def _navigation() -> StreamlitPage:
     # Without a local icon, the browser would fetch one from the internet.
     st.set_page_config(page_icon=_ICON, layout="wide")
-    pages = [
-        st.Page(app_folder() / path_of(name), title=title, default=name == "home")
-        for name, title in PAGES.items()
-    ]
+    pages = {
+        section: [
+            st.Page(app_folder() / path_of(name), title=title, default=name == "home")
+            for name, title in titles.items()
+        ]
+        for section, titles in SECTIONS.items()
+    }
     return st.navigation(pages, position="top")

@@ -5,13 +5,12 @@ from typing import Any
 import streamlit as st
 
 from penreg_core.analysis.settings import (
-    DEFAULT_PENALTIES,
     LAMBDA_RANGE_POINTS,
     Settings,
     parse_grid,
 )
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES
 from penreg_core.models.penalties import (
     Huber,
     LeastSquares,
@@ -57,10 +56,12 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
         if nested:
             st.caption("Huber, no penalty and the mean alone always take part.")
         names = [name for name in PENALTIES if name in names or (nested and name == Huber.name)]
-        typed = {"λ": _grid("λ", "penalty strength", "A larger λ shrinks the coefficients more.")}
+        typed = {
+            "λ": grid_input("λ", "penalty strength", "A larger λ shrinks the coefficients more.")
+        }
         if Huber.name in names:
             about = "Huber's threshold, in units of the coefficients per SD of a predictor."
-            typed[Huber.name] = _grid("σ", "Huber's threshold", about)
+            typed[Huber.name] = grid_input("σ", "Huber's threshold", about)
         options = {}
         others = [
             name
@@ -72,7 +73,7 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
             for name in reversed(others):
                 if parameter := PENALTIES[name].parameter:
                     about = f"{label(name)}'s {parameter.meaning}: {parameter.allowed}."
-                    typed[name] = _grid(parameter.symbol, label(name).lower(), about)
+                    typed[name] = grid_input(parameter.symbol, label(name).lower(), about)
                 if name in OPTIONS:
                     options[name] = OPTIONS[name](design)
         rule = st.selectbox(
@@ -89,7 +90,7 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
         plan, outer = _cross_validation(nested)
     try:
         penalties = tuple(
-            _penalty(name, typed.get(name, ""), options.get(name, {})) for name in names
+            typed_penalty(name, typed.get(name, ""), options.get(name, {})) for name in names
         )
         lambdas = parse_grid(typed["λ"], "λ", LAMBDA_RANGE_POINTS)
         return Settings(columns, penalties, lambdas, plan, rule, **outer)
@@ -98,12 +99,11 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
         st.stop()
 
 
-def _grid(symbol: str, subject: str, about: str) -> str:
+def grid_input(symbol: str, subject: str, about: str, **state: Any) -> str:
     text = st.text_input(
         f"{symbol} grid ({subject})",
         placeholder="Automatic",
-        key=f"grid {symbol}",
-        **KEPT,
+        **(state or {"key": f"grid {symbol}", **KEPT}),
         help=f"{about} {_GRID_HELP}",
     )
     try:
@@ -116,7 +116,7 @@ def _grid(symbol: str, subject: str, about: str) -> str:
     return text
 
 
-def _penalty(name: str, typed: str, chosen: dict[str, Any]) -> Penalty:
+def typed_penalty(name: str, typed: str, chosen: dict[str, Any]) -> Penalty:
     kind = PENALTIES[name]
     options = dict(chosen)
     if kind.parameter:

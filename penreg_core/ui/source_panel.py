@@ -7,15 +7,15 @@ import streamlit as st
 
 from penreg_core.analysis.sources import EXAMPLES, simulated
 from penreg_core.errors import PenRegError
-from penreg_core.simulation.scenario import PATTERNS, STRUCTURES, Scenario
-from penreg_core.tables import limits
+from penreg_core.parallel import scheduler_address
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS
 from penreg_core.tables.table import TEXT, WORKBOOK
-from penreg_core.ui.widgets import KEPT, bound, bullets, literal, say
+from penreg_core.ui.scenario_panel import scenario_panel
+from penreg_core.ui.widgets import IN_ADDRESS, bound, bullets, literal, say
 from penreg_core.ui.workspace import Upload, Workspace
 
 UPLOAD, PASTE, EXAMPLE, SIMULATE = "Upload a file", "Paste cells", "Use an example", "Simulate"
-SOURCE_KEY = "source kind"
+SOURCE_KEY = "source"
 _ENCODINGS = {
     "utf_8": "UTF-8",
     "utf_16": "UTF-16",
@@ -36,14 +36,14 @@ _ENCODINGS = {
 
 
 def source_panel(space: Workspace) -> None:
-    st.session_state.setdefault(SOURCE_KEY, UPLOAD)
     kind = st.segmented_control(
         "Where the data come from",
         [UPLOAD, PASTE, EXAMPLE, SIMULATE],
+        default=UPLOAD,
         required=True,
         key=SOURCE_KEY,
         label_visibility="collapsed",
-        **KEPT,
+        **IN_ADDRESS,
     )
     {UPLOAD: _uploader, PASTE: _paste, EXAMPLE: _examples, SIMULATE: _simulation}[kind](space)
     if space.upload is None:
@@ -64,7 +64,7 @@ def _uploader(space: Workspace) -> None:
 
     st.file_uploader(
         "CSV or text, Excel, .ods, SPSS, Stata, SAS or Parquet, with one row for each patient or "
-        "visit. It stays on this computer.",
+        f"visit.{'' if scheduler_address() else ' It stays on this computer.'}",
         key="file",
         on_change=take,
     )
@@ -88,53 +88,11 @@ def _examples(space: Workspace) -> None:
 
 
 def _simulation(space: Workspace) -> None:
-    default = Scenario()
-    size, effects, links = st.columns(3)
-    given: dict[str, Any] = {
-        "n_rows": size.number_input(
-            "Rows (n)", 5, limits.MAX_ROWS, default.n_rows, key="n", **KEPT
-        ),
-        "n_features": size.number_input(
-            "Predictors (p)", 1, limits.MAX_COLUMNS, default.n_features, key="p", **KEPT
-        ),
-        "pattern": effects.selectbox(
-            "True coefficients",
-            list(PATTERNS),
-            format_func=PATTERNS.__getitem__,
-            key="pattern",
-            **KEPT,
-        ),
-        "noise_sd": effects.number_input(
-            "Noise SD", 0.0, 1e6, default.noise_sd, 0.5, "%g", key="noise", **KEPT
-        ),
-        "structure": links.selectbox(
-            "Predictors are", list(STRUCTURES), 1, STRUCTURES.__getitem__, key="structure", **KEPT
-        ),
-    }
-    if given["structure"] == "condition":
-        given["condition_number"] = links.number_input(
-            "Condition number",
-            1.0,
-            1e8,
-            default.condition_number,
-            10.0,
-            "%g",
-            key="condition",
-            **KEPT,
-        )
-    elif given["structure"] != "independent":
-        given["correlation"] = links.slider(
-            "Correlation", 0.0, 0.99, default.correlation, key="correlation", **KEPT
-        )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        given["seed"] = st.number_input(
-            "Seed", 0, 10**9, default.seed, key="simulation seed", width=160, **KEPT
-        )
-        clicked = st.button("Generate synthetic data", type="primary")
-    if clicked:
+    scenario = scenario_panel()
+    if st.button("Generate synthetic data", type="primary"):
         try:
             with st.spinner("Generating…"):
-                space.load(simulated(Scenario(**given)))
+                space.load(simulated(scenario()))
         except PenRegError as error:
             st.error(literal(str(error)))
 

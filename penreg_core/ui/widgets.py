@@ -1,7 +1,7 @@
 """Small pieces that every page uses."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -18,6 +18,8 @@ from penreg_core.ui.workspace import workspace
 Result = TypeVar("Result")
 
 KEPT: dict[str, Any] = {"persist_state": "session"}  # a widget's value survives changing page
+# Only for lessons and simulations: nothing from an uploaded file may enter the address.
+IN_ADDRESS: dict[str, Any] = {"bind": "query-params", **KEPT}
 _PATIENCE = 0.5  # seconds; quicker work shows no progress bar
 _CHART_CONFIG = {
     "displaylogo": False,
@@ -42,9 +44,15 @@ def bullets(lines: Iterable[str]) -> None:
         st.markdown(text)
 
 
+def show_verdict(title: str, verdict: str, method: str) -> None:
+    with st.container(border=True, key="verdict"):
+        st.caption(title)
+        st.subheader(literal(verdict))
+        st.caption(literal(method))
+
+
 def show_chart(title: str, figure: go.Figure, sentence: str) -> None:
-    source = workspace().source
-    if source and source.is_synthetic:
+    if workspace().shows_synthetic:
         label_synthetic(figure)
     st.markdown(f"#### {title}", anchors=False)
     st.plotly_chart(figure, config=_CHART_CONFIG, key=f"chart {title}", alt=title)
@@ -63,8 +71,7 @@ def show_table(frame: pd.DataFrame, file_name: str | None = None, digits: int = 
 
 
 def download(frame: pd.DataFrame, file_name: str) -> None:
-    source = workspace().source
-    origin = "synthetic" if source and source.is_synthetic else ""
+    origin = "synthetic" if workspace().shows_synthetic else ""
     st.download_button(
         "Download as CSV",
         lambda: to_csv(frame, origin),
@@ -89,33 +96,71 @@ def in_background(
 
     A result for any other key is dropped, so a stale one cannot be shown.
     """
+    job = _job_for(name, key, work)
+    if not (job.done.is_set() or job.cancelled):
+        st.fragment(_show_progress, run_every=0.3)(job, name, label)
+        return None
+    _show_mishap(job, name)
+    result: Result | None = None if job.cancelled else job.result
+    return result
+
+
+def live(
+    name: str,
+    key: object,
+    label: str,
+    work: Callable[[], Iterator[Result]],
+    draw: Callable[[Result], None],
+) -> None:
+    """Draws the results so far as they arrive. Those of a cancelled job stay."""
+    job = _job_for(name, key, lambda _: work())
+    is_waiting = not (job.done.is_set() or job.cancelled)
+
+    @st.fragment(run_every=1.0 if is_waiting else None)
+    def show() -> None:
+        with st.container():  # always there, so that the charts keep their place
+            if is_waiting:
+                _show_progress(job, name, label)
+            else:
+                _show_mishap(job, name)
+        if job.result is not None and not job.error:
+            draw(job.result)
+
+    show()
+
+
+def has_job(name: str, key: object) -> bool:
+    job = workspace().jobs.get(name)
+    return job is not None and job.key == key
+
+
+def _job_for(name: str, key: object, work: Callable[[Progress], object]) -> Job:
     jobs = workspace().jobs
-    job = jobs.get(name)
-    if job is None or job.key != key:
-        if job:
-            job.cancel()
-        job = jobs[name] = Job(key, work)
-        job.done.wait(_PATIENCE)
+    if not has_job(name, key):
+        if name in jobs:
+            jobs[name].cancel()
+        jobs[name] = Job(key, work)
+        jobs[name].done.wait(_PATIENCE)
+    return jobs[name]
+
+
+def _show_mishap(job: Job, name: str) -> None:
     if job.cancelled:
-        st.info("Cancelled. Change a setting, or run it again.")
-        st.button("Run again", key=f"again {name}", on_click=jobs.__delitem__, args=(name,))
-    elif not job.done.is_set():
-        _show_progress(job, name, label)
+        kept = f" What follows is from {job.fraction:.0%} of the work." * (job.result is not None)
+        st.info(f"Cancelled. Change a setting, or run it again.{kept}")
+        if st.button("Run again", key=f"again {name}"):
+            workspace().jobs[name] = Job(job.key, job.work)
+            st.rerun()
     elif job.error:
         st.error(literal(job.error))
-    else:
-        result: Result = job.result
-        return result
-    return None
 
 
-@st.fragment(run_every=0.3)
 def _show_progress(job: Job, name: str, label: str) -> None:
     if job.done.is_set() or job.cancelled:
         st.rerun()
     first_time = (
         "Preparing the solvers for this computer. This happens once, and takes under a minute."
     )
-    with st.container(border=True):
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.progress(job.fraction, first_time if is_compiling() else f"{label}… {job.fraction:.0%}")
         st.button("Cancel", key=f"cancel {name}", on_click=job.cancel)

@@ -15,6 +15,8 @@ from penreg_core.tables.roles import ColumnChoices
 from penreg_core.tables.table import Reading, read_table
 from penreg_core.ui.jobs import Job
 
+_OWN_DATA = {"study", "paper"}  # jobs that outlive a change of data
+
 
 @dataclass
 class Upload:
@@ -36,21 +38,34 @@ class Workspace:
         self.upload: Upload | None = None
         self.source: Source | None = None
         self.choices: ColumnChoices | None = None
+        self.loads = 0  # how many tables were loaded; it keys widgets that name their columns
         self.revision = 0  # changes when the columns table has to forget its edits
         self.jobs: dict[str, Job] = {}
         self.method = ""  # the one shown on the Fit page
         self.picked: tuple[object, int] | None = None  # a fit, and the λ chosen on its chart
+        self.is_simulating = False  # whether the page on view makes its own data
         self._remembered: dict[str, tuple[object, Any]] = {}
         weakref.finalize(self, _cancel_all, self.jobs)
 
+    @property
+    def shows_synthetic(self) -> bool:
+        return self.is_simulating or bool(self.source and self.source.is_synthetic)
+
     def load(self, source: Source, choices: ColumnChoices | None = None) -> None:
-        _cancel_all(self.jobs)
+        for name in self.jobs.keys() - _OWN_DATA:
+            self.jobs.pop(name).cancel()
         self._remembered.clear()
+        self.loads += 1
         self.source, self.picked = source, None
         if self.upload and self.upload.source is not source:
             self.upload = None
         default = source.default_choices(source.outcomes[0]) if source.outcomes else None
         self.choose(choices or default)
+
+    def abandon(self, name: str) -> None:
+        """Stop a job whose settings have changed. A finished one stays, for a change back."""
+        if name in self.jobs and not self.jobs[name].done.is_set():
+            self.jobs.pop(name).cancel()
 
     def choose(self, choices: ColumnChoices | None) -> None:
         self.choices = choices

@@ -11,6 +11,7 @@ from penreg_core.models.dataset import make_dataset
 from penreg_core.report.verdict import verdict
 from penreg_core.selection.comparison import Comparison, compare
 from penreg_core.selection.folds import FoldPlan, other_rows
+from penreg_core.selection.procedure import Procedure
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.tables.design import build_design
 
@@ -30,9 +31,8 @@ def made_up(**levels):
 def test_outer_errors_equal_nested_cross_validation_by_hand():
     X, y = problem(1, 50, 5)
     inner, outer = FoldPlan(3), FoldPlan(5, seed=2)
-    result = compare(
-        make_dataset(X, y), None, [Huber(), Lasso(), LeastSquares()], None, "1se", inner, outer
-    )
+    procedure = Procedure((Huber(), Lasso(), LeastSquares()), None, "1se", inner)
+    result = compare(make_dataset(X, y), None, procedure, outer)
     for fold, test in enumerate(outer.draw(50)[0]):
         train = other_rows(test, 50)
         for name in ("huber", "lasso", "least_squares"):

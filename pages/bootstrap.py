@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import streamlit as st
+
+from penreg_core.analysis.resampling import DEFAULT_REPLICATES, ByOutcome, run_bootstrap
+from penreg_core.figures.comparison import out_of_bag
+from penreg_core.report import bootstrap as words
+from penreg_core.selection.bootstrap import MAX_REPLICATES
+from penreg_core.tables.roles import MISSING_METHODS
+from penreg_core.ui import navigation
+from penreg_core.ui.settings_panel import settings_panel
+from penreg_core.ui.widgets import (
+    KEPT,
+    bound,
+    bullets,
+    download,
+    has_job,
+    literal,
+    live,
+    show_chart,
+    show_table,
+)
+
+space = navigation.enter()
+navigation.heading(
+    "Bootstrap",
+    "The analysis of Hbid et al. (2020), for your data: each method's coefficients and error over "
+    "many resamples of the patients, for one outcome or several.",
+)
+source, design = navigation.require_design(space)
+if source.about:
+    st.caption(literal(source.about))
+assert space.choices is not None
+settings = settings_panel(space.choices, design)
+choices = settings.columns
+
+with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    own = (design.outcome, *design.kind.companions)
+    others = st.multiselect(
+        "More outcomes",
+        [name for name in source.outcome_options() if name not in own],
+        key=f"more outcomes {space.loads} {design.outcome}",
+        placeholder="None",
+        help="Each gets the same predictors, and none is used to predict another.",
+        width=380,
+        **KEPT,
+    )
+    st.selectbox(
+        "Missing predictors",
+        MISSING_METHODS,
+        format_func=MISSING_METHODS.__getitem__,
+        help="The paper used multiple imputation. This is the Data page's setting.",
+        width=230,
+        **bound("gaps", choices.missing, lambda how: space.choose(replace(choices, missing=how))),
+    )
+    replicates = st.number_input(
+        "Resamples", 20, MAX_REPLICATES, DEFAULT_REPLICATES, 100, key="resamples", width=150, **KEPT
+    )
+    clicked = st.button("Run the bootstrap", type="primary", icon=":material/play_arrow:")
+
+
+def draw(so_far: ByOutcome) -> None:
+    brackets = st.segmented_control(
+        "In brackets", ["SD", "95% interval"], default="SD", required=True, key="brackets", **KEPT
+    )
+    for number, result in enumerate(so_far.outcomes, start=1):
+        if result.bootstrap.replicates < 2:
+            continue
+        st.subheader(literal(result.fits.design.outcome))
+        coefficients = words.coefficient_frame(result, settings.rule)
+        if len(coefficients):
+            wide = words.side_by_side(coefficients, with_intervals=brackets != "SD")
+            is_part = len(wide) < coefficients["Term"].nunique()
+            st.markdown(
+                f"Coefficients fitted to all the rows, with the bootstrap {brackets} in brackets."
+                + f" These are the {len(wide)} terms kept most often; the file has all." * is_part
+            )
+            show_table(wide)
+            download(coefficients, f"bootstrap_coefficients_{number}")
+        title = "Out-of-bag error" + f" (outcome {number})" * bool(others)
+        show_chart(title, out_of_bag(result), words.error_sentence(result))
+        show_table(words.error_frame(result).drop(columns="Outcome"), f"bootstrap_errors_{number}")
+        bullets(words.method_sentences(result))
+    bullets(words.HOW_TO_READ)
+
+
+key = (settings, others, replicates)
+if clicked or has_job("bootstrap", key):
+    live(
+        "bootstrap",
+        key,
+        "Refitting every method to each resample",
+        lambda: run_bootstrap(source.table, settings, others, replicates),
+        draw,
+    )
+else:
+    space.abandon("bootstrap")
+navigation.footer(source)

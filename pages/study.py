@@ -1,0 +1,40 @@
+import streamlit as st
+
+from penreg_core.analysis.storage import STUDY_FILE
+from penreg_core.simulation.running import run
+from penreg_core.ui import navigation
+from penreg_core.ui.study_panel import study_panel
+from penreg_core.ui.study_results import study_results
+from penreg_core.ui.widgets import has_job, live
+
+space = navigation.enter(is_simulating=True)
+navigation.heading(
+    "Study",
+    "Draw many synthetic data sets whose truth is known, and see which penalty wins, and why.",
+)
+study = study_panel()
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    clicked = st.button("Run the study", type="primary", icon=":material/play_arrow:")
+    st.download_button(
+        "Download its settings",
+        lambda: STUDY_FILE.write(study),
+        "study.json",
+        "application/json",
+        on_click="ignore",
+        icon=":material/download:",
+        help="`penreg simulate study.json` runs it from the command line, and resumes if stopped.",
+    )
+    st.caption("The page's address holds these settings too, so you can share it.")
+
+if clicked or has_job("study", study):
+    live(
+        "study",
+        study,
+        f"Fitting {study.replicates * len(study.scenarios):,} data sets",
+        lambda: run(study),
+        lambda results: study_results(study, results),
+    )
+elif "study" in space.jobs:
+    space.abandon("study")
+    st.info("The settings have changed. Run the study to see its results.")

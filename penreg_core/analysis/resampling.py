@@ -1,0 +1,55 @@
+"""The paper's stroke analysis, for any data: several methods bootstrapped on several outcomes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from penreg_core.analysis.run import Fits, run_fit
+from penreg_core.analysis.settings import Settings
+from penreg_core.selection.bootstrap import Bootstrap, bootstrap
+from penreg_core.tables.design import build_design
+from penreg_core.tables.outcome import OutcomeKind
+from penreg_core.tables.roles import ColumnChoices, outcome_kind
+from penreg_core.tables.table import Table
+
+DEFAULT_REPLICATES = 500
+
+
+@dataclass(frozen=True)
+class Resampled:
+    fits: Fits  # to all the rows
+    bootstrap: Bootstrap
+
+
+@dataclass(frozen=True)
+class ByOutcome:
+    outcomes: tuple[Resampled, ...]  # those begun so far
+    fraction: float
+
+
+def choices_for_each(
+    table: Table, choices: ColumnChoices, others: Sequence[str]
+) -> list[ColumnChoices]:
+    """Every outcome gets the same predictors: no outcome, or part of one, predicts another."""
+    each = [choices] + [
+        replace(choices, outcome=name, kind=OutcomeKind())
+        for name in dict.fromkeys(others)
+        if name != choices.outcome
+    ]
+    parts = [name for one in each for name in (one.outcome, *outcome_kind(table, one).companions)]
+    return [replace(one, other_outcomes=(*choices.other_outcomes, *parts)) for one in each]
+
+
+def run_bootstrap(
+    table: Table, settings: Settings, others: Sequence[str], replicates: int
+) -> Iterator[ByOutcome]:
+    """Yields the results so far. Every outcome is fitted first, so that a fault shows at once."""
+    every_choice = choices_for_each(table, settings.columns, others)
+    every_fit = [run_fit(build_design(table, choices), settings) for choices in every_choice]
+    finished: list[Resampled] = []
+    for fits in every_fit:
+        procedure = settings.procedure(fits.penalties)
+        for so_far in bootstrap(fits.splits.data, fits.design.patients, procedure, replicates):
+            share = (so_far.replicates + len(so_far.failures)) / replicates
+            latest = Resampled(fits, so_far)
+            yield ByOutcome((*finished, latest), (len(finished) + share) / len(every_fit))
+        finished.append(latest)

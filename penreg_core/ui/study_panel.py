@@ -1,0 +1,161 @@
+"""The widgets of a study: its design, its methods and its sweeps."""
+
+from typing import Any
+
+import streamlit as st
+
+from penreg_core.analysis.settings import LAMBDA_RANGE_POINTS, parse_grid
+from penreg_core.errors import InputError
+from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES
+from penreg_core.models.penalties import Huber, Unpenalised
+from penreg_core.report.wording import label
+from penreg_core.selection.cross_validation import RULES
+from penreg_core.simulation.presets import PRESETS
+from penreg_core.simulation.study import MAX_REPLICATES, SWEEPABLE, WHOLE_NUMBERS, Study, Sweep
+from penreg_core.ui.scenario_panel import scenario_panel, widget_values
+from penreg_core.ui.settings_panel import grid_input, typed_penalty
+from penreg_core.ui.widgets import IN_ADDRESS, literal
+
+_RIVALS = [name for name in PENALTIES if name not in (Huber.name, Unpenalised.name)]
+_SWEEPS = {"vary": "Vary a setting, for curves", "and_vary": "And a second, for a map"}
+_SUGGESTED = {
+    "noise_sd": "0.5, 1, 2, 4, 8",
+    "signal_sd": "0.25, 0.5, 1, 2",
+    "n_rows": "25, 50, 100, 200",
+    "n_features": "10, 30, 100",
+    "n_effects": "1, 3, 6, 10",
+    "correlation": "0, 0.5, 0.8, 0.95",
+    "condition_number": "1, 10, 100, 1000",
+}
+
+
+def study_panel() -> Study:
+    _presets()
+    with st.container(border=True):
+        scenario = scenario_panel()
+    with st.sidebar:
+        rivals = st.pills(
+            "Huber's rivals",
+            _RIVALS,
+            selection_mode="multi",
+            default=DEFAULT_PENALTIES[1:],
+            format_func=label,
+            key="rivals",
+            help="The group lasso is given blocks of five, and total variation the columns' order.",
+            **IN_ADDRESS,
+        )
+        names = [name for name in PENALTIES if name == Huber.name or name in rivals]
+        strengths = grid_input("λ", "penalty strength", "", key="lambdas", **IN_ADDRESS)
+        grids = {
+            name: grid_input(
+                parameter.symbol,
+                label(name),
+                f"The {parameter.meaning}: {parameter.allowed}.",
+                key=parameter.field,
+                **IN_ADDRESS,
+            )
+            for name in names
+            if (parameter := PENALTIES[name].parameter)
+        }
+        rule = st.selectbox(
+            "Which λ to choose", list(RULES), 0, RULES.__getitem__, "study_rule", **IN_ADDRESS
+        )
+        folds = st.number_input("Folds", 2, 100, Study.folds, key="study_folds", **IN_ADDRESS)
+    first, second, last = st.columns(3, gap="medium")
+    with first:
+        sweeps = [_sweep_input("vary")]
+    with second:
+        sweeps.append(_sweep_input("and_vary"))
+    replicates = last.number_input(
+        "Replicates",
+        2,
+        MAX_REPLICATES,
+        Study.replicates,
+        50,
+        key="replicates",
+        help="How many data sets to draw at each setting. More give narrower intervals.",
+        **IN_ADDRESS,
+    )
+    try:
+        return Study(
+            scenario(),
+            tuple(typed_penalty(name, grids.get(name, ""), {}) for name in names),
+            parse_grid(strengths, "λ", LAMBDA_RANGE_POINTS),
+            rule,
+            folds,
+            replicates,
+            tuple(_sweep(*each) for each in sweeps if each),
+        )
+    except InputError as error:
+        st.error(literal(str(error)))
+        st.stop()
+
+
+def _presets() -> None:
+    def apply() -> None:
+        if name := st.session_state["preset"]:
+            st.session_state.update(_widget_values(PRESETS[name].study))
+
+    name = st.selectbox(
+        "Start from a preset",
+        list(PRESETS),
+        None,
+        lambda name: PRESETS[name].title,
+        "preset",
+        placeholder="Or design your own below",
+        on_change=apply,
+        width=420,
+    )
+    about = st.empty()
+    if name:
+        about.caption(f"This preset: {PRESETS[name].about}")
+
+
+def _widget_values(study: Study) -> dict[str, Any]:
+    grids = {
+        penalty.parameter.field: ", ".join(
+            f"{value:g}" for value in sorted(getattr(penalty, penalty.parameter.field) or ())
+        )
+        for penalty in study.penalties
+        if penalty.parameter
+    }
+    return {
+        **widget_values(study.scenario),
+        **grids,
+        **dict.fromkeys(_SWEEPS),
+        "rivals": [penalty.name for penalty in study.penalties if penalty.name in _RIVALS],
+        "lambdas": "",
+        "study_rule": study.rule,
+        "study_folds": study.folds,
+        "replicates": study.replicates,
+    }
+
+
+def _sweep_input(key: str) -> tuple[str, str] | None:
+    setting = st.selectbox(
+        _SWEEPS[key],
+        list(SWEEPABLE),
+        None,
+        SWEEPABLE.__getitem__,
+        key,
+        placeholder="None",
+        **IN_ADDRESS,
+    )
+    if setting is None:
+        return None
+    about = "Type values, or a range such as 1 to 100."
+    text = st.text_input(
+        f"Values of {SWEEPABLE[setting]}",
+        _SUGGESTED[setting],
+        key=f"{key}_{setting}",
+        help=about,
+        **IN_ADDRESS,
+    )
+    return setting, text
+
+
+def _sweep(setting: str, text: str) -> Sweep:
+    values = parse_grid(text, SWEEPABLE[setting]) or ()
+    if setting in WHOLE_NUMBERS and " to " in text:
+        values = tuple({float(round(value)) for value in values})
+    return Sweep(setting, tuple(sorted(values)))
