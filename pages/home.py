@@ -24,7 +24,9 @@ with words:
         ):
             if st.button(text):
                 st.session_state[source_panel.SOURCE_KEY] = kind
-                st.switch_page(navigation.path_of("data"))
+                st.switch_page(
+                    navigation.path_of("data"), query_params={source_panel.SOURCE_KEY: kind}
+                )
     st.caption(f":material/lock: {navigation.privacy_promise()}")
 with picture:
     st.plotly_chart(penalty_shapes(), config={"staticPlot": True}, alt="Three penalties")

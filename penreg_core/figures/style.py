@@ -113,14 +113,8 @@ def guide_line(at: float, vertical: bool = False) -> dict[str, Any]:
 
 def label_synthetic(figure: go.Figure) -> go.Figure:
     """Inside the figure, so that the label survives in a saved image."""
-    return figure.add_annotation(
-        text="Synthetic data",
-        xref="paper",
-        yref="paper",
-        x=0.5,
-        y=1,
-        xanchor="center",
-        yanchor="top",
-        showarrow=False,
-        font={"size": 11, "color": NEUTRAL},
+    title = {"text": "Synthetic data", "font": {"size": 12, "color": NEUTRAL, "weight": "normal"}}
+    place = {"x": 0, "y": 1, "yanchor": "top", "pad": {"t": 4}}
+    return figure.update_layout(
+        title=title | place, margin_t=50 if figure.layout.showlegend else 34
     )

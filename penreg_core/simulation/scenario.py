@@ -81,7 +81,8 @@ class Scenario:
             (1 <= self.condition_number <= 1e8, "a condition number from 1 to 100,000,000"),
             (self.seed >= 0, "a seed of zero or more"),
             (
-                self.structure != "paper" or 2 <= self.paper_rows <= _LARGEST_SVD / self.n_features,
+                self.structure != "paper"
+                or (self.paper_rows >= 2 and self.paper_rows * self.n_features <= _LARGEST_SVD),
                 f"a paper's matrix of at least 2 rows and at most {_LARGEST_SVD:,} cells",
             ),
         ):
@@ -148,8 +149,15 @@ class Scenario:
 
     def _conditioned(self, matrix: Floats, rank: int) -> Floats:
         """With evenly spaced singular values from the condition number down to 1."""
+        if len(matrix) > matrix.shape[1]:
+            return self._conditioned(matrix.T, rank).T
+        singular = np.linspace(1, self.condition_number, rank)
+        if rank == len(matrix) <= matrix.shape[1] / 2:
+            # A normal matrix so far from square is well conditioned: cross-products lose nothing.
+            squares, left = np.linalg.eigh(matrix @ matrix.T)
+            return (left * (singular / np.sqrt(squares))) @ (left.T @ matrix)
         left, _, right = np.linalg.svd(matrix, full_matrices=False)
-        return (left[:, :rank] * np.linspace(self.condition_number, 1, rank)) @ right[:rank]
+        return (left[:, :rank] * singular[::-1]) @ right[:rank]
 
     def _outcome(self, generator: np.random.Generator, eta: Floats) -> Floats:
         if self.family == "binomial":

@@ -100,7 +100,8 @@ class Tally:
         """Of the coefficients across replicates, summed over the predictors."""
         count, total = self.replicates, self.mean("coef_error")
         spread = total - np.sum((self.total_gaps / count) ** 2, axis=1)
-        return np.clip(spread * count / (count - 1), 0.0, total)
+        spread[spread < 1e-12 * total] = 0.0
+        return np.minimum(spread * count / (count - 1), total)
 
     @property
     def squared_bias(self) -> Floats:

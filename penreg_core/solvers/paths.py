@@ -98,7 +98,9 @@ def _elastic_net(
         head = _elastic_net(loss, shape, penalised, factors, scale)[:1] if penalised.size else ()
         return np.vstack([*head, ridge(loss, lambdas[-1:])]), None
     top = (np.abs(loss.target) / factors).max() / shape.l1
-    steps, wanted = with_stepping_stones(lambdas, top)
+    # A lasso changes its active set most cheaply in small steps; a ridge part smooths the way.
+    ratio = 0.8 if shape.l2 == 0 else 0.25 if shape.l2 >= shape.l1 else 0.6
+    steps, wanted = with_stepping_stones(lambdas, top, ratio)
     l1, l2 = shape.l1 * steps, shape.l2 * steps
     tolerance = np.full(steps.size, _SOLVER_TOLERANCE * scale)
     if loss.gram is not None:
@@ -137,13 +139,15 @@ def _huber(loss: Quadratic, sigma: float, lambdas: Floats, scale: float) -> Floa
     return within[wanted]
 
 
-def with_stepping_stones(lambdas: Floats, top: float) -> tuple[Floats, slice | np.ndarray]:
+def with_stepping_stones(
+    lambdas: Floats, top: float, ratio: float = 0.6
+) -> tuple[Floats, slice | np.ndarray]:
     """Fill wide gaps below `top`, where the path starts, so that each step starts near its answer.
 
     Also return the positions of the given lambdas.
     """
     if lambdas[0] >= 0.4 * top and (lambdas[1:] >= 0.4 * lambdas[:-1]).all():
         return lambdas, slice(None)
-    stones = top * 0.6 ** np.arange(1, 50)
+    stones = top * ratio ** np.arange(1, -25 / np.log(ratio))
     steps = np.union1d(lambdas, stones[stones > lambdas[-1]])
     return steps[::-1].copy(), steps.size - 1 - np.searchsorted(steps, lambdas)

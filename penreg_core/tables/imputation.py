@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from penreg_core.common import Floats, Ints
 
@@ -82,51 +83,45 @@ def impute_by_chain(
     generator = np.random.default_rng(seed)
     weights = np.ones(len(X)) if weights is None else weights
     missing = np.isnan(X)
-    state = np.column_stack([MeanFill(means)(X), y])
-    centre = np.append(means, weights @ y / weights.sum())
-    outcome = np.arange(X.shape[1], state.shape[1])
+    n_features = X.shape[1]
+    stacked = np.empty((copies, *X.shape))
+    current = MeanFill(means)(X)
+    # One column a row, for quick gathering: centred predictors, the centred outcome, and ones.
+    centred = np.column_stack([current - means, y - weights @ y / weights.sum(), np.ones(len(X))])
+    state, rest = np.ascontiguousarray(centred.T), np.arange(n_features, centred.shape[1])
     gaps = [missing[:, span.start] for span, _ in blocks]
     helpers = [
-        _helpers(state[:, : X.shape[1]] - means, span, int((~gap).sum()))
+        _helpers(centred[:, :n_features], span, int((~gap).sum()))
         for (span, _), gap in zip(blocks, gaps, strict=True)
     ]
     draws = [
-        (
-            span,
-            is_category,
-            np.flatnonzero(gap),
-            np.flatnonzero(~gap),
-            np.append(chosen, outcome),
-        )
+        (span, is_category, np.flatnonzero(gap), np.flatnonzero(~gap), np.append(chosen, rest))
         for (span, is_category), gap, chosen in zip(blocks, gaps, helpers, strict=True)
         if gap.any() and not gap.all()
     ]
 
-    stacked = np.empty((copies, *X.shape))
     for copy in range(copies):
         for _ in range(THINNING if copy else BURN_IN):
             for span, is_category, absent, present, given in draws:
-                design = np.ones((len(X), given.size + 1))
-                np.subtract(state[:, given], centre[given], out=design[:, 1:])
-                observed = state[present, span]
                 # The Bayesian bootstrap carries the uncertainty of the regression itself.
-                resampled = weights[present] * generator.exponential(size=present.size)
-                expected = design @ _regress(design[present], observed - centre[span], resampled)
+                resampled = np.zeros(len(X))
+                resampled[present] = generator.exponential(size=present.size)
+                design = state[given]
+                expected = _regress(design, state[span], resampled * weights).T @ design
                 if is_category:
-                    drawn = _draw_level(expected[absent] + centre[span], generator)
+                    drawn = _draw_level(expected.T[absent] + means[span], generator)
                 else:
-                    drawn = observed[_match(expected[present, 0], expected[absent, 0], generator)]
-                state[absent, span] = drawn
-        stacked[copy] = state[:, : X.shape[1]]
+                    donors = _match(expected[0][present], expected[0][absent], generator)
+                    drawn = current[present[donors], span]
+                current[absent, span] = drawn
+                state[span, absent] = (drawn - means[span]).T
+        stacked[copy] = current
 
-    filled, tiled = stacked.reshape(-1, X.shape[1]), np.tile(weights, copies)
+    filled, tiled = stacked.reshape(-1, n_features), np.tile(weights, copies)
     means = tiled @ filled / tiled.sum()
+    state = (filled - means).T
     regressions = [
-        _Regression(
-            span,
-            chosen,
-            _regress(filled[:, chosen] - means[chosen], filled[:, span] - means[span], tiled),
-        )
+        _Regression(span, chosen, _regress(state[chosen], state[span], tiled))
         for (span, _), chosen in zip(blocks, helpers, strict=True)
     ]
     return filled, ConditionalFill(means, regressions)
@@ -144,22 +139,23 @@ def _helpers(centred: Floats, span: slice, n_observed: int) -> Ints:
 
 
 def _regress(design: Floats, response: Floats, weights: Floats) -> Floats:
-    """Weighted least squares, with a trace of ridge in case helpers are dependent."""
-    weighted = design.T * weights
-    products = weighted @ design
-    diagonal = np.einsum("ii->i", products)
-    diagonal += np.where(diagonal > 0, _RIDGE * diagonal, 1.0)
-    return np.linalg.solve(products, weighted @ response)
+    """Weighted least squares on columns given as rows, with a trace of ridge against dependence."""
+    weighted = design * weights
+    products = weighted @ design.T
+    diagonal = products.reshape(-1)[:: len(design) + 1]
+    diagonal += _RIDGE * diagonal + (diagonal == 0)
+    slopes = weighted @ response.T
+    return dposv(products, slopes)[1] if slopes.size else slopes
 
 
 def _match(observed: Floats, wanted: Floats, generator: np.random.Generator) -> Ints:
     """Predictive mean matching: a random donor among those with the nearest expected values."""
-    jitter = 1e-7 * (np.ptp(observed) or 1.0)  # breaks ties, so that tied donors take turns
+    jitter = 1e-7 * (observed.max() - observed.min() or 1.0)  # so that tied donors take turns
     observed = observed + jitter * generator.random(observed.size)
-    order = np.argsort(observed)
-    rank = np.searchsorted(observed[order], wanted + jitter * generator.random(wanted.size))
+    order = observed.argsort()
+    rank = observed[order].searchsorted(wanted + jitter * generator.random(wanted.size))
     window = min(2 * _DONORS_EACH_SIDE, observed.size)
-    first = np.clip(rank - _DONORS_EACH_SIDE, 0, observed.size - window)
+    first = np.minimum(np.maximum(rank - _DONORS_EACH_SIDE, 0), observed.size - window)
     return order[first + generator.integers(window, size=wanted.size)]
 
 

@@ -33,6 +33,7 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 1280px; padding: 4.5rem 2.5rem 4rem; }
 [data-testid="stHeaderActionElements"] { display: none; }
 [data-testid="stColumn"]:has([data-testid="stPlotlyChart"]) { min-width: min(400px, 100%); }
+div:has(> [class*="st-key-hidden-"]) { display: none; }
 </style>"""
 
 

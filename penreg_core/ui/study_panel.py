@@ -14,7 +14,7 @@ from penreg_core.simulation.presets import PRESETS
 from penreg_core.simulation.study import MAX_REPLICATES, SWEEPABLE, WHOLE_NUMBERS, Study, Sweep
 from penreg_core.ui.scenario_panel import scenario_panel, widget_values
 from penreg_core.ui.settings_panel import grid_input, typed_penalty
-from penreg_core.ui.widgets import IN_ADDRESS, literal
+from penreg_core.ui.widgets import IN_ADDRESS, literal, shown_if
 
 _RIVALS = [name for name in PENALTIES if name not in (Huber.name, Unpenalised.name)]
 _SWEEPS = {"vary": "Vary a setting, for curves", "and_vary": "And a second, for a map"}
@@ -46,17 +46,14 @@ def study_panel() -> Study:
         )
         names = [name for name in PENALTIES if name == Huber.name or name in rivals]
         strengths = grid_input("λ", "penalty strength", "", key="lambdas", **IN_ADDRESS)
-        grids = {
-            name: grid_input(
-                parameter.symbol,
-                label(name),
-                f"The {parameter.meaning}: {parameter.allowed}.",
-                key=parameter.field,
-                **IN_ADDRESS,
-            )
-            for name in names
-            if (parameter := PENALTIES[name].parameter)
-        }
+        grids = {}
+        for name, kind in PENALTIES.items():
+            if parameter := kind.parameter:
+                with shown_if(name in names, parameter.field):
+                    about = f"The {parameter.meaning}: {parameter.allowed}."
+                    grids[name] = grid_input(
+                        parameter.symbol, kind.label, about, key=parameter.field, **IN_ADDRESS
+                    )
         rule = st.selectbox(
             "Which λ to choose", list(RULES), 0, RULES.__getitem__, "study_rule", **IN_ADDRESS
         )
@@ -108,7 +105,7 @@ def _presets() -> None:
     )
     about = st.empty()
     if name:
-        about.caption(f"This preset: {PRESETS[name].about}")
+        about.caption(PRESETS[name].about)
 
 
 def _widget_values(study: Study) -> dict[str, Any]:

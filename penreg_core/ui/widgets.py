@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from penreg_core.common import Progress
 from penreg_core.figures.style import label_synthetic
@@ -81,6 +82,11 @@ def download(frame: pd.DataFrame, file_name: str) -> None:
         on_click="ignore",
         icon=":material/download:",
     )
+
+
+def shown_if(applies: bool, name: str) -> DeltaGenerator:
+    """Hides a widget instead of dropping it: only one that exists passes a value to the address."""
+    return st.container(key=f"{'shown' if applies else 'hidden'} {name}")
 
 
 def bound(key: str, value: object, on_change: Callable[[Any], None]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def fetch(address, **headers):
 
 def assert_private_and_working(page, address):
     page.goto(f"{address}/fit")  # a deep link, on a server that has shown no page yet
-    expect(page.get_by_test_id("stTopNavLink").last).to_have_text("Compare")
+    expect(page.get_by_test_id("stTopNavLink").filter(has_text="Compare").last).to_be_visible()
     press(page, "Load the stroke example")
     expect(page.locator(".explorer .band")).to_be_visible()
 
@@ -47,7 +47,13 @@ def test_the_wheel_holds_only_listed_data_and_starts_from_any_folder(page, serve
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         data = {Path(name).name for name in wheel.namelist() if "/data/" in name}
         wheel.extractall(tmp_path / "site")
-    assert data == {"README.md", "longley.csv", "stroke_ist.csv", "stroke_soop.csv"}
+    assert data == {
+        "README.md",
+        "longley.csv",
+        "stroke_ist.csv",
+        "stroke_soop.csv",
+        "stroke_synthetic.csv",
+    }
 
     command = [sys.executable, "-m", "penreg_core", "--no-browser", "--port"]
     overruled = {"STREAMLIT_SERVER_ADDRESS": "127.0.0.2", "PYTHONPATH": str(tmp_path / "site")}
