@@ -13,10 +13,10 @@ from penreg_core.ui.widgets import (
     KEPT,
     bound,
     bullets,
-    download,
     has_job,
     literal,
     live,
+    say,
     show_chart,
     show_table,
 )
@@ -39,9 +39,12 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     others = st.multiselect(
         "More outcomes",
         [name for name in source.outcome_options() if name not in own],
-        key=f"more outcomes {space.loads} {design.outcome}",
+        key=space.key_for("more outcomes"),
         placeholder="None",
-        help="Each gets the same predictors, and none is used to predict another.",
+        help=(
+            "Each gets the same predictors, and none is used to predict another. Its kind is "
+            "proposed from its values; to set that yourself, choose it on the Data page."
+        ),
         width=380,
         **KEPT,
     )
@@ -67,6 +70,7 @@ def draw(so_far: ByOutcome) -> None:
         if result.bootstrap.replicates < 2:
             continue
         st.subheader(literal(result.fits.design.outcome))
+        say(words.meaning(result))
         coefficients = words.coefficient_frame(result, settings.rule)
         if len(coefficients):
             wide = words.side_by_side(coefficients, with_intervals=brackets != "SD")
@@ -75,11 +79,11 @@ def draw(so_far: ByOutcome) -> None:
                 f"Coefficients fitted to all the rows, with the bootstrap {brackets} in brackets."
                 + f" These are the {len(wide)} terms kept most often; the file has all." * is_part
             )
-            show_table(wide)
-            download(coefficients, f"bootstrap_coefficients_{number}")
+            show_table(wide, f"bootstrap_coefficients_{number}", saved=coefficients)
         title = "Out-of-bag error" + f" (outcome {number})" * bool(others)
         show_chart(title, out_of_bag(result), words.error_sentence(result))
-        show_table(words.error_frame(result).drop(columns="Outcome"), f"bootstrap_errors_{number}")
+        errors = words.error_frame(result)
+        show_table(errors.drop(columns="Outcome"), f"bootstrap_errors_{number}", saved=errors)
         bullets(words.method_sentences(result))
     bullets(words.HOW_TO_READ)
 
@@ -90,8 +94,9 @@ if clicked or has_job("bootstrap", key):
         "bootstrap",
         key,
         "Refitting every method to each resample",
-        lambda: run_bootstrap(source.table, settings, others, replicates),
+        lambda progress: run_bootstrap(source.table, settings, others, replicates, progress),
         draw,
+        restart=clicked,
     )
 else:
     space.abandon("bootstrap")

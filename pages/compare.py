@@ -3,6 +3,7 @@ import streamlit as st
 from penreg_core.analysis.run import run_comparison
 from penreg_core.figures import comparison as figures
 from penreg_core.report import frames, verdict
+from penreg_core.report.wording import TYPED_LAMBDAS
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.ui import navigation
 from penreg_core.ui.settings_panel import settings_panel
@@ -29,6 +30,8 @@ comparison, fits = result
 
 title = "Verdict on these synthetic data" if source.is_synthetic else "Verdict"
 show_verdict(title, verdict.verdict(comparison), verdict.method_sentence(comparison))
+if settings.lambdas:
+    st.warning(TYPED_LAMBDAS)
 if fits.no_plain_fit:
     st.info(literal(fits.no_plain_fit))
 
@@ -55,4 +58,4 @@ sentence = verdict.coefficients_sentence(models)
 show_chart("Coefficients side by side", figures.coefficients(models, truth), sentence)
 with st.expander("The coefficients in original units"):
     show_table(frames.side_by_side_frame(fits, settings.rule, truth), "coefficients")
-navigation.footer(source)
+navigation.footer(source, "inference", "Next: see which predictors are real")

@@ -1,18 +1,16 @@
-from dataclasses import replace
-
 import streamlit as st
 
-from penreg_core.analysis.run import Model, run_fit
+from penreg_core.analysis.run import Model
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.report import data_sentences, frames
 from penreg_core.report.wording import label, number
-from penreg_core.selection.cross_validation import CV_RULES, RULES
+from penreg_core.selection.cross_validation import RULES
 from penreg_core.ui import navigation
+from penreg_core.ui.chosen import current_fits
 from penreg_core.ui.explorer import path_explorer
 from penreg_core.ui.model_panel import model_panel
-from penreg_core.ui.settings_panel import settings_panel
 from penreg_core.ui.tuning_panel import criteria_for
-from penreg_core.ui.widgets import bound, bullets, in_background, literal, say, show_table
+from penreg_core.ui.widgets import bound, bullets, literal, say, show_table
 
 space = navigation.enter()
 navigation.heading(
@@ -23,16 +21,7 @@ navigation.heading(
 source, design = navigation.require_design(space)
 if source.about:
     st.caption(literal(source.about))
-assert space.choices is not None
-settings = settings_panel(space.choices, design)
-fits = in_background(
-    "fit",
-    replace(settings, rule="min") if settings.rule in CV_RULES else settings,  # they share curves
-    "Fitting and cross-validating",
-    lambda progress: run_fit(design, settings, progress),
-)
-if fits is None:
-    st.stop()
+settings, fits = current_fits(space, design)
 
 if fits.no_plain_fit and fits.no_plain_fit.startswith("Separation"):
     st.warning(literal(fits.no_plain_fit))
@@ -78,7 +67,7 @@ else:
 model_panel(fits, model, truth, judged)
 
 st.subheader("All the methods")
-show_table(frames.methods_frame(fits, settings.rule))
+show_table(frames.methods_frame(fits, settings.rule), "methods")
 st.caption(
     "Each error here is the best of many tried, so it flatters its method, the more so with more "
     "to tune. Do not rank the methods by it: Compare does that fairly."

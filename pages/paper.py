@@ -2,14 +2,14 @@ import streamlit as st
 
 from penreg_core.figures.study import beside_printed
 from penreg_core.report import study as words
-from penreg_core.simulation import paper
+from penreg_core.simulation import cohort, paper
 from penreg_core.simulation.running import Results, run
 from penreg_core.simulation.study import MAX_REPLICATES, Study
 from penreg_core.ui import navigation
 from penreg_core.ui.study_results import study_results
 from penreg_core.ui.widgets import IN_ADDRESS, literal, live, show_chart, show_table, show_verdict
 
-navigation.enter(is_simulating=True)
+space = navigation.enter(is_simulating=True)
 navigation.heading(
     "Paper",
     "Hbid et al. (2020) proposed the Huber penalty and tested it on six simulated examples. "
@@ -52,7 +52,7 @@ st.caption(
 
 def draw(results: Results) -> None:
     if isinstance(experiment, Study):
-        study_results(experiment, results)
+        study_results(experiment, results, f"fair_example_{example}")
     elif results.has_spread:
         (tally,) = results.tallies
         show_verdict(
@@ -60,14 +60,15 @@ def draw(results: Results) -> None:
             words.paper_verdict(example, tally),
             f"{tally.replicates:,} new data sets, against the paper's {design.printed_replicates}. "
             "A distance is ours minus the printed figure, in standard errors that allow for chance "
-            "in both. Ridge's nonzero count is printed as “all”.",
+            "in both. The printed “SD” behaves as a standard error, and is used as one. Ridge's "
+            "nonzero count is printed as “all”.",
         )
         show_table(words.paper_frame(example, tally), f"paper_example_{example}", digits=5)
         sentence = "The methods share their data sets, so a whole table tends to be high or low."
         show_chart("Printed and recomputed errors", beside_printed(example, tally), sentence)
 
 
-live("paper", experiment, "Fitting", lambda: run(experiment), draw)
+live("paper", experiment, "Fitting", lambda _: run(experiment), draw)
 
 st.subheader("What differs, and what follows")
 st.markdown(
@@ -94,5 +95,6 @@ with st.container(horizontal=True):
     st.page_link(navigation.path_of("study"), label="See where Huber wins, in Study's presets")
     if st.button("Run the paper's stroke analysis on a synthetic cohort"):
         navigation.open_example("stroke_synthetic")
+        st.session_state[space.key_for("more outcomes")] = list(cohort.OUTCOMES[1:])
         st.switch_page(navigation.path_of("bootstrap"))
 st.caption(literal(f"Printed figures: {paper.CREDIT}"))

@@ -5,7 +5,7 @@ from penreg_core.simulation.running import run
 from penreg_core.ui import navigation
 from penreg_core.ui.study_panel import study_panel
 from penreg_core.ui.study_results import study_results
-from penreg_core.ui.widgets import has_job, live
+from penreg_core.ui.widgets import file_button, has_job, live
 
 space = navigation.enter(is_simulating=True)
 navigation.heading(
@@ -16,15 +16,8 @@ study = study_panel()
 
 with st.container(horizontal=True, vertical_alignment="center"):
     clicked = st.button("Run the study", type="primary", icon=":material/play_arrow:")
-    st.download_button(
-        "Download its settings",
-        lambda: STUDY_FILE.write(study),
-        "study.json",
-        "application/json",
-        on_click="ignore",
-        icon=":material/download:",
-        help="`penreg simulate study.json` runs it from the command line, and resumes if stopped.",
-    )
+    about = "`penreg simulate` runs this file from the command line, and resumes if stopped."
+    file_button("Download its settings", lambda: STUDY_FILE.write(study), "study.json", about=about)
     st.caption("The page's address holds these settings too, so you can share it.")
 
 if clicked or has_job("study", study):
@@ -32,8 +25,9 @@ if clicked or has_job("study", study):
         "study",
         study,
         f"Fitting {study.replicates * len(study.scenarios):,} data sets",
-        lambda: run(study),
+        lambda _: run(study),
         lambda results: study_results(study, results),
+        restart=clicked,
     )
 elif "study" in space.jobs:
     space.abandon("study")

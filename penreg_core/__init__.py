@@ -5,6 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from penreg_core.analysis.estimator import PenalizedClassifier, PenalizedRegressor
+    from penreg_core.analysis.external import validate_externally
+    from penreg_core.analysis.final import analyse
+    from penreg_core.analysis.findings import gather
+    from penreg_core.analysis.finishing import finish
+    from penreg_core.analysis.inference import (
+        run_plain_model,
+        run_screening,
+        run_selective,
+        run_splitting,
+    )
+    from penreg_core.analysis.new_rows import score
+    from penreg_core.analysis.settings import Final, Settings
+    from penreg_core.analysis.sources import open_example, open_file, simulated
+    from penreg_core.analysis.storage import open_model, save_model
     from penreg_core.errors import AccuracyError, InputError, PenRegError, SeparationError
     from penreg_core.models.families import Cox
     from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
@@ -20,15 +34,25 @@ if TYPE_CHECKING:
     )
     from penreg_core.models.relaxed import LassoRefit, RelaxedLasso
     from penreg_core.models.structured import GroupLasso, TotalVariation
+    from penreg_core.report.manuscript import write_report
+    from penreg_core.report.prediction import equation
     from penreg_core.selection.cross_validation import CrossValidation, cross_validate
+    from penreg_core.selection.folds import FoldPlan
+    from penreg_core.simulation.scenario import Scenario
+    from penreg_core.tables.options import ReadOptions
+    from penreg_core.tables.outcome import OutcomeKind
     from penreg_core.tables.restrictions import LinearConstraint
+    from penreg_core.tables.roles import ColumnChoices
 
 __all__ = [
     "AccuracyError",
     "AdaptiveLasso",
+    "ColumnChoices",
     "Cox",
     "CrossValidation",
     "ElasticNet",
+    "Final",
+    "FoldPlan",
     "GroupLasso",
     "HighlyAdaptiveLasso",
     "Huber",
@@ -37,17 +61,37 @@ __all__ = [
     "LassoRefit",
     "LeastSquares",
     "LinearConstraint",
+    "OutcomeKind",
     "Path",
     "PenRegError",
     "PenalizedClassifier",
     "PenalizedRegressor",
+    "ReadOptions",
     "RelaxedLasso",
     "Ridge",
+    "Scenario",
     "SeparationError",
+    "Settings",
     "TotalVariation",
     "Unpenalised",
+    "analyse",
     "cross_validate",
+    "equation",
+    "finish",
     "fit_path",
+    "gather",
+    "open_example",
+    "open_file",
+    "open_model",
+    "run_plain_model",
+    "run_screening",
+    "run_selective",
+    "run_splitting",
+    "save_model",
+    "score",
+    "simulated",
+    "validate_externally",
+    "write_report",
 ]
 
 # Searched in order and on first use, so that nobody waits for scikit-learn without needing it.
@@ -56,7 +100,16 @@ _MODULES = (
     "models.catalogue",
     "models.path",
     "selection.cross_validation",
+    "analysis.sources",
+    "analysis.settings",
+    "analysis.inference",
+    "analysis.findings",
+    "analysis.final",
+    "analysis.external",
+    "analysis.storage",
+    "report.prediction",
     "analysis.estimator",
+    "report.manuscript",
 )
 
 

@@ -6,6 +6,10 @@ import numpy as np
 
 from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
+from penreg_core.diagnostics.curves import Calibration, calibration, groups_by
+from penreg_core.diagnostics.one_predictor import Observed
+from penreg_core.diagnostics.performance import Tested
+from penreg_core.diagnostics.survival import kaplan_meier
 from penreg_core.models.highly_adaptive import Basis
 
 _AVERAGED_ROWS, _GRID_POINTS = 60, 80
@@ -21,11 +25,7 @@ class PartialEffect(NamedTuple):
 
 def terms_by_effect(fits: Fits, model: Model) -> list[str]:
     """The terms behind the highly adaptive lasso's functions, those that matter most first."""
-    basis = model.cv.path.steps.expand
-    assert isinstance(basis, Basis)
-    weight = np.zeros(len(fits.prepared.names))
-    for columns, size in zip(basis.sources, np.abs(model.coef_per_sd), strict=True):
-        weight[list(columns)] += size
+    weight = model.term_sizes(len(fits.prepared.names))
     return [fits.prepared.names[j] for j in np.argsort(-weight, kind="stable")]
 
 
@@ -47,32 +47,16 @@ def partial_effect(fits: Fits, model: Model, name: str) -> PartialEffect:
     return PartialEffect(name, grid, curve + level, X[:, j], adjusted)
 
 
-def risk_groups(fits: Fits, model: Model, count: int) -> list[np.ndarray]:
-    """The rows in equal groups, from the lowest prediction to the highest. Ties stay together."""
-    eta = fits.linear_predictor(model)
-    group = np.searchsorted(np.quantile(eta, np.arange(1, count) / count), eta)
-    return [np.flatnonzero(group == k) for k in np.unique(group)]
-
-
-def grouped_rates(fits: Fits, model: Model) -> tuple[Floats, Floats]:
+def grouped_rates(fits: Fits, model: Model) -> Calibration:
     """The predicted and the observed share, or rate, of events in each group of rows."""
-    design, predicted = fits.design, fits.family.response(fits.linear_predictor(model))
-    weights = fits.splits.data.row_weights
-    at_risk = weights * np.exp(fits.splits.data.row_offset)
-    groups = risk_groups(fits, model, min(max(design.n_rows // 20, 3), 10))
-    sums = np.array(
-        [[at_risk[g] @ predicted[g], weights[g] @ design.y[g], at_risk[g].sum()] for g in groups]
-    )
-    return sums[:, 0] / sums[:, 2], sums[:, 1] / sums[:, 2]
+    observed, link = Observed.of(fits.splits.data), fits.linear_predictor(model)
+    return calibration(Tested(observed, fits.design.patients, None, link[None]))
 
 
 def survival_curves(fits: Fits, model: Model) -> list[tuple[Floats, Floats]]:
     """Kaplan–Meier times and shares free of the event, for each third of the predicted risk."""
-    design, curves = fits.design, []
-    for rows in risk_groups(fits, model, 3):
-        weights = fits.splits.data.row_weights[rows]
-        times, position = np.unique(design.y[rows, 0], return_inverse=True)
-        at_risk = np.cumsum(np.bincount(position, weights)[::-1])[::-1]
-        free = np.cumprod(1 - np.bincount(position, weights * design.y[rows, 1]) / at_risk)
+    curves = []
+    for rows in groups_by(fits.linear_predictor(model), 3):
+        times, free = kaplan_meier(fits.design.y[rows], fits.splits.data.row_weights[rows])
         curves.append((np.append(0.0, times), np.append(1.0, free)))
     return curves

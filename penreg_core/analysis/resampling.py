@@ -1,12 +1,16 @@
 """The paper's stroke analysis, for any data: several methods bootstrapped on several outcomes."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from penreg_core.analysis.run import Fits, run_fit
+from penreg_core.analysis.separation import check_events
 from penreg_core.analysis.settings import Settings
+from penreg_core.common import Progress, no_progress, portion
+from penreg_core.errors import InputError, PenRegError
 from penreg_core.selection.bootstrap import Bootstrap, bootstrap
-from penreg_core.tables.design import build_design
+from penreg_core.tables.design import Design, build_design
 from penreg_core.tables.outcome import OutcomeKind
 from penreg_core.tables.roles import ColumnChoices, outcome_kind
 from penreg_core.tables.table import Table
@@ -40,16 +44,35 @@ def choices_for_each(
 
 
 def run_bootstrap(
-    table: Table, settings: Settings, others: Sequence[str], replicates: int
+    table: Table,
+    settings: Settings,
+    others: Sequence[str],
+    replicates: int,
+    progress: Progress = no_progress,
 ) -> Iterator[ByOutcome]:
-    """Yields the results so far. Every outcome is fitted first, so that a fault shows at once."""
-    every_choice = choices_for_each(table, settings.columns, others)
-    every_fit = [run_fit(build_design(table, choices), settings) for choices in every_choice]
+    """Yields the results so far. Every outcome is checked first, so that a fault shows at once."""
+    designs = [
+        build_design(table, each) for each in choices_for_each(table, settings.columns, others)
+    ]
+    for design in designs:
+        with _naming(design):
+            check_events(design)
     finished: list[Resampled] = []
-    for fits in every_fit:
-        procedure = settings.procedure(fits.penalties)
-        for so_far in bootstrap(fits.splits.data, fits.design.patients, procedure, replicates):
-            share = (so_far.replicates + len(so_far.failures)) / replicates
-            latest = Resampled(fits, so_far)
-            yield ByOutcome((*finished, latest), (len(finished) + share) / len(every_fit))
+    for number, design in enumerate(designs):
+        start = number / len(designs)
+        with _naming(design):
+            fits = run_fit(design, settings, portion(progress, start, start + 0.01 / len(designs)))
+            procedure = settings.procedure(fits.penalties)
+            for so_far in bootstrap(fits.splits.data, design.patients, procedure, replicates):
+                share = (so_far.replicates + len(so_far.failures)) / replicates
+                latest = Resampled(fits, so_far)
+                yield ByOutcome((*finished, latest), (number + share) / len(designs))
         finished.append(latest)
+
+
+@contextmanager
+def _naming(design: Design) -> Iterator[None]:
+    try:
+        yield
+    except PenRegError as error:
+        raise InputError(f"Outcome '{design.outcome}': {error}") from None

@@ -23,6 +23,7 @@ from penreg_core.models.standardise import standardise
 from penreg_core.selection.comparison import Comparison, compare, contenders
 from penreg_core.selection.criteria import Criteria
 from penreg_core.selection.cross_validation import CrossValidation, Rule, judge, tune
+from penreg_core.selection.procedure import Tuned
 from penreg_core.selection.scores import held_out_scores
 from penreg_core.selection.splits import Splits
 from penreg_core.tables.design import Design
@@ -77,6 +78,9 @@ class Model:
     @property
     def has_own_terms(self) -> bool:
         return self.cv.path.steps.expand is not None
+
+    def term_sizes(self, n_terms: int) -> Floats:
+        return Tuned(self.cv.path, self.index).term_sizes(n_terms)
 
     @property
     def violation(self) -> float:

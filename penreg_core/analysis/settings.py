@@ -19,6 +19,16 @@ LAMBDA_RANGE_POINTS = 50
 
 
 @dataclass(frozen=True)
+class Final:
+    """Which of the fits is the model, and how its predictions are stated."""
+
+    method: str | None = None  # None: the first penalty
+    strength: float | None = None  # a λ picked by hand, in place of the rule's
+    horizon: float | None = None  # for Cox; None: near the median follow-up
+    outcome_range: tuple[float, float] | None = None  # predictions are held within it
+
+
+@dataclass(frozen=True)
 class Settings:
     columns: ColumnChoices
     penalties: tuple[NamedPenalty, ...] = tuple(PENALTIES[name]() for name in DEFAULT_PENALTIES)
@@ -27,6 +37,7 @@ class Settings:
     rule: Rule = "min"
     outer_folds: int = 10
     outer_repeats: int | None = None
+    final: Final = field(default_factory=Final)
 
     def __post_init__(self) -> None:
         if not self.penalties:
@@ -49,6 +60,11 @@ def parse_grid(text: str, symbol: str, range_points: int = 5) -> tuple[float, ..
     text = text.strip().strip("[]()")
     if not text:
         return None
+    text = re.sub(r"\s+,\s*", ", ", text)
+    if ", " in text and re.search(r"(?<![\d.])[1-9]\d{0,2},\d{3}\b", text):
+        raise InputError(
+            f"In {symbol}, write thousands without a comma, and decimals with a point."
+        )
     items = re.split(r"\s*;\s*|,?\s+", text.rstrip(",; "))
     # In "0,5 1,5" or "0,5" the commas are decimal marks; in "1,2,5" they separate.
     if "." not in text and (len(items) > 1 or text.startswith("0,")):

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from penreg_core.common import Floats
+from penreg_core.errors import InputError
 from penreg_core.locations import app_folder
 from penreg_core.simulation import cohort
 from penreg_core.simulation.scenario import PATTERNS, Scenario
+from penreg_core.tables import limits
 from penreg_core.tables.column import Cells
+from penreg_core.tables.options import ReadOptions
 from penreg_core.tables.outcome import OutcomeKind
 from penreg_core.tables.roles import ColumnChoices, outcome_candidates
 from penreg_core.tables.table import Reading, Table, read_table
@@ -26,6 +30,9 @@ class Source:
     truth: Mapping[str, float] | None = None  # the true coefficients of synthetic data
     is_synthetic: bool = False
     start: ColumnChoices | None = None  # where the suggestions would not do
+    origin: str | Scenario | ReadOptions | None = (
+        None  # an example's name, or how it was made or read
+    )
 
     def outcome_options(self) -> list[str]:
         return list(self.outcomes) or outcome_candidates(self.table)
@@ -43,10 +50,6 @@ class Example(NamedTuple):
     read: Callable[[], Table]
     is_synthetic: bool = False
     start: ColumnChoices | None = None
-
-    def load(self) -> Source:
-        title, about, credit, outcomes, read, is_synthetic, start = self
-        return Source(title, read(), about, credit, outcomes, None, is_synthetic, start)
 
 
 def _bundled(name: str) -> Callable[[], Table]:
@@ -121,6 +124,36 @@ EXAMPLES = {
 }
 
 
+def open_example(name: str) -> Source:
+    if name not in EXAMPLES:
+        raise InputError(f"The examples are {', '.join(EXAMPLES)}; got {name!r}.")
+    title, about, credit, outcomes, read, is_synthetic, start = EXAMPLES[name]
+    return Source(title, read(), about, credit, outcomes, None, is_synthetic, start, name)
+
+
+def read_file(path: Path | str) -> bytes:
+    try:
+        limits.check_file_size(Path(path).stat().st_size)
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot open '{path}': {error.strerror}.") from None
+
+
+def open_file(path: Path | str, options: ReadOptions | None = None) -> Source:
+    return source_of(read_file(path), Path(path).name, options or ReadOptions())
+
+
+def source_of(content: bytes, name: str, options: ReadOptions) -> Source:
+    table = read_table(content, name, options)
+    # The bundled cohort stays labelled when it is opened as a file.
+    first = table.column(table.names[0])
+    is_synthetic = first.kind == "text" and str(first.categories[1][0]).lower().startswith(
+        cohort.ID_PREFIX
+    )
+    outcomes = cohort.OUTCOMES if is_synthetic and set(cohort.OUTCOMES) <= set(table.names) else ()
+    return Source(name, table, outcomes=outcomes, is_synthetic=is_synthetic, origin=options)
+
+
 def simulated(scenario: Scenario) -> Source:
     X, y, coef = scenario.draw()
     names = [f"x{j}" for j in range(1, coef.size + 1)]
@@ -140,4 +173,5 @@ def simulated(scenario: Scenario) -> Source:
         truth=dict(zip(names, coef.tolist(), strict=True)),
         is_synthetic=True,
         start=ColumnChoices(name, kind=OutcomeKind(scenario.family, status=status)),
+        origin=scenario,
     )

@@ -1,33 +1,39 @@
 """Settings and models as versioned JSON files."""
 
+import hashlib
 import json
-from typing import Generic, NamedTuple, TypeVar
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from penreg_core.analysis.saved_model import SavedModel
+from penreg_core.analysis.sources import read_file
 from penreg_core.errors import InputError
 from penreg_core.simulation.study import Study
 
 Stored = TypeVar("Stored")
-
-MAX_BYTES = 50 * 2**20
 
 
 class FileFormat(NamedTuple, Generic[Stored]):
     noun: str
     version: int
     kind: type[Stored]
+    is_sealed: bool = False  # with a checksum, so that one changed digit does not pass
 
     def write(self, value: Stored) -> bytes:
         from pydantic import TypeAdapter
 
         content = TypeAdapter(self.kind).dump_python(value, mode="json")
         whole = {"format": f"PenReg {self.noun}", "version": self.version, **content}
-        return json.dumps(whole, indent=1, ensure_ascii=False).encode()
+        seal = {"checksum": _checksum(content)} if self.is_sealed else {}
+        return json.dumps(whole | seal, indent=None if self.is_sealed else 1).encode()
 
     def read(self, content: bytes) -> Stored:
         from pydantic import TypeAdapter, ValidationError
 
         try:
-            whole = json.loads(content) if len(content) <= MAX_BYTES else None
+            whole = json.loads(content)
         except (ValueError, RecursionError):
             whole = None
         if not isinstance(whole, dict) or whole.pop("format", None) != f"PenReg {self.noun}":
@@ -37,7 +43,11 @@ class FileFormat(NamedTuple, Generic[Stored]):
             raise InputError(f"This {self.noun} was saved by a newer PenReg. Update PenReg first.")
         try:
             if version != self.version:
-                raise InputError("Its version is not known.")
+                raise InputError(f"The {self.noun}'s file is damaged: its version is not known.")
+            if self.is_sealed and whole.pop("checksum", None) != _checksum(whole):
+                raise InputError(
+                    f"The {self.noun}'s file is damaged, or was edited after it was saved."
+                )
             value: Stored = TypeAdapter(self.kind).validate_python(whole, extra="forbid")
         except ValidationError as error:
             first = error.errors()[0]
@@ -49,4 +59,33 @@ class FileFormat(NamedTuple, Generic[Stored]):
         return value
 
 
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def write_whole(path: Path | str, content: bytes) -> None:
+    """An interruption leaves the old file, or the new one, and never a part."""
+    target = Path(path).resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise InputError(f"Cannot write '{path}': {error.strerror}.") from None
+
+
 STUDY_FILE = FileFormat("study", 1, Study)
+MODEL_FILE = FileFormat("model", 1, SavedModel, is_sealed=True)
+
+
+def save_model(model: SavedModel, path: Path | str) -> None:
+    write_whole(path, MODEL_FILE.write(model))
+
+
+def open_model(path: Path | str) -> SavedModel:
+    return MODEL_FILE.read(read_file(path))

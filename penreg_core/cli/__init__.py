@@ -3,10 +3,14 @@
 import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from penreg_core.cli.arguments import make_parser
 from penreg_core.errors import PenRegError
 from penreg_core.parallel import use_workers
+
+_MODULES = dict.fromkeys(("fit", "compare", "bootstrap"), "commands")
+_MODULES |= {"simulate": "simulate", "predict": "publishing", "report": "publishing"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,11 +28,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             launch(args.port, open_browser=not args.no_browser)
         else:
-            from penreg_core.cli.commands import COMMANDS
             from penreg_core.solvers.threads import one_thread
 
             with one_thread():
-                COMMANDS[args.command](args)
+                getattr(import_module(f"{__name__}.{_MODULES[args.command]}"), args.command)(args)
     except PenRegError as error:
         print(f"penreg: {error}", file=sys.stderr)
         return 2

@@ -46,7 +46,33 @@ def make_parser() -> argparse.ArgumentParser:
     simulate.add_argument("--seed", type=int, metavar="N")
     simulate.add_argument("--json", action="store_true", help="print the result as JSON")
 
-    for command in (compare, bootstrap, simulate):
+    predict = commands.add_parser("predict", help="score a file with a saved model, as CSV")
+    predict.add_argument("model", help="from fit --save, or from the dashboard")
+    predict.add_argument("file")
+    predict.add_argument("--fill", action="store_true", help="count a gap as the average")
+    predict.add_argument("--json", action="store_true", help="print the result as JSON")
+    _add_reading(predict)
+
+    report = commands.add_parser("report", help="write a report for a manuscript")
+    _add_analysis(
+        report, "the first is the model, and the others its rivals (default: the first five)"
+    )
+    parts = report.add_argument_group("report")
+    parts.add_argument("--output", required=True, metavar="FILE", help="a .html or .docx file")
+    parts.add_argument("--replicates", type=int, default=200, metavar="N", help="0: no validation")
+    parts.add_argument("--no-comparison", action="store_true")
+    parts.add_argument("--subgroup", metavar="COLUMN", help="give performance by its values")
+    parts.add_argument("--external", metavar="FILE", help="other patients to validate on")
+
+    for command in (fit, report):
+        saved = command.add_argument_group("the finished model")
+        saved.add_argument("--save", metavar="MODEL", help="write it as JSON")
+        saved.add_argument("--calculator", metavar="FILE", help="write it as an HTML calculator")
+        saved.add_argument("--horizon", type=float, metavar="TIME", help="for Cox's risks")
+        saved.add_argument(
+            "--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the outcome's limits"
+        )
+    for command in (fit, compare, bootstrap, simulate, report):
         _add_workers(command)
     parser.set_defaults(workers=None, scheduler=None)
     return parser
@@ -135,7 +161,10 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
     columns.add_argument("--accept", action="store_true", help="take each question's likely answer")
     columns.add_argument("--missing", choices=("mean", "multiple", "drop"), default="mean")
     columns.add_argument("--imputations", type=int, default=10, metavar="N")
+    _add_reading(parser)
 
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
     reading = parser.add_argument_group("reading the file (default: worked out from it)")
     reading.add_argument("--sheet", metavar="NAME")
     reading.add_argument("--encoding", metavar="NAME", help="such as cp1250 or shift_jis")

@@ -1,18 +1,23 @@
 """The commands that analyse a file."""
 
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from penreg_core.analysis.final import Analysis
+from penreg_core.analysis.finishing import finish
 from penreg_core.analysis.resampling import choices_for_each, run_bootstrap
 from penreg_core.analysis.run import basis_size, run_comparison, run_fit
+from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.settings import Settings
-from penreg_core.cli.options import load_table, make_settings, named_columns
+from penreg_core.analysis.sources import Source
+from penreg_core.analysis.storage import save_model, write_whole
+from penreg_core.cli.options import load_source, make_settings, named_columns
 from penreg_core.cli.output import print_frame, print_json, show_progress, tell
-from penreg_core.cli.simulate import simulate
 from penreg_core.errors import InputError
 from penreg_core.models.catalogue import DEFAULT_PENALTIES
 from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
@@ -26,19 +31,25 @@ from penreg_core.report import (
     frames,
     verdict,
 )
-from penreg_core.report.wording import number, setting
+from penreg_core.report.calculator import calculator
+from penreg_core.report.wording import TYPED_LAMBDAS, number, setting
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.tables.design import Design, build_design
-from penreg_core.tables.table import Table
+
+SYNTHETIC = "These data are synthetic."
 
 
 def fit(args: Namespace) -> None:
-    design, settings, notes = _prepare(args, [Huber.name])
+    check_outputs([args.file], [args.save, args.calculator])
+    source, design, settings, notes = prepare(args, [Huber.name])
     if len(settings.penalties) > 1:
         raise InputError("fit takes one penalty; compare takes several.")
     fits = run_fit(design, settings, show_progress)
-    model = fits.model(next(iter(fits.by_name)), settings.rule)
+    analysis = Analysis(source, settings, fits)
+    model = analysis.model
+    if args.save or args.calculator:
+        write_model(args, finish(analysis, show_progress))
     scores = fits.scores(model)
     notes += tell([*fit_sentences.model_notes(fits, model), *fit_sentences.fit_notes(fits)])
     by_copy = fits.coef_by_imputation(model) if fits.n_copies > 1 else None
@@ -82,9 +93,9 @@ def fit(args: Namespace) -> None:
 
 
 def compare(args: Namespace) -> None:
-    design, settings, notes = _prepare(args, DEFAULT_PENALTIES)
+    _, design, settings, notes = prepare(args, DEFAULT_PENALTIES)
     comparison, fits = run_comparison(design, settings, show_progress)
-    notes += tell(fit_sentences.fit_notes(fits))
+    notes += tell([*fit_sentences.fit_notes(fits), *[TYPED_LAMBDAS] * bool(settings.lambdas)])
     if not args.json:
         print(verdict.verdict(comparison), end="\n\n")
         print_frame(frames.comparison_frame(comparison))
@@ -111,10 +122,9 @@ def compare(args: Namespace) -> None:
 
 
 def bootstrap(args: Namespace) -> None:
-    table = load_table(args)
-    others = named_columns(table, args.also)
-    design, settings, notes = _prepare(args, DEFAULT_PENALTIES, table, others)
-    for so_far in run_bootstrap(table, settings, others, args.replicates):
+    source, design, settings, notes = prepare(args, DEFAULT_PENALTIES)
+    others = named_columns(source.table, args.also)
+    for so_far in run_bootstrap(source.table, settings, others, args.replicates, show_progress):
         show_progress(so_far.fraction)
     outcomes = {}
     notes += tell(bootstrap_words.HOW_TO_READ)
@@ -122,7 +132,7 @@ def bootstrap(args: Namespace) -> None:
         name = result.fits.design.outcome
         coefficients = bootstrap_words.coefficient_frame(result, settings.rule)
         errors = bootstrap_words.error_frame(result)
-        notes += tell(bootstrap_words.method_sentences(result))
+        notes += tell([bootstrap_words.meaning(result), *bootstrap_words.method_sentences(result)])
         if args.json:
             tables = {"coefficients": coefficients, "errors": errors}
             outcomes[name] = {key: frame.to_dict("records") for key, frame in tables.items()}
@@ -134,22 +144,37 @@ def bootstrap(args: Namespace) -> None:
         _print_result(design, {"outcomes": outcomes}, notes)
 
 
-COMMANDS: dict[str, Callable[[Namespace], None]] = {
-    command.__name__: command for command in (fit, compare, bootstrap, simulate)
-}
+def write_model(args: Namespace, model: SavedModel) -> None:
+    if args.save:
+        save_model(model, args.save)
+    if args.calculator:
+        write_whole(args.calculator, calculator(model))
 
 
-def _prepare(
-    args: Namespace,
-    penalties: Sequence[str],
-    table: Table | None = None,
-    others: Sequence[str] = (),
-) -> tuple[Design, Settings, list[str]]:
-    table = table or load_table(args)
-    notes = tell([table.reading.summary, *table.reading.notes])
+def check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -> None:
+    """Before any work is done."""
+    taken = {Path(name).resolve() for name in inputs if name}
+    for name in filter(None, outputs):
+        path = Path(name).resolve()
+        if path in taken:
+            raise InputError(f"'{name}' is named twice, and writing it would destroy it.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"Cannot write '{name}': it must be a file in a folder that exists.")
+        taken.add(path)
+
+
+def prepare(
+    args: Namespace, penalties: Sequence[str]
+) -> tuple[Source, Design, Settings, list[str]]:
+    source = load_source(args)
+    table, others = source.table, named_columns(source.table, getattr(args, "also", []))
+    origin = [SYNTHETIC] * source.is_synthetic
+    notes = tell([*origin, table.reading.summary, *table.reading.notes])
     settings = make_settings(args, table, penalties)
-    if others:
-        settings = replace(settings, columns=choices_for_each(table, settings.columns, others)[0])
+    columns = replace(settings.columns, other_outcomes=source.outcomes)
+    settings = replace(
+        settings, columns=choices_for_each(table, columns, others)[0] if others else columns
+    )
     design = build_design(table, settings.columns)
     notes += tell(data_sentences.answer_notes(table, settings.columns))
     notes += tell(data_sentences.reading_notes(table, settings.columns))
@@ -171,11 +196,12 @@ def _prepare(
                     f"{basis_size(design, penalty):,} functions."
                 ]
             )
-    return design, settings, notes
+    return source, design, settings, notes
 
 
 def _print_result(design: Design, result: dict[str, Any], notes: list[str]) -> None:
     account = {
+        "synthetic": SYNTHETIC in notes,
         "family": design.kind.family,
         "event": design.kind.event,
         "rows_read": design.rows_read,

@@ -4,14 +4,13 @@ import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
-from pathlib import Path
 
-from penreg_core.analysis.settings import LAMBDA_RANGE_POINTS, Settings, parse_grid
+from penreg_core.analysis.settings import LAMBDA_RANGE_POINTS, Final, Settings, parse_grid
+from penreg_core.analysis.sources import Source, open_file
 from penreg_core.errors import InputError
 from penreg_core.models.catalogue import PENALTIES, check_penalty
 from penreg_core.models.penalty import Penalty
 from penreg_core.selection.folds import FoldPlan
-from penreg_core.tables import limits
 from penreg_core.tables.design import build_design
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from penreg_core.tables.outcome import OutcomeKind
@@ -25,7 +24,7 @@ from penreg_core.tables.roles import (
     questions_for,
     with_predictors,
 )
-from penreg_core.tables.table import Table, read_table
+from penreg_core.tables.table import Table
 
 _GRIDS = ("sigma", "l1_ratio", "gamma", "blend")
 _OTHER_OPTIONS = (
@@ -39,8 +38,12 @@ _OTHER_OPTIONS = (
 _FLAGS = {"orthonormal": "--plain-groups", "columns": "--order"}
 
 
-def load_table(args: Namespace) -> Table:
-    options = ReadOptions(
+def load_source(args: Namespace) -> Source:
+    return open_file(args.file, read_options(args))
+
+
+def read_options(args: Namespace) -> ReadOptions:
+    return ReadOptions(
         args.sheet,
         args.encoding,
         _by_name(SEPARATORS, args.separator),
@@ -51,15 +54,6 @@ def load_table(args: Namespace) -> Table:
         args.percent_as_fraction,
         not args.keep_spellings,
     )
-    return read_table(read_file(args.file), Path(args.file).name, options)
-
-
-def read_file(name: str) -> bytes:
-    try:
-        limits.check_file_size(Path(name).stat().st_size)
-        return Path(name).read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot open '{name}': {error.strerror}.") from None
 
 
 def named_columns(table: Table, given: Sequence[str]) -> list[str]:
@@ -70,6 +64,7 @@ def named_columns(table: Table, given: Sequence[str]) -> list[str]:
 
 def make_settings(args: Namespace, table: Table, default_penalties: Sequence[str]) -> Settings:
     names = [name for given in args.penalty for name in given.split(",")] or default_penalties
+    declared = getattr(args, "range", None)
     return Settings(
         _column_choices(args, table),
         _penalties(args, names, table),
@@ -80,6 +75,10 @@ def make_settings(args: Namespace, table: Table, default_penalties: Sequence[str
         args.rule,
         getattr(args, "outer_folds", Settings.outer_folds),
         getattr(args, "outer_repeats", None),
+        Final(
+            horizon=getattr(args, "horizon", None),
+            outcome_range=(declared[0], declared[1]) if declared else None,
+        ),
     )
 
 
@@ -101,7 +100,7 @@ def _penalties(args: Namespace, names: Sequence[str], table: Table) -> tuple[Pen
         ends = [table.names.index(table.find(name)) for name in (first, last)] if dots else []
         given["columns"] = table.names[ends[0] : ends[1] + 1] if dots else args.columns.split(",")
     kinds = [type(check_penalty(name.strip().lower().replace("-", "_"))) for name in names]
-    if args.command == "compare":
+    if args.command in ("compare", "report"):
         kinds.append(PENALTIES["huber"])
     if args.group and PENALTIES["group_lasso"] not in kinds:
         raise InputError("--group applies only to the group lasso.")

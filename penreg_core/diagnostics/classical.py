@@ -1,12 +1,13 @@
 """The classical table of an unpenalised model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from penreg_core.common import Floats
 from penreg_core.models.dataset import Dataset
+from penreg_core.models.families import Poisson
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.models.standardise import Standardised, from_rows
 from penreg_core.solvers.quadratic import RANK_TOLERANCE, Quadratic, triangle_of
@@ -18,9 +19,17 @@ class ClassicalTable:
 
     estimate: Floats
     se: Floats
-    residual_df: float = np.inf  # infinite for Wald's normal statistics
+    residual_df: float | Floats = np.inf  # infinite for Wald's normal statistics
     sigma: float | None = None
     r_squared: float | None = None
+    dispersion: float = 1.0  # of counts: their variance over what Poisson's law gives
+    missing_share: Floats | None = None  # of each variance, under multiple imputation
+    widening: float = 1.0  # what the standard errors were multiplied by, for that
+
+    def allowing_for_dispersion(self) -> "ClassicalTable":
+        """As a quasi-Poisson model would, where the counts vary more than Poisson's law allows."""
+        widening = float(np.sqrt(max(self.dispersion, 1.0)))
+        return replace(self, se=self.se * widening, widening=widening)
 
     @property
     def statistic(self) -> Floats:
@@ -55,9 +64,12 @@ def classical_table(data: Dataset) -> ClassicalTable | None:
     back = np.eye(scaled.means.size, len(columns)) * scaled.inverse_sd[:, None]
     if program.problem.likelihood.has_intercept:
         back = np.vstack([np.append(-scaled.means * scaled.inverse_sd, 1.0), back])
-    return ClassicalTable(
-        back @ x[0], np.sqrt(np.sum(back * np.linalg.solve(information, back.T).T, axis=1))
-    )
+    estimate, dispersion = back @ x[0], 1.0
+    if isinstance(data.family, Poisson):
+        mean = np.exp(estimate[0] + data.X @ estimate[1:] + data.row_offset)
+        dispersion = float(np.sum((data.y - mean) ** 2 / mean) / (mean.size - estimate.size))
+    se = np.sqrt(np.sum(back * np.linalg.solve(information, back.T).T, axis=1))
+    return ClassicalTable(estimate, se, dispersion=dispersion)
 
 
 def _least_squares(scaled: Standardised, loss: Quadratic) -> ClassicalTable | None:

@@ -9,7 +9,14 @@ from penreg_core.analysis.effects import PartialEffect
 from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats, Ints
 from penreg_core.figures.fit import cloud
-from penreg_core.figures.style import GUIDE, NEUTRAL, chart, guide_line, literal
+from penreg_core.figures.style import (
+    LAMBDA_AXIS,
+    LAMBDA_TITLE,
+    NEUTRAL,
+    chart,
+    guide_line,
+    literal,
+)
 from penreg_core.report.wording import capitalised, number
 from penreg_core.selection.criteria import Criteria
 
@@ -50,19 +57,6 @@ def coefficient_by_position(model: Model, chain: Ints) -> go.Figure:
     ticks = list(range(0, chain.size, chain.size // 16 + 1))
     axis = {"tickvals": ticks, "ticktext": [names[k] for k in ticks], "zeroline": False}
     return chart([steps], "Position", "Coefficient per SD", xaxis=axis, shapes=[guide_line(0)])
-
-
-def grouped_rates(model: Model, predicted: Floats, observed: Floats, unit: str) -> go.Figure:
-    span = [0, float(max(predicted.max(), observed.max()))]
-    points = go.Scatter(
-        x=predicted,
-        y=observed,
-        mode="markers",
-        marker={"color": model.penalty.colour, "size": 11},
-        hovertemplate="predicted %{x:.3g}, observed %{y:.3g}<extra></extra>",
-    )
-    diagonal = go.Scatter(x=span, y=span, mode="lines", line=GUIDE, hoverinfo="skip")
-    return chart([points, diagonal], f"Predicted {unit}", f"Observed {unit}", 380)
 
 
 def survival(model: Model, curves: list[tuple[Floats, Floats]], time_name: str) -> go.Figure:
@@ -108,12 +102,11 @@ def criteria_curves(model: Model, criteria: Criteria) -> go.Figure:
                 hovertemplate="λ = %{x:.3g}",
             )
         )
-    axis = {"type": "log", "autorange": "reversed", "exponentformat": "power", "dtick": 1}
     return chart(
         traces,
-        "λ (stronger penalty on the left)",
+        LAMBDA_TITLE,
         "Criterion, scaled from 0 to 1",
-        xaxis=axis,
+        xaxis=LAMBDA_AXIS,
         showlegend=True,
     )
 

@@ -5,7 +5,16 @@ import plotly.graph_objects as go
 
 from penreg_core.analysis.run import Model
 from penreg_core.common import Floats
-from penreg_core.figures.style import GUIDE, NEUTRAL, chart, guide_line, literal, rows_axis
+from penreg_core.figures.style import (
+    LAMBDA_TITLE,
+    NEUTRAL,
+    chart,
+    diagonal,
+    guide_line,
+    literal,
+    rows_axis,
+    tint,
+)
 from penreg_core.models.catalogue import PENALTIES
 from penreg_core.report.wording import capitalised, number
 from penreg_core.selection.cross_validation import best_curve
@@ -25,7 +34,7 @@ def tuning_map(model: Model) -> go.Figure:
     lambdas = [number(value) for value in cv.lambdas[order]]
     # A root scale spends the colours on the valley, where the choice is made.
     steps = np.linspace(0, 1, 9)
-    shades = [[step**3, _tint(model.penalty.colour, 1 - 0.94 * step)] for step in steps]
+    shades = [[step**3, tint(model.penalty.colour, 1 - 0.94 * step)] for step in steps]
     heat = go.Heatmap(
         z=errors,
         colorscale=shades,
@@ -51,7 +60,7 @@ def tuning_map(model: Model) -> go.Figure:
     ticks = np.unique(np.linspace(0, order.size - 1, 8).astype(int))
     return chart(
         [heat, best],
-        "λ (stronger penalty on the left)",
+        LAMBDA_TITLE,
         f"{parameter.symbol} ({parameter.meaning})",
         xaxis={
             "tickvals": ticks,
@@ -92,10 +101,10 @@ def tuning_curves(model: Model) -> go.Figure:
 
 
 def fitted_against_observed(model: Model, fitted: Floats, y: Floats, outcome: str) -> go.Figure:
-    span = [float(fitted.min()), float(fitted.max())]
-    diagonal = go.Scatter(x=span, y=span, mode="lines", line=GUIDE, hoverinfo="skip")
     return chart(
-        [cloud(model.penalty.colour, fitted, y), diagonal], "Predicted", f"Observed {outcome}"
+        [cloud(model.penalty.colour, fitted, y), diagonal(fitted)],
+        "Predicted",
+        f"Observed {outcome}",
     )
 
 
@@ -188,8 +197,3 @@ def cloud(colour: str, x: Floats, y: Floats) -> go.Scatter:
     marker = {"color": colour, "size": 6, "opacity": 0.6 if x.size < 500 else 0.3}
     hover = "%{x:.4g}, %{y:.4g}<extra></extra>"
     return go.Scatter(x=x[rows], y=y[rows], mode="markers", marker=marker, hovertemplate=hover)
-
-
-def _tint(colour: str, strength: float) -> str:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red}, {green}, {blue}, {strength:.2f})"

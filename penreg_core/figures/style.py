@@ -1,11 +1,13 @@
 """What every chart shares."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import plotly.graph_objects as go
 
+from penreg_core.common import Floats
 from penreg_core.models.catalogue import PENALTIES
 from penreg_core.selection.comparison import MEAN
 
@@ -13,6 +15,9 @@ from penreg_core.selection.comparison import MEAN
 NEUTRAL = "#7A8794"
 ACCENT = "#2B7F9E"
 GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dash"}
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A51C9")
+LAMBDA_TITLE = "λ (stronger penalty on the left)"
+LAMBDA_AXIS = {"type": "log", "autorange": "reversed", "exponentformat": "power", "dtick": 1}
 SYMBOLS = ("circle", "square", "triangle-up", "triangle-down", "cross", "x", "star", "pentagon")
 
 
@@ -95,6 +100,42 @@ def intervals(rows: Sequence[Interval], title: str, **layout: Any) -> go.Figure:
     ]
     axis = rows_axis([row.label for row in rows])
     return chart(traces, title, height=max(300, 90 + 26 * len(rows)), yaxis=axis, **layout)
+
+
+def bars(rows: Mapping[str, float], title: str, colours: Any = ACCENT, **layout: Any) -> go.Figure:
+    trace = go.Bar(
+        x=list(rows.values()),
+        y=np.arange(len(rows)),
+        orientation="h",
+        marker_color=colours,
+        hovertemplate="%{x:.3g}<extra></extra>",
+    )
+    return chart(
+        [trace], title, height=max(300, 100 + 26 * len(rows)), yaxis=rows_axis(list(rows)), **layout
+    )
+
+
+def tint(colour: str, strength: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red}, {green}, {blue}, {strength:.2f})"
+
+
+def band(x: Floats, low: Floats, high: Floats, colour: str) -> go.Scatter:
+    return go.Scatter(
+        x=np.append(x, x[::-1]),
+        y=np.append(low, high[::-1]),
+        mode="lines",
+        fill="toself",
+        fillcolor=tint(colour, 0.18),
+        line={"width": 0},
+        hoverinfo="skip",
+        showlegend=False,
+    )
+
+
+def diagonal(values: Floats) -> go.Scatter:
+    span = [float(np.nanmin(values)), float(np.nanmax(values))]
+    return go.Scatter(x=span, y=span, mode="lines", line=GUIDE, hoverinfo="skip", showlegend=False)
 
 
 def guide_line(at: float, vertical: bool = False) -> dict[str, Any]:

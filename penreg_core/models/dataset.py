@@ -75,6 +75,13 @@ class Dataset:
     def take(self, rows: Ints) -> Dataset:
         return replace(self._with_outcomes_of(rows), X=self.X[rows], copies=1)
 
+    def with_terms(self, terms: Ints) -> Dataset:
+        """Some of the prepared terms, free of any groups and constraints."""
+        X, names = np.ascontiguousarray(self.X[:, terms]), tuple(self.names[j] for j in terms)
+        return replace(
+            self, X=X, names=names, factors=self.factors[terms], groups=None, constraints=None
+        )
+
     def _with_outcomes_of(self, rows: Ints) -> Dataset:
         weights, offset = (
             None if each is None else each[rows] for each in (self.weights, self.offset)

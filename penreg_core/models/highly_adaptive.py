@@ -74,6 +74,7 @@ class HighlyAdaptiveLasso(Penalty):
     num_knots: int | Sequence[int] | None = 20
 
     name, label, colour = "hal", "Highly adaptive lasso", "#6A51C9"
+    selects = True
     summary = "Learns curves, and on request interactions, as a lasso on many small steps or bends."
     formula = (
         r"\psi(b) = |b| \text{ on basis functions } \prod_{j \in s} (x_j - "

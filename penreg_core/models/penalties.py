@@ -83,6 +83,7 @@ class Lasso(Penalty):
 
     name = "lasso"
     label = "Lasso"
+    selects = True
     colour = "#009E73"
     summary = "Sets weak coefficients to exactly zero. Suits a few real effects."
     formula = r"\psi(b) = |b|"
@@ -96,6 +97,7 @@ class ElasticNet(Penalty):
 
     name = "elastic_net"
     label = "Elastic net"
+    selects = True
     colour = "#56B4E9"
     summary = "A blend of lasso and ridge that keeps correlated predictors together."
     formula = r"\psi(b) = r\,|b| + (1 - r)\,b^2/2"
@@ -103,7 +105,8 @@ class ElasticNet(Penalty):
 
     def default_values(self, outcome_sd: float) -> Sequence[float]:
         # |b| and b² have different units, so a fixed r would change meaning with the outcome's.
-        return [odds * outcome_sd / (1 + odds * outcome_sd) for odds in (9.0, 1.0, 1 / 9)]
+        blends = [odds * outcome_sd / (1 + odds * outcome_sd) for odds in (9.0, 1.0, 1 / 9)]
+        return [1.0, *blends, 0.0]  # from lasso to ridge, as Huber's σ runs, or it would be outdone
 
     @property
     def shape(self) -> Shape:
@@ -124,6 +127,7 @@ class AdaptiveLasso(Penalty):
 
     name = "adaptive_lasso"
     label = "Adaptive lasso"
+    selects = True
     colour = "#CC79A7"
     summary = "A lasso that goes easier on predictors that looked strong in a first fit."
     formula = r"\psi(b) = |b|, \quad w_j = 1/|\tilde b_j|^{\gamma}"

@@ -46,6 +46,7 @@ class Penalty:
     summary: ClassVar[str]
     formula: ClassVar[str]  # LaTeX
     parameter: ClassVar[Parameter | None] = None
+    selects: ClassVar[bool] = False  # whether it sets terms to exactly zero
     is_separable: ClassVar[bool] = True  # whether `shape` says all there is to say
 
     def __post_init__(self) -> None:

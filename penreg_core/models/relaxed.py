@@ -25,6 +25,7 @@ class RelaxedLasso(Penalty):
     blend: Values = None
 
     name, label, colour = "relaxed_lasso", "Relaxed lasso", "#999933"
+    selects = True
     summary = "Selects as the lasso does, then shrinks the selected coefficients less."
     formula = (
         r"\psi(b) = |b|; \quad \text{then } \varphi\,\hat b_{\text{lasso}} + (1 - "
@@ -60,6 +61,7 @@ class LassoRefit(Penalty):
     """The relaxed lasso at blend 0: the plain refit on the selected terms."""
 
     name, label, colour = "lasso_refit", "Refitted lasso", "#117733"
+    selects = True
     summary = "Selects as the lasso does, then fits the selected terms with no penalty."
     formula = r"\psi(b) = |b|; \quad \text{then no penalty on the terms kept}"
 

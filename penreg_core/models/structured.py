@@ -34,6 +34,7 @@ class GroupLasso(Penalty):
     orthonormal: bool = True
 
     name, label, colour = "group_lasso", "Group lasso", "#E69F00"
+    selects = True
     summary = "Keeps or drops a whole group together, such as a category's levels or a spline."
     formula = (
         r"\sum_g \sqrt{p_g}\,\lVert b_g \rVert \quad \text{(each group made orthonormal, "

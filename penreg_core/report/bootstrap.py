@@ -6,6 +6,7 @@ import pandas as pd
 from penreg_core.analysis.resampling import Resampled
 from penreg_core.diagnostics.collinearity import INTERCEPT
 from penreg_core.models.families import Cox
+from penreg_core.report.data_sentences import event_name, missing_sentence, outcome_sentences
 from penreg_core.report.wording import capitalised, in_sentence, label, listed, number
 from penreg_core.selection.bootstrap import percentile_interval
 from penreg_core.selection.comparison import FOCUS, MEAN
@@ -20,6 +21,23 @@ HOW_TO_READ = (
 _MOST_SHOWN = 60
 
 
+def _scale(result: Resampled) -> str:
+    fits = result.fits
+    return (
+        fits.design.outcome
+        if fits.is_gaussian
+        else f"{fits.family.scale_name} of {event_name(fits.design)}"
+    )
+
+
+def meaning(result: Resampled) -> str:
+    """The kind of a further outcome is proposed from its values, so it has to be said."""
+    model = outcome_sentences(result.fits.design) or ["Linear regression."]
+    return " ".join(
+        [*model, f"A coefficient is the change in {_scale(result)} for one unit of its term."]
+    )
+
+
 def coefficient_frame(result: Resampled, rule: Rule) -> pd.DataFrame:
     """One row for each method and term, in original units."""
     fits, parts = result.fits, []
@@ -29,6 +47,7 @@ def coefficient_frame(result: Resampled, rule: Rule) -> pd.DataFrame:
             low, high = percentile_interval(draws)
             columns = {
                 "Outcome": fits.design.outcome,
+                "Scale": _scale(result),
                 "Method": model.penalty.label,
                 "Term": [INTERCEPT, *model.names],
                 "Estimate": np.append(model.intercept, model.coef),
@@ -86,6 +105,8 @@ def error_sentence(result: Resampled) -> str:
         f"{in_sentence(names[best])} has the lowest out-of-bag error, "
         f"{number(errors[:, best].mean(), 4)}"
     )
+    if result.bootstrap.replicates < 20:
+        return f"{sentence}; these are too few resamples to compare the methods."
     if not level:
         return f"{sentence}, and is ahead of each other method in nearly every resample."
     rivals = listed([in_sentence(name) for name in level], 12, "or")
@@ -97,6 +118,7 @@ def method_sentences(result: Resampled) -> list[str]:
     sentences = [
         f"{drawn.replicates:,} resamples of the {design.n_patients:,} patients. Filling in gaps, "
         "scaling and tuning were redone in each, and the patients that it left out were scored.",
+        missing_sentence(design),
     ]
     if drawn.failures:
         sentences.append(

@@ -1,4 +1,4 @@
-"""Results as tables, and tables as files."""
+"""Fits and comparisons as tables."""
 
 from collections.abc import Mapping
 
@@ -173,19 +173,3 @@ def condition_frame(scaled: Decomposition, as_paper: bool) -> pd.DataFrame:
         return frame
     shares = pd.DataFrame(scaled.proportions, columns=[f"Share: {name}" for name in scaled.names])
     return pd.concat([frame, shares], axis=1)
-
-
-def to_csv(frame: pd.DataFrame, origin: str = "") -> bytes:
-    """A file that spreadsheets open as UTF-8, and in which no text can become a formula.
-
-    `origin` labels every row, so that synthetic results stay labelled wherever they are pasted.
-    """
-    safe = frame.assign(Data=origin) if origin else frame.copy()
-    for name in safe.select_dtypes(exclude="number"):
-        safe[name] = safe[name].map(_as_text)
-    return safe.rename(columns=_as_text).to_csv(index=False).encode("utf-8-sig")
-
-
-def _as_text(cell: object) -> object:
-    is_risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_risky else cell

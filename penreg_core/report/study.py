@@ -1,16 +1,18 @@
 """A simulation's results, as tables and sentences."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from penreg_core.report.wording import listed, number, percent
+from penreg_core.report.wording import TYPED_LAMBDAS, listed, number, percent, rule_phrase
 from penreg_core.selection.comparison import CONFIDENCE, MEAN
 from penreg_core.simulation import paper
 from penreg_core.simulation.running import Results
 from penreg_core.simulation.study import SWEEPABLE, Study
 from penreg_core.simulation.tally import Tally
+from penreg_core.tables.questions import count_of
 
 
 def error_name(study: Study) -> str:
@@ -48,10 +50,15 @@ def verdict(tally: Tally) -> str:
 def reason(tally: Tally) -> str:
     """Why the winner wins, so far as the coefficients' bias and variance say."""
     best, *others = (k for k in tally.ranking if tally.methods[k].name != MEAN)
-    bias, variance = tally.squared_bias, tally.variance
+    bias, variance, total = tally.squared_bias, tally.variance, tally.mean("coef_error")
     rival = next((k for k in others if k not in tally.leaders), None)
-    if rival is None or np.isnan(bias[[best, rival]]).any():
-        return "Shrinking adds bias and removes variance; the best method has the smallest sum."
+    if rival is None or np.isnan(total[[best, rival]]).any():
+        return "Shrinking adds bias and removes variance. Each method strikes its own balance."
+    if total[best] > total[rival]:
+        return (
+            f"{_named(tally, [best])} predicts better than {_named(tally, [rival])} with worse "
+            "coefficients: errors in correlated predictors can cancel."
+        )
     versus = [
         f"{'less' if part[best] < part[rival] else 'more'} {name} "
         f"({number(part[best])} against {number(part[rival])})"
@@ -66,21 +73,26 @@ def reason(tally: Tally) -> str:
 def method_sentence(study: Study, results: Results) -> str:
     done = min(tally.replicates for tally in results.tallies)
     each = " at each setting" * bool(study.sweeps)
-    return (
-        f"{done:,} synthetic data sets{each}, seed {study.scenario.seed}. Every method "
-        f"was tuned by "
-        f"{study.folds}-fold cross-validation on the same sample, and scored on new rows from the "
-        f"same population. “Clear” means that a paired {CONFIDENCE:.0%} interval, widened for all "
-        "the pairs of methods, excludes zero."
-    )
+    rule = rule_phrase(study.rule, f"{study.folds}-fold cross-validation")
+    sentences = [
+        f"{done:,} synthetic data sets{each}, seed {study.scenario.seed}. On the same sample, each "
+        f"penalty was tuned by {rule}, then scored on new rows from the same population. “Clear” "
+        f"means that a paired {CONFIDENCE:.0%} interval, widened for all pairs of "
+        f"methods, excludes "
+        "zero.",
+        *["So few data sets can show only very large differences."] * (done < 20),
+        *[TYPED_LAMBDAS] * bool(study.lambdas),
+    ]
+    return " ".join(sentences)
 
 
 def failure_notes(results: Results) -> list[str]:
-    failed = sum(tally.failures.total() for tally in results.tallies)
-    causes = dict.fromkeys(cause for tally in results.tallies for cause in tally.failures)
+    failures = sum((tally.failures for tally in results.tallies), Counter[str]())
     return [
-        f"{failed:,} replicates could not be fitted, and are left out for every method. {cause}"
-        for cause in list(causes)[:1]
+        f"{count_of(failures.total(), 'replicate')} could not be fitted; no method is "
+        f"scored there. "
+        f"{cause}"
+        for cause, _ in failures.most_common(1)
     ]
 
 
@@ -136,7 +148,7 @@ def paper_frame(example: int, tally: Tally) -> pd.DataFrame:
         {
             "Method": [row.method.label for row in printed],
             "Printed MSE": [row.mse for row in printed],
-            "Its SE": [row.se for row in printed],
+            "Printed “SD”": [row.se for row in printed],
             "Our MSE": tally.mean(),
             "Our SE": tally.se(),
             "MSE: distance": far.mse.round(1),

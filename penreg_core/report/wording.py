@@ -14,6 +14,10 @@ def number(value: float, digits: int = 3) -> str:
     return text.replace("-", "−", 1) if value < 0 else text
 
 
+def p_value(p: float) -> str:
+    return "< 0.0001" if p < 1e-4 else f"{p:.4f}" if p < 0.01 else f"{p:.3f}"
+
+
 def percent(share: float) -> str:
     return f"{share:,.0%}" if abs(share) >= 0.095 else f"{share:.1%}"
 
@@ -45,3 +49,22 @@ def setting(penalty: Penalty) -> str:
         return ""
     is_nearly_one = 0.999 < penalty.value < 1
     return f"{penalty.parameter.symbol} = {number(penalty.value, 8 if is_nearly_one else 3)}"
+
+
+TYPED_LAMBDAS = (
+    "λ was limited to the typed values, which suit some methods better than others; Huber and the "
+    "elastic net can also change their strength through their own parameter. Leave λ blank for a "
+    "fair comparison."
+)
+_RULES = {
+    "min": "the lowest error in {}",
+    "1se": "the one-standard-error rule in {}",
+    "aic": "the lowest AIC",
+    "bic": "the lowest BIC",
+    "gcv": "the lowest generalised cross-validation score",
+    "lcurve": "the corner of the L-curve",
+}
+
+
+def rule_phrase(rule: str, cross_validation: str) -> str:
+    return _RULES[rule].format(cross_validation)

@@ -27,6 +27,8 @@ class Resample(NamedTuple):
     seed: int
 
     def train(self, data: Dataset, procedure: Procedure) -> Trained:
+        if not self.out_of_bag.size:
+            raise InputError("A resample left no patient out.")
         return procedure.with_seed(self.seed).train(data.take(self.rows), self.patients)
 
 
@@ -102,8 +104,6 @@ def _replicate(
     data: Dataset, patients: Ints | None, procedure: Procedure, number: int
 ) -> tuple[Floats, Floats] | str:
     sample = resample(len(data.y), patients, procedure.plan.seed, number)
-    if not sample.out_of_bag.size:
-        return "A resample left no patient out."
     try:
         trained = sample.train(data, procedure)
     except PenRegError as error:

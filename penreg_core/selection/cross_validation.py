@@ -275,7 +275,11 @@ def _evaluate(splits: Splits, grids: list[list[_Job]], progress: Progress) -> li
         for k, (penalty, lambdas, is_automatic) in enumerate(jobs):
             progress((fold + k / len(jobs)) / splits.count)
             solve = partial(solve_in_any_order, split.training, penalty)
-            solution = as_far_as_exact(solve, lambdas[: sizes[k]], is_automatic)
+            try:
+                solution = as_far_as_exact(solve, lambdas[: sizes[k]], is_automatic)
+            except AccuracyError as error:
+                error.args = (f"{penalty.label}: {error}",)
+                raise
             size = sizes[k] = solution.violation.size
             errors[k][fold, :size], violations[k][fold, :size] = (
                 split.error(solution),

@@ -7,6 +7,7 @@ import numpy as np
 
 from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset, Steps
+from penreg_core.models.highly_adaptive import Basis
 from penreg_core.models.path import Path, check_lambdas, path_of
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.models.penalty import Penalty
@@ -31,6 +32,16 @@ class Tuned(NamedTuple):
     @property
     def has_own_terms(self) -> bool:
         return self.path.steps.expand is not None
+
+    def term_sizes(self, n_terms: int) -> Floats:
+        """Each term's coefficient per SD, in size; or the sum over the functions made of it."""
+        sizes, basis = np.abs(self.coef) * self.path.column_sd, self.path.steps.expand
+        if not isinstance(basis, Basis):
+            return sizes
+        totals = np.zeros(n_terms)
+        for columns, size in zip(basis.sources, sizes, strict=True):
+            totals[list(columns)] += size
+        return totals
 
 
 class Trained(NamedTuple):

@@ -13,6 +13,7 @@ from scipy.special import expit
 from penreg_core.common import Floats
 
 OUTCOMES = ("barthel_12w", "barthel_26w", "barthel_52w")
+ID_PREFIX = "synthetic-"
 _ETHNIC_SHARES = (0.62, 0.17, 0.11, 0.06, 0.04)
 # Each subtype's share of patients, and its mean severity in SDs.
 _SUBTYPES = {
@@ -50,7 +51,7 @@ def stroke_cohort(seed: int = 2020, n_patients: int = 495) -> pd.DataFrame:
     )
     frame = pd.DataFrame(
         {
-            "patient_id": [f"synthetic-{number:03}" for number in range(1, n_patients + 1)],
+            "patient_id": [f"{ID_PREFIX}{number:03}" for number in range(1, n_patients + 1)],
             "sex": np.where(is_female, "female", "male"),
             "ethnic_group": np.array(list("ABCDE"))[group],
             "glasgow_coma": coma,

@@ -1,6 +1,5 @@
 """Ready-made studies."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from penreg_core.simulation import paper
@@ -27,7 +26,6 @@ def _of_example(number: int) -> Preset:
 
 
 _SPIKES = parse_runs("0.2×19, 5, 0.2×39, -5, 0.2×39, 5, 0.2×20")
-_WIDE = Scenario(n_rows=60, noise_sd=1.0)
 
 PRESETS = {
     **{f"example-{number}": _of_example(number) for number in paper.EXAMPLES},
@@ -35,14 +33,12 @@ PRESETS = {
         "Huber's best case",
         "Chosen to favour Huber: three large effects among small ones that share a sign, on "
         "strongly correlated predictors.",
-        Study(
-            replace(_WIDE, n_features=120, pattern="typed", coefficients=_SPIKES, correlation=0.8)
-        ),
+        Study(Scenario(60, 120, "typed", 1.0, "ar1", 0.8, coefficients=_SPIKES)),
     ),
     "huber-b": Preset(
         "A more typical win for Huber",
         "Chosen to suit Huber: three large effects among small random ones, with little noise.",
-        Study(replace(_WIDE, n_features=80, pattern="mixed", n_effects=3, structure="independent")),
+        Study(Scenario(60, 80, "mixed", 1.0, "independent", n_effects=3)),
     ),
     "genes": Preset(
         "384 genes, 40 people",

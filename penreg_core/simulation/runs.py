@@ -12,6 +12,7 @@ _RUN = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:×(\d{1,9}))?", r
 
 def parse_runs(text: str) -> tuple[float, ...]:
     tidy = re.sub(r"\s*[×xX*]\s*", "×", text.replace("−", "-")).strip().strip("[]()")
+    tidy = re.sub(r"\s+,\s*", ", ", tidy)
     items = re.split(r"\s*;\s*|,?\s+", tidy.rstrip(",; "))
     # In "0,5; 1,5" the commas are decimal marks; in "3,0,0" they separate.
     if "." not in tidy and len(items) > 1:
@@ -29,6 +30,8 @@ def parse_runs(text: str) -> tuple[float, ...]:
                 "3, 1.5, 0×6, where 0×6 is a run of six zeros."
             )
         count = int(run[2] or 1)
+        if not count:
+            raise InputError(f"“{item}” is a run of no values. The value comes first, as in 0×6.")
         limits.check_shape(1, len(values) + count, "simulation")
         values += [float(run[1])] * count
     return tuple(values)

@@ -14,7 +14,7 @@ PATTERNS = {
     "sparse": "A few real effects, the rest zero",
     "dense": "Many small effects",
     "mixed": "A few large among many small",
-    "grouped": "Whole blocks of five, or nothing",
+    "grouped": "Effects in blocks of five",
     "piecewise": "Runs of equal effects",
     "none": "No effects: pure noise",
     "typed": "Typed values or runs",
@@ -56,7 +56,7 @@ class Scenario:
     condition_number: float = 100.0
     seed: int = 1
     coefficients: tuple[float, ...] = ()  # for the pattern "typed"
-    n_effects: int | None = None  # the real or the large ones; None: up to five
+    n_effects: int | None = None  # the real or the large ones; None: a few
     noise: str = "normal"
     family: str = "gaussian"
     signal_sd: float = 1.0  # a pattern is scaled to this, where the outcome is not a number
@@ -148,10 +148,12 @@ class Scenario:
         return self._conditioned(normal, min(normal.shape))
 
     def _conditioned(self, matrix: Floats, rank: int) -> Floats:
-        """With evenly spaced singular values from the condition number down to 1."""
+        """With singular values from the condition number down to 1."""
         if len(matrix) > matrix.shape[1]:
             return self._conditioned(matrix.T, rank).T
-        singular = np.linspace(1, self.condition_number, rank)
+        # The paper's even steps make only one direction small; equal ratios make many.
+        spacing = np.linspace if self.structure == "paper" else np.geomspace
+        singular = spacing(1, self.condition_number, rank)
         if rank == len(matrix) <= matrix.shape[1] / 2:
             # A normal matrix so far from square is well conditioned: cross-products lose nothing.
             squares, left = np.linalg.eigh(matrix @ matrix.T)
@@ -185,8 +187,10 @@ class Scenario:
             coef = 0.3 * generator.standard_normal(size)
             coef[few] = 4 * signs
         elif self.pattern == "grouped":
-            blocks = np.linspace(0, (size - 1) // BLOCK, -(-count // BLOCK)).round()
-            coef = np.isin(np.arange(size) // BLOCK, blocks) * generator.uniform(0.5, 1.5, size)
+            count = min(2 * BLOCK, (size + 1) // 2) if self.n_effects is None else count
+            blocks = np.linspace(0, max(size // BLOCK - 1, 0), -(-count // BLOCK)).round()
+            chosen = np.argsort(~np.isin(np.arange(size) // BLOCK, blocks), kind="stable")[:count]
+            coef[chosen] = generator.uniform(0.5, 1.5, size)[chosen]
         elif self.pattern == "piecewise":
             coef = np.array([1.0, 0.0, -1.0, 0.0])[np.arange(size) * 4 // size]
         return coef

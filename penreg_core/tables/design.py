@@ -28,6 +28,7 @@ from penreg_core.tables.table import Table
 from penreg_core.tables.terms import Predictor, Recipe, Term
 
 MIN_ROWS = 5
+BLANK_LEVEL = "(blank)"
 _MOST_SCREENED = 200
 
 
@@ -51,6 +52,8 @@ class Design:
     groups: tuple[Hashable, ...]  # a label for each term
     bounds: Mapping[str, tuple[float | None, float | None]]
     constraints: tuple[LinearConstraint, ...]
+    rows: slice | Ints  # of the table
+    patient_column: str | None
 
     @property
     def n_events(self) -> int | None:
@@ -72,10 +75,7 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         raise InputError(f"A question about the data is still open. {unanswered[0].text}")
     assigned = assign_roles(table, choices)
     kind = outcome_kind(table, choices)
-    y = _outcome(table, choices, kind)
-    exposure = None
-    if kind.family == "poisson" and kind.exposure:
-        exposure = _not_negative(column_of(table, choices, kind.exposure), "be an exposure")
+    y, exposure = outcome_values(table, choices, kind)
     weight, patient = _only(assigned, "weight"), _only(assigned, "id")
     weights = _not_negative(weight, "weight the rows") if weight else None
     left_out = {name: each.reason for name, each in assigned.items() if each.role == "out"}
@@ -148,7 +148,7 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         base_matrix(predictors, values),
         np.array(y[rows]),
         None if weights is None else weights[rows] / weights[rows].max(),
-        _patients(patient, rows, notes) if patient else None,
+        patient_labels(patient, rows, notes) if patient else None,
         recipe,
         terms,
         np.array(factors, dtype=float),
@@ -162,7 +162,19 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         _group_labels(terms, choices.groups),
         bounds,
         choices.constraints,
+        rows,
+        patient.name if patient else None,
     )
+
+
+def outcome_values(
+    table: Table, choices: ColumnChoices, kind: OutcomeKind
+) -> tuple[Floats, Floats | None]:
+    """Every row's outcome, and its exposure if there is one."""
+    y = _outcome(table, choices, kind)
+    if kind.family == "poisson" and kind.exposure:
+        return y, _not_negative(column_of(table, choices, kind.exposure), "be an exposure")
+    return y, None
 
 
 def _outcome(table: Table, choices: ColumnChoices, kind: OutcomeKind) -> Floats:
@@ -218,7 +230,7 @@ def _with_blank_level(assigned: Assigned) -> Assigned:
         return assigned
     codes, levels = assigned.column.categories
     return assigned._replace(
-        column=replace(assigned.column, levels=(codes + 1, ["(blank)", *levels]))
+        column=replace(assigned.column, levels=(codes + 1, [BLANK_LEVEL, *levels]))
     )
 
 
@@ -296,7 +308,7 @@ def _recipe(
     return Recipe(tuple(predictors), tuple(pairs.values()), incomplete, imputations)
 
 
-def _patients(column: Column, rows: slice | Ints, notes: list[str]) -> Ints | None:
+def patient_labels(column: Column, rows: slice | Ints, notes: list[str]) -> Ints | None:
     codes = column.categories[0][rows].copy()
     unknown = codes < 0
     codes[unknown] = codes.max() + 1 + np.arange(unknown.sum())

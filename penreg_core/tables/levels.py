@@ -1,6 +1,7 @@
 """A category's levels, merged across spellings and put in order."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -53,6 +54,28 @@ def merge_levels(
         if others := [other for other in named[name] if other != name]:
             notes.append(f"{quote_some(others)} read as “{name}”")
     return (codes[index], names), notes
+
+
+def match_levels(spellings: Sequence[str], levels: Sequence[str]) -> Floats:
+    """Each spelling's position among known levels, forgiving what `merge_levels` does; else NaN."""
+
+    def key(text: str) -> str:
+        folded = fold(text).removesuffix(".")
+        return next((forms[folded] for forms in _SHORT_FORMS if folded in forms), folded)
+
+    by_key: dict[str, float] = {}
+    for position, level in enumerate(levels):
+        by_key[key(level)] = np.nan if key(level) in by_key else position
+    exact = {level: position for position, level in enumerate(levels)}
+    # Case tells genotypes apart, so there it is not forgiven.
+    is_genotype = all(re.fullmatch(r"([a-z])/?\1", fold(level)) for level in levels)
+    return np.array(
+        [
+            exact.get(each, np.nan if is_genotype else by_key.get(key(each), np.nan))
+            for each in spellings
+        ],
+        dtype=float,
+    )
 
 
 def number_levels(numbers: Floats, labels: dict[float, str]) -> Levels:

@@ -134,6 +134,14 @@ def likely_codes(numbers: Floats) -> list[float]:
     return found
 
 
+def is_code_beside(numbers: Floats, low: float, high: float) -> np.ndarray:
+    """Customary missing-value codes that lie apart from a range of real values."""
+    reach = (high - low) / 2
+    is_high = np.isin(numbers, list(_HIGH_CODES)) & (numbers > high + reach)
+    is_low = np.isin(numbers, list(_LOW_CODES)) & ((numbers < low - reach) | (low >= 0))
+    return is_high | is_low
+
+
 def _leading(values: Floats, codes: frozenset[float]) -> int:
     return next((k for k, value in enumerate(values) if value not in codes), values.size)
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import PurePath
 
 import numpy as np
@@ -16,6 +17,7 @@ from penreg_core.tables.column import Cells, Column, Conventions
 from penreg_core.tables.grid import Grid
 from penreg_core.tables.interpret import interpret, read_plain_numbers
 from penreg_core.tables.layout import find_layout
+from penreg_core.tables.levels import number_levels
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from penreg_core.tables.typed_files import read_typed
 from penreg_core.tables.values import fold, tidy
@@ -109,13 +111,32 @@ class Table:
             self._columns[key] = interpret(self._cells[name], self._conventions, answers)
         return self._columns[key]
 
-    def find(self, name: str) -> str:
+    def as_written(self, name: str) -> list[str]:
+        cells = self._cells[name]
+        if cells.numbers is None:
+            return (
+                [] if cells.text is None else list(map(tidy, cells.text.fill_null("").to_pylist()))
+            )
+        codes, levels = number_levels(cells.numbers, cells.value_labels)
+        return [levels[code] if code >= 0 else "" for code in codes.tolist()]
+
+    def match(self, name: str) -> str | None:
         """The column that a typed name means, forgiving case and spacing."""
         if name in self._cells:
             return name
-        matches = [known for known in self._cells if _loosely(known) == _loosely(name)]
-        if len(matches) == 1:
-            return matches[0]
+        matches = self._by_loose_name.get(_loosely(name), [])
+        return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self._cells:
+            found.setdefault(_loosely(name), []).append(name)
+        return found
+
+    def find(self, name: str) -> str:
+        if (found := self.match(name)) is not None:
+            return found
         listed = ", ".join(self.names[:30]) + (", …" if len(self._cells) > 30 else "")
         raise InputError(f"There is no column '{name}'. The columns are: {listed}.")
 

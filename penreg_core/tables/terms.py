@@ -124,14 +124,16 @@ class Learnt:
         return knots + centres
 
 
-def spline_curves(x: Floats, knots: Floats) -> Floats:
-    """The non-linear columns of a restricted cubic spline, scaled to the units of x."""
+def spline_weights(knots: Floats) -> Floats:
+    """A restricted cubic spline's non-linear columns, as blends of (x − knot)₊³ in x's units."""
     if not (np.diff(knots) > 0).all():
-        return np.zeros((x.size, knots.size - 2))
-    span = knots[-1] - knots[0]
-    cubes = (np.maximum(x[:, None] - knots, 0.0) / span) ** 3 * span
+        return np.zeros((knots.size - 2, knots.size))
     reach = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
-    return cubes[:, :-2] - cubes[:, -2:-1] * reach + cubes[:, -1:] * (reach - 1)
+    return np.column_stack([np.eye(reach.size), -reach, reach - 1]) / (knots[-1] - knots[0]) ** 2
+
+
+def spline_curves(x: Floats, knots: Floats) -> Floats:
+    return np.maximum(x[:, None] - knots, 0.0) ** 3 @ spline_weights(knots).T
 
 
 def _knots(x: Floats) -> Floats:

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from importlib.resources import files
 
+import numpy as np
 import streamlit as st
 
 from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
+from penreg_core.figures import paths
 from penreg_core.figures.explorer import explorer_data
 from penreg_core.report import fit_sentences
 from penreg_core.selection.criteria import Criteria
+from penreg_core.ui.widgets import image_buttons
 
 _KEY = "explorer"
 _CSS, _JS = (
@@ -43,3 +46,9 @@ def path_explorer(
         "path_explorer", html='<div class="explorer"></div>', css=_CSS, js=_JS
     )
     mount(key=_KEY, data=data, on_picked_change=picked)
+    if np.count_nonzero(model.cv.lambdas) > 1:
+        with st.container(horizontal=True, gap="small"):
+            image_buttons(
+                "paths", lambda: paths.coefficient_paths(model, model.strength), "Paths as "
+            )
+            image_buttons("curve", lambda: paths.error_curve(model, model.strength), "Curve as ")

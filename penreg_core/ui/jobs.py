@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any
@@ -30,7 +31,7 @@ class Job:
 
     def __init__(self, key: object, work: Callable[[Progress], Any]) -> None:
         self.key, self.work = key, work
-        self.fraction = 0.0
+        self.fraction, self.started = 0.0, time.monotonic()
         self.result: Any = None
         self.error: str | None = None
         self.cancelled = False

@@ -10,6 +10,7 @@ from penreg_core.analysis.run import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.figures import effects as effect_figures
 from penreg_core.figures import fit as figures
+from penreg_core.figures.validation import calibration
 from penreg_core.models.cvxpy_check import check_with_cvxpy
 from penreg_core.models.families import TIES, Cox
 from penreg_core.models.relaxed import LassoRefit, RelaxedLasso
@@ -22,13 +23,13 @@ from penreg_core.selection.criteria import Criteria
 from penreg_core.ui.tuning_panel import criteria_charts, parameter_chart
 from penreg_core.ui.widgets import (
     bullets,
-    download,
     has_job,
     in_background,
     literal,
     say,
     show_chart,
     show_table,
+    show_tabs,
 )
 from penreg_core.ui.workspace import workspace
 
@@ -68,11 +69,7 @@ def model_panel(
     if fits.n_copies > 1:
         sections["Across imputations"] = lambda: _imputations(fits, model)
     sections["The mathematics"] = lambda: _mathematics(fits, model)
-    tabs = st.tabs(list(sections), key="model tab", on_change="rerun")
-    for tab, draw in zip(tabs, sections.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw()
+    show_tabs(sections, "model tab")
     if not isinstance(model.penalty, RelaxedLasso | LassoRefit):  # two steps, so no one objective
         _exactness(fits, model, key)
 
@@ -81,12 +78,12 @@ def _coefficients(fits: Fits, model: Model, truth: Floats | None) -> None:
     say(sentences.meaning_sentence(fits, model))
     frame = frames.coefficient_frame(fits, model, truth)
     is_long = len(frame) > 60
-    show_table(
+    shown = (
         frame.sort_values("Per SD", key=abs, ascending=False, na_position="first")
         if is_long
         else frame
     )
-    download(frames.with_recipe(frame, model), f"coefficients_{model.penalty.name}")
+    show_table(shown, f"coefficients_{model.penalty.name}", saved=frames.with_recipe(frame, model))
     bullets([*sentences.model_notes(fits, model), *sentences.fit_notes(fits)])
 
 
@@ -115,14 +112,14 @@ def _events(fits: Fits, model: Model) -> None:
             effect_sentences.survival_sentence(fits, curves),
         )
         return
-    predicted, observed = effects.grouped_rates(fits, model)
-    figure = effect_figures.grouped_rates(
-        model, predicted, observed, "risk" if fits.family.name == "binomial" else "rate"
+    groups = effects.grouped_rates(fits, model)
+    figure = calibration(
+        groups, "risk" if fits.family.name == "binomial" else "rate", model.penalty.colour
     )
     show_chart(
         "Observed against predicted, in groups",
         figure,
-        effect_sentences.rates_sentence(fits, observed),
+        effect_sentences.rates_sentence(fits, groups.observed),
     )
 
 
@@ -171,7 +168,9 @@ def _mathematics(fits: Fits, model: Model) -> None:
             "The same fit in other conventions, given the same terms, family, ties, "
             "weights and bounds:"
         )
-        show_table(pd.DataFrame({"Where": list(same), "Setting": list(same.values())}))
+        show_table(
+            pd.DataFrame({"Where": list(same), "Setting": list(same.values())}), "equivalents"
+        )
 
 
 def _exactness(fits: Fits, model: Model, key: object) -> None:

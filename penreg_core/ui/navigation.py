@@ -5,7 +5,8 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from penreg_core.analysis.sources import EXAMPLES, Source
+from penreg_core.analysis import sources
+from penreg_core.analysis.sources import Source
 from penreg_core.errors import PenRegError
 from penreg_core.locations import app_folder
 from penreg_core.parallel import scheduler_address
@@ -22,9 +23,12 @@ SECTIONS = {
         "fit": "Fit",
         "collinearity": "Collinearity",
         "compare": "Compare",
-        "bootstrap": "Bootstrap",
+        "inference": "Inference",
+        "validate": "Validate",
+        "predict": "Predict",
+        "report": "Report",
     },
-    "Simulate": {"study": "Study", "paper": "Paper"},
+    "Studies": {"study": "Study", "paper": "Paper", "bootstrap": "Bootstrap"},
 }
 PAGES = {name: title for pages in SECTIONS.values() for name, title in pages.items()}
 _ICON = str(Path(__file__).with_name("icon.svg"))
@@ -34,6 +38,8 @@ _STYLE = """<style>
 [data-testid="stHeaderActionElements"] { display: none; }
 [data-testid="stColumn"]:has([data-testid="stPlotlyChart"]) { min-width: min(400px, 100%); }
 div:has(> [class*="st-key-hidden-"]) { display: none; }
+.stDownloadButton [kind="tertiary"] { opacity: 0.7; min-height: 2rem; }
+.stDownloadButton [kind="tertiary"] p { font-size: 0.85rem; }
 </style>"""
 
 
@@ -60,7 +66,7 @@ def enter(is_simulating: bool = False) -> Workspace:
     if _ROUTED not in st.session_state:
         _navigation()
         st.rerun()
-    workspace().is_simulating = is_simulating
+    workspace().synthetic_on_view = is_simulating or None
     return workspace()
 
 
@@ -69,7 +75,7 @@ def path_of(page: str) -> str:
 
 
 def open_example(name: str = "stroke_soop") -> None:
-    workspace().load(EXAMPLES[name].load())
+    workspace().load(sources.open_example(name))
 
 
 def privacy_promise() -> str:

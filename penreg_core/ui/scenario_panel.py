@@ -1,16 +1,18 @@
 """The widgets of a simulation's design, shared by the Data and Study pages."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 import streamlit as st
 
+from penreg_core.errors import InputError
 from penreg_core.models.families import FAMILIES
 from penreg_core.simulation.runs import as_runs, parse_runs
 from penreg_core.simulation.scenario import COUNTED_PATTERNS, NOISES, PATTERNS, STRUCTURES, Scenario
 from penreg_core.tables import limits
-from penreg_core.ui.widgets import IN_ADDRESS, shown_if
+from penreg_core.ui.widgets import IN_ADDRESS, literal, shown_if
 
 _DEFAULT = Scenario()
 _KEYS = {"seed": "data_seed"}  # the others are the fields' own names
@@ -60,6 +62,10 @@ def scenario_panel() -> Callable[[], Scenario]:
             help="0×6 is a run of six zeros. The number of values sets the number of predictors.",
             **IN_ADDRESS,
         )
+        echo = st.empty()
+        with suppress(InputError):
+            if pattern == "typed" and (values := parse_runs(typed)):
+                echo.caption(literal(f"Read as p = {len(values):,}: {as_runs(values)[:120]}"))
         number("n_features", "Predictors (p)", 1, limits.MAX_COLUMNS, pattern != "typed")
         number(
             "n_effects",
@@ -67,13 +73,14 @@ def scenario_panel() -> Callable[[], Scenario]:
             0,
             limits.MAX_COLUMNS,
             pattern in COUNTED_PATTERNS,
-            placeholder="Up to 5",
-            help="How many are real, or large. Blocks are filled whole.",
+            placeholder="A few",
+            help="How many are real, or large.",
         )
     with predictors:
         about = (
             "The condition number is the largest singular value of the predictors over the "
-            "smallest. The higher it is, the more they overlap."
+            "smallest. The higher it is, the more they overlap. In a study it is the population's: "
+            "a sample with fewer rows than predictors cannot show it."
         )
         structure = choice("structure", "Predictors are", STRUCTURES, about=about)
         is_conditioned = structure in ("condition", "paper")

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from penreg_core.analysis.sources import EXAMPLES, simulated
+from penreg_core.analysis.sources import EXAMPLES, open_example, simulated
 from penreg_core.errors import PenRegError
 from penreg_core.parallel import scheduler_address
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS
@@ -54,7 +54,7 @@ def source_panel(space: Workspace) -> None:
     if space.upload.error:
         kept = " The data that were loaded before are still there." if space.source else ""
         st.error(literal(f"{space.upload.name}: {space.upload.error}{kept}"))
-    _reading(space.upload)
+    reading_panel(space.upload, "data")
 
 
 def _uploader(space: Workspace) -> None:
@@ -83,7 +83,7 @@ def _examples(space: Workspace) -> None:
     for column, (name, example) in zip(st.columns(len(EXAMPLES)), EXAMPLES.items(), strict=True):
         with column.container(border=True, height="stretch"):
             if st.button(example.title, key=f"example {name}", width="stretch", wrap=True):
-                space.load(example.load())
+                space.load(open_example(name))
             st.caption(literal(example.about.split(". ")[0].removesuffix(".") + "."))
 
 
@@ -97,7 +97,7 @@ def _simulation(space: Workspace) -> None:
             st.error(literal(str(error)))
 
 
-def _reading(upload: Upload) -> None:
+def reading_panel(upload: Upload, purpose: str) -> None:
     """How the file was read, with an override for each reading."""
     reading = upload.reading
     file_format = reading.format if reading else None
@@ -110,7 +110,7 @@ def _reading(upload: Upload) -> None:
             except PenRegError as error:
                 upload.error = str(error)
 
-        return bound(f"read {key}", getattr(upload.options, name), change)
+        return bound(f"read {purpose} {key}", getattr(upload.options, name), change)
 
     def choice(title: str, name: str, names: dict[str, str]) -> None:
         st.selectbox(
@@ -132,7 +132,9 @@ def _reading(upload: Upload) -> None:
 
     if reading and len(reading.sheets) > 1:
         current = upload.options.sheet or reading.options.sheet
-        st.selectbox("Sheet", reading.sheets, width=320, **bound("sheet", current, change_sheet))
+        st.selectbox(
+            "Sheet", reading.sheets, width=320, **bound(f"sheet {purpose}", current, change_sheet)
+        )
     if reading and not upload.error:
         say(f"Read as: {reading.summary}")
         bullets(reading.notes)

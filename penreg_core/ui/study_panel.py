@@ -1,5 +1,7 @@
 """The widgets of a study: its design, its methods and its sweeps."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -10,7 +12,7 @@ from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES
 from penreg_core.models.penalties import Huber, Unpenalised
 from penreg_core.report.wording import label
 from penreg_core.selection.cross_validation import RULES
-from penreg_core.simulation.presets import PRESETS
+from penreg_core.simulation.presets import PRESETS, Preset
 from penreg_core.simulation.study import MAX_REPLICATES, SWEEPABLE, WHOLE_NUMBERS, Study, Sweep
 from penreg_core.ui.scenario_panel import scenario_panel, widget_values
 from penreg_core.ui.settings_panel import grid_input, typed_penalty
@@ -30,7 +32,7 @@ _SUGGESTED = {
 
 
 def study_panel() -> Study:
-    _presets()
+    preset, caption = _presets(), st.empty()
     with st.container(border=True):
         scenario = scenario_panel()
     with st.sidebar:
@@ -74,7 +76,7 @@ def study_panel() -> Study:
         **IN_ADDRESS,
     )
     try:
-        return Study(
+        study = Study(
             scenario(),
             tuple(typed_penalty(name, grids.get(name, ""), {}) for name in names),
             parse_grid(strengths, "λ", LAMBDA_RANGE_POINTS),
@@ -86,9 +88,13 @@ def study_panel() -> Study:
     except InputError as error:
         st.error(literal(str(error)))
         st.stop()
+    if preset:
+        is_kept = replace(study.scenario, seed=preset.study.scenario.seed) == preset.study.scenario
+        caption.caption(preset.about if is_kept else "You have changed this preset's design.")
+    return study
 
 
-def _presets() -> None:
+def _presets() -> Preset | None:
     def apply() -> None:
         if name := st.session_state["preset"]:
             st.session_state.update(_widget_values(PRESETS[name].study))
@@ -103,9 +109,7 @@ def _presets() -> None:
         on_change=apply,
         width=420,
     )
-    about = st.empty()
-    if name:
-        about.caption(PRESETS[name].about)
+    return PRESETS[name] if name else None
 
 
 def _widget_values(study: Study) -> dict[str, Any]:
@@ -140,7 +144,10 @@ def _sweep_input(key: str) -> tuple[str, str] | None:
     )
     if setting is None:
         return None
-    about = "Type values, or a range such as 1 to 100."
+    about = (
+        "Type values, or a range such as 1 to 100: five values in equal ratios (equal "
+        "steps, from 0)."
+    )
     text = st.text_input(
         f"Values of {SWEEPABLE[setting]}",
         _SUGGESTED[setting],
@@ -152,7 +159,11 @@ def _sweep_input(key: str) -> tuple[str, str] | None:
 
 
 def _sweep(setting: str, text: str) -> Sweep:
-    values = parse_grid(text, SWEEPABLE[setting]) or ()
+    if ends := re.fullmatch(r"\s*0\s+to\s+(\S+)\s*", text):  # equal ratios cannot start at zero
+        (top, *_) = parse_grid(ends[1], SWEEPABLE[setting]) or (0.0,)
+        values = tuple(top * step / 4 for step in range(5))
+    else:
+        values = parse_grid(text, SWEEPABLE[setting]) or ()
     if setting in WHOLE_NUMBERS and " to " in text:
         values = tuple({float(round(value)) for value in values})
     return Sweep(setting, tuple(sorted(values)))

@@ -11,7 +11,7 @@ from penreg_core.simulation.tally import Tally
 from penreg_core.ui.widgets import bullets, show_chart, show_table, show_verdict
 
 
-def study_results(study: Study, results: Results) -> None:
+def study_results(study: Study, results: Results, file_name: str = "study") -> None:
     if not results.has_spread:
         return
     first = results.tallies[0]
@@ -32,7 +32,7 @@ def study_results(study: Study, results: Results) -> None:
             show_chart("Against Huber", figures.curves(study, results, True), sentence)
     else:
         _one_scenario(study, first)
-    show_table(words.study_frame(study, results), "study")
+    show_table(words.study_frame(study, results), file_name)
     bullets(words.failure_notes(results))
 
 

@@ -1,7 +1,9 @@
 """Small pieces that every page uses."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -11,7 +13,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from penreg_core.common import Progress
 from penreg_core.figures.style import label_synthetic
-from penreg_core.report.frames import to_csv
+from penreg_core.report.exports import fits_in_excel, to_csv, to_excel
 from penreg_core.solvers.compiled import is_compiling
 from penreg_core.ui.jobs import Job
 from penreg_core.ui.workspace import workspace
@@ -22,10 +24,10 @@ KEPT: dict[str, Any] = {"persist_state": "session"}  # a widget's value survives
 # Only for lessons and simulations: nothing from an uploaded file may enter the address.
 IN_ADDRESS: dict[str, Any] = {"bind": "query-params", **KEPT}
 _PATIENCE = 0.5  # seconds; quicker work shows no progress bar
+_MOST_ROWS = 50_000
 _CHART_CONFIG = {
     "displaylogo": False,
-    "modeBarButtons": [["toImage", "resetScale2d"]],
-    "toImageButtonOptions": {"scale": 3},
+    "modeBarButtons": [["resetScale2d"]],
 }
 
 
@@ -45,41 +47,91 @@ def bullets(lines: Iterable[str]) -> None:
         st.markdown(text)
 
 
-def show_verdict(title: str, verdict: str, method: str) -> None:
-    with st.container(border=True, key="verdict"):
+def show_verdict(title: str, verdict: str, method: str, key: str = "verdict") -> None:
+    with st.container(border=True, key=key):
         st.caption(title)
         st.subheader(literal(verdict))
         st.caption(literal(method))
 
 
+def show_tabs(sections: Mapping[str, Callable[..., None]], key: str, *given: object) -> None:
+    """Only the open tab is drawn, so only its work is started."""
+    tabs = st.tabs(list(sections), key=key, on_change="rerun")
+    for tab, draw in zip(tabs, sections.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw(*given)
+
+
 def show_chart(title: str, figure: go.Figure, sentence: str) -> None:
     if workspace().shows_synthetic:
         label_synthetic(figure)
-    st.markdown(f"#### {title}", anchors=False)
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        st.markdown(f"#### {title}", anchors=False, width="stretch")
+        image_buttons(title, lambda: figure)
     st.plotly_chart(figure, config=_CHART_CONFIG, key=f"chart {title}", alt=title)
     say(sentence)
 
 
-def show_table(frame: pd.DataFrame, file_name: str | None = None, digits: int = 4) -> None:
-    formats = {
+def image_buttons(title: str, figure: Callable[[], go.Figure], prefix: str = "") -> None:
+    is_synthetic = workspace().shows_synthetic
+
+    def draw(kind: str) -> bytes:
+        from penreg_core.figures.static import image  # Matplotlib is slow to load
+
+        return image(label_synthetic(figure()) if is_synthetic else figure(), kind)
+
+    name = re.sub(r"\W+", "_", title.lower()).strip("_")
+    for kind in ("svg", "png"):
+        file_button(prefix + kind.upper(), partial(draw, kind), f"{name}.{kind}", "tertiary")
+
+
+def show_table(
+    frame: pd.DataFrame, file_name: str, digits: int = 4, saved: pd.DataFrame | None = None
+) -> None:
+    """`saved` is what the files hold, if that is more than is shown."""
+    formats: dict[str, Any] = {
         name: st.column_config.NumberColumn(format=f"%.{digits}g")
         for name in frame.select_dtypes("float")
     }
     height: Any = "content" if len(frame) <= 20 else 600
-    st.dataframe(frame, height=height, hide_index=True, column_config=formats, placeholder="")
-    if file_name:
-        download(frame, file_name)
+    with st.container(gap=None):
+        st.dataframe(
+            frame[:_MOST_ROWS],
+            height=height,
+            hide_index=True,
+            column_config=formats,
+            placeholder="",
+        )
+        if len(frame) > _MOST_ROWS:
+            st.caption(f"The first {_MOST_ROWS:,} of {len(frame):,} rows. The files hold them all.")
+        download(frame if saved is None else saved, file_name)
 
 
 def download(frame: pd.DataFrame, file_name: str) -> None:
-    origin = "synthetic" if workspace().shows_synthetic else ""
+    origin = "synthetic" * workspace().shows_synthetic
+    with st.container(horizontal=True, gap="small"):
+        file_button("CSV", lambda: to_csv(frame, origin), f"{file_name}.csv", "tertiary")
+        if fits_in_excel(frame):
+            file_button("Excel", lambda: to_excel(frame, origin), f"{file_name}.xlsx", "tertiary")
+
+
+def file_button(
+    label: str,
+    content: Callable[[], bytes],
+    file_name: str,
+    kind: Any = "secondary",
+    about: str | None = None,
+) -> None:
+    """The file is made on the click."""
     st.download_button(
-        "Download as CSV",
-        lambda: to_csv(frame, origin),
-        f"{origin}_{file_name}.csv".lstrip("_"),
-        "text/csv",
+        label,
+        content,
+        "synthetic_" * workspace().shows_synthetic + file_name,
         key=f"download {file_name}",
+        help=about,
         on_click="ignore",
+        type=kind,
         icon=":material/download:",
     )
 
@@ -96,7 +148,11 @@ def bound(key: str, value: object, on_change: Callable[[Any], None]) -> dict[str
 
 
 def in_background(
-    name: str, key: object, label: str, work: Callable[[Progress], Result]
+    name: str,
+    key: object,
+    label: str,
+    work: Callable[[Progress], Result],
+    tell: Callable[[str], object] = st.error,
 ) -> Result | None:
     """The result for `key`, or None while progress, an error or "cancelled" is shown instead.
 
@@ -106,7 +162,7 @@ def in_background(
     if not (job.done.is_set() or job.cancelled):
         st.fragment(_show_progress, run_every=0.3)(job, name, label)
         return None
-    _show_mishap(job, name)
+    _show_mishap(job, name, tell)
     result: Result | None = None if job.cancelled else job.result
     return result
 
@@ -115,11 +171,14 @@ def live(
     name: str,
     key: object,
     label: str,
-    work: Callable[[], Iterator[Result]],
+    work: Callable[[Progress], Iterator[Result]],
     draw: Callable[[Result], None],
+    restart: bool = False,
 ) -> None:
     """Draws the results so far as they arrive. Those of a cancelled job stay."""
-    job = _job_for(name, key, lambda _: work())
+    if restart and has_job(name, key) and workspace().jobs[name].cancelled:
+        del workspace().jobs[name]
+    job = _job_for(name, key, work)
     is_waiting = not (job.done.is_set() or job.cancelled)
 
     @st.fragment(run_every=1.0 if is_waiting else None)
@@ -150,7 +209,7 @@ def _job_for(name: str, key: object, work: Callable[[Progress], object]) -> Job:
     return jobs[name]
 
 
-def _show_mishap(job: Job, name: str) -> None:
+def _show_mishap(job: Job, name: str, tell: Callable[[str], object] = st.error) -> None:
     if job.cancelled:
         kept = f" What follows is from {job.fraction:.0%} of the work." * (job.result is not None)
         st.info(f"Cancelled. Change a setting, or run it again.{kept}")
@@ -158,7 +217,7 @@ def _show_mishap(job: Job, name: str) -> None:
             workspace().jobs[name] = Job(job.key, job.work)
             st.rerun()
     elif job.error:
-        st.error(literal(job.error))
+        tell(literal(job.error))
 
 
 def _show_progress(job: Job, name: str, label: str) -> None:
@@ -168,5 +227,16 @@ def _show_progress(job: Job, name: str, label: str) -> None:
         "Preparing the solvers for this computer. This happens once, and takes under a minute."
     )
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.progress(job.fraction, first_time if is_compiling() else f"{label}… {job.fraction:.0%}")
+        st.progress(
+            job.fraction,
+            first_time if is_compiling() else f"{label}… {job.fraction:.0%}{_time_left(job)}",
+        )
         st.button("Cancel", key=f"cancel {name}", on_click=job.cancel)
+
+
+def _time_left(job: Job) -> str:
+    spent = time.monotonic() - job.started
+    if spent < 8 or job.fraction < 0.02:
+        return ""
+    minutes = spent * (1 - job.fraction) / job.fraction / 60
+    return " · under a minute left" if minutes < 1 else f" · about {minutes:.0f} min left"

@@ -1,18 +1,20 @@
 """One browser tab's data, choices and results. Nothing here is shared between users."""
 
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import streamlit as st
 
-from penreg_core.analysis.sources import Source
+from penreg_core.analysis.saved_model import SavedModel
+from penreg_core.analysis.sources import Source, source_of
 from penreg_core.errors import PenRegError
 from penreg_core.tables.design import Design, build_design
 from penreg_core.tables.options import ReadOptions
 from penreg_core.tables.outcome import OutcomeKind
 from penreg_core.tables.roles import ColumnChoices
-from penreg_core.tables.table import Reading, read_table
+from penreg_core.tables.table import Reading
 from penreg_core.ui.jobs import Job
 
 _OWN_DATA = {"study", "paper"}  # jobs that outlive a change of data
@@ -32,35 +34,60 @@ class Upload:
     # By column names, so that a look at another sheet or reading loses nothing.
     choices: dict[tuple[str, ...], ColumnChoices] = field(default_factory=dict)
 
+    def read(self) -> None:
+        """If the file cannot be read, its last good reading stays."""
+        try:
+            self.source = source_of(self.content, self.name, self.options)
+            self.reading, self.error = self.source.table.reading, None
+        except PenRegError as error:
+            self.error = str(error)
+        finally:
+            self.is_pending = False
+
 
 class Workspace:
     def __init__(self) -> None:
         self.upload: Upload | None = None
         self.source: Source | None = None
         self.choices: ColumnChoices | None = None
-        self.loads = 0  # how many tables were loaded; it keys widgets that name their columns
+        self.loads = 0  # how many tables were loaded
         self.revision = 0  # changes when the columns table has to forget its edits
         self.jobs: dict[str, Job] = {}
         self.method = ""  # the one shown on the Fit page
         self.picked: tuple[object, int] | None = None  # a fit, and the λ chosen on its chart
-        self.is_simulating = False  # whether the page on view makes its own data
+        self.synthetic_on_view: bool | None = None  # set by a page that does not show the source
+        self.other_files: dict[str, Upload] = {}  # by purpose
+        self.opened: SavedModel | None = None
+        self.opening_error: str | None = None
         self._remembered: dict[str, tuple[object, Any]] = {}
         weakref.finalize(self, _cancel_all, self.jobs)
 
     @property
     def shows_synthetic(self) -> bool:
-        return self.is_simulating or bool(self.source and self.source.is_synthetic)
+        if self.synthetic_on_view is not None:
+            return self.synthetic_on_view
+        return bool(self.source and self.source.is_synthetic)
 
     def load(self, source: Source, choices: ColumnChoices | None = None) -> None:
         for name in self.jobs.keys() - _OWN_DATA:
             self.jobs.pop(name).cancel()
         self._remembered.clear()
+        self.other_files.pop("external", None)
         self.loads += 1
         self.source, self.picked = source, None
         if self.upload and self.upload.source is not source:
             self.upload = None
         default = source.default_choices(source.outcomes[0]) if source.outcomes else None
         self.choose(choices or default)
+
+    def key_for(self, widget: str) -> str:
+        """For a widget whose value means nothing for another table or outcome."""
+        return f"{widget} {self.loads} {self.choices and self.choices.outcome}"
+
+    def finished(self, name: str, is_current: Callable[[Any], object]) -> Any:
+        """A job's result, if it is done and its key is still wanted."""
+        job = self.jobs.get(name)
+        return job.result if job and job.done.is_set() and is_current(job.key) else None
 
     def abandon(self, name: str) -> None:
         """Stop a job whose settings have changed. A finished one stays, for a change back."""
@@ -80,18 +107,11 @@ class Workspace:
         """If the file cannot be read, the previous data stay loaded."""
         upload = self.upload
         assert upload is not None
-        try:
-            table = read_table(upload.content, upload.name, upload.options)
-        except PenRegError as error:
-            upload.error = str(error)
-        else:
-            if upload.source and self.choices:
-                upload.choices[tuple(upload.source.table.names)] = self.choices
-            upload.source, upload.reading = Source(upload.name, table), table.reading
-            upload.error = None
-            self.load(upload.source, upload.choices.get(tuple(table.names)))
-        finally:
-            upload.is_pending = False
+        if upload.source and self.choices:
+            upload.choices[tuple(upload.source.table.names)] = self.choices
+        upload.read()
+        if upload.source and not upload.error:
+            self.load(upload.source, upload.choices.get(tuple(upload.source.table.names)))
 
     def design(self) -> Design:
         source, choices = self.source, self.choices

@@ -13,7 +13,7 @@ from penreg_core import Huber, cross_validate
 
 def downloaded(page):
     with page.expect_download() as waiting:
-        page.get_by_role("button", name="Download as CSV").first.click()
+        page.get_by_role("button", name="CSV").first.click()
     return pd.read_csv(io.BytesIO(waiting.value.path().read_bytes()))
 
 

@@ -10,7 +10,7 @@ from support import problem
 from penreg_core import InputError, Lasso, LeastSquares
 from penreg_core.analysis.resampling import run_bootstrap
 from penreg_core.analysis.settings import Settings
-from penreg_core.analysis.sources import EXAMPLES
+from penreg_core.analysis.sources import open_example
 from penreg_core.common import last_of
 from penreg_core.models.dataset import make_dataset
 from penreg_core.report.bootstrap import coefficient_frame
@@ -46,7 +46,7 @@ def test_patients_are_drawn_whole_and_their_copies_share_a_fold():
 
 
 def test_no_outcome_predicts_another():
-    source, others = EXAMPLES["stroke_synthetic"].load(), ["barthel_26w", "barthel_52w"]
+    source, others = open_example("stroke_synthetic"), ["barthel_26w", "barthel_52w"]
     choices = ColumnChoices("barthel_12w", missing="multiple", imputations=2)
     settings = Settings(choices, (Lasso(),), plan=FoldPlan(3))
     finished = last_of(run_bootstrap(source.table, settings, others, 4))

@@ -11,9 +11,9 @@ from awkward_files import CASES
 from streamlit.testing.v1 import AppTest
 from support import INPUTS, ROOT, outcome_for
 
-from penreg_core.analysis.sources import EXAMPLES, simulated
+from penreg_core.analysis.sources import EXAMPLES, open_example, simulated
 from penreg_core.models.catalogue import PENALTIES
-from penreg_core.report.frames import to_csv
+from penreg_core.report.exports import to_csv
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.tables.design import build_design
 from penreg_core.ui import privacy
@@ -94,7 +94,7 @@ def test_a_cold_deep_link_says_what_to_do_first(page):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_never_predicts_one_outcome_from_another(name):
-    source = EXAMPLES[name].load()
+    source = open_example(name)
     for outcome in source.outcomes:
         design = build_design(source.table, source.default_choices(outcome))
         assert not {column for term in design.terms for column in term.sources} & {*source.outcomes}
@@ -159,7 +159,7 @@ def test_every_penalty_shows_every_view_for_every_outcome(outcome):
 
 
 def test_choices_survive_changing_page_and_a_bad_grid_hides_the_old_result():
-    app = visit(start(EXAMPLES["longley"].load()), "fit")
+    app = visit(start(open_example("longley")), "fit")
     before = coefficients(finished(app.text_input(key="grid σ").set_value("100, 500")))
     visit(app, "collinearity")
     assert coefficients(visit(app, "fit")) == before
@@ -169,13 +169,13 @@ def test_choices_survive_changing_page_and_a_bad_grid_hides_the_old_result():
 
 
 def test_an_unreadable_file_leaves_the_previous_data():
-    app = upload(start(EXAMPLES["longley"].load()), "cut.xlsx", b"PK\x03\x04 and no more")
+    app = upload(start(open_example("longley")), "cut.xlsx", b"PK\x03\x04 and no more")
     assert "cut short" in app.error[0].value
     assert app.metric[0].value == "16"
 
 
 def test_multiple_imputation_shows_how_coefficients_vary():
-    app = visit(start(EXAMPLES["stroke_soop"].load()), "data")
+    app = visit(start(open_example("stroke_soop")), "data")
     finished(app.radio(key="missing").set_value("multiple"))
     visit(app, "fit")
     app.session_state["model tab"] = "Across imputations"

@@ -13,7 +13,7 @@ from support import ROOT
 
 from penreg_core import Huber, InputError, Lasso, LeastSquares, Ridge
 from penreg_core.analysis.run import run_collinearity
-from penreg_core.analysis.sources import EXAMPLES
+from penreg_core.analysis.sources import open_example
 from penreg_core.analysis.storage import STUDY_FILE
 from penreg_core.common import last_of
 from penreg_core.figures.study import winners_map
@@ -164,7 +164,7 @@ def test_the_bundled_cohort_is_the_generators_and_has_the_papers_structure():
     assert len(cohort) == 495 and cohort.ethnic_group.nunique() == cohort.subtype.nunique() == 5
     barthel = cohort.filter(like="barthel")
     assert barthel.min().min() == 0 and barthel.max().max() == 20 and barthel.isna().any().all()
-    source = EXAMPLES["stroke_synthetic"].load()
+    source = open_example("stroke_synthetic")
     design = build_design(source.table, source.default_choices("barthel_12w"))
     assert source.is_synthetic and len(design.terms) == 13
     assert run_collinearity(design).uncentred.indices.max() > 100

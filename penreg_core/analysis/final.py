@@ -1,0 +1,108 @@
+"""An analysis with one model chosen: where validation, prediction and a report start."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from penreg_core.analysis.run import Fits, Model, run_fit
+from penreg_core.analysis.settings import Settings
+from penreg_core.analysis.sources import Source
+from penreg_core.common import Progress, no_progress
+from penreg_core.diagnostics.one_predictor import Observed
+from penreg_core.diagnostics.performance import COX_SNELL
+from penreg_core.diagnostics.sample_size import SampleSize, sample_size
+from penreg_core.diagnostics.survival import check_horizon, default_horizon
+from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation, validate
+from penreg_core.errors import InputError
+from penreg_core.models.dataset import Dataset
+from penreg_core.selection.procedure import Procedure
+from penreg_core.solvers.threads import one_thread
+from penreg_core.tables.design import Design, build_design
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    source: Source
+    settings: Settings
+    fits: Fits
+
+    def __post_init__(self) -> None:
+        final, y = self.settings.final, self.design.y
+        if final.method not in (None, *self.fits.by_name):
+            raise InputError(
+                f"The model is one of {', '.join(self.fits.by_name)}; got {final.method!r}."
+            )
+        if self.horizon is not None:
+            check_horizon(y, self.horizon)
+        elif final.horizon is not None:
+            raise InputError("A horizon is for a time to an event only.")
+        if final.outcome_range:
+            low, high = final.outcome_range
+            if not self.fits.is_gaussian:
+                raise InputError("A range is for an outcome that is a number.")
+            if not -np.inf < low <= y.min() <= y.max() <= high < np.inf:
+                raise InputError(
+                    f"'{self.design.outcome}' runs from {y.min():g} to {y.max():g} in the data, "
+                    f"so its range cannot be {low:g} to {high:g}."
+                )
+
+    @property
+    def design(self) -> Design:
+        return self.fits.design
+
+    @property
+    def data(self) -> Dataset:
+        return self.fits.splits.data
+
+    @cached_property
+    def model(self) -> Model:
+        final = self.settings.final
+        model = self.fits.model(final.method or next(iter(self.fits.by_name)), self.settings.rule)
+        if final.strength is None:
+            return model
+        return Model(model.cv, int(np.argmin(np.abs(model.cv.lambdas - final.strength))))
+
+    @cached_property
+    def horizon(self) -> float | None:
+        if self.design.kind.family != "cox":
+            return None
+        given = self.settings.final.horizon
+        return default_horizon(self.design.y) if given is None else given
+
+    @property
+    def procedure(self) -> Procedure:
+        """What resampling repeats. A λ picked by eye cannot be picked again, so it stays."""
+        model = self.model
+        if self.settings.final.strength is not None:
+            return replace(
+                self.settings.procedure([model.penalty]), lambdas=(model.strength,), rule="min"
+            )
+        return self.settings.procedure(
+            [each for each in self.fits.penalties if each.name == model.penalty.name]
+        )
+
+    def validate(
+        self, replicates: int = DEFAULT_REPLICATES, progress: Progress = no_progress
+    ) -> Validation:
+        with one_thread():
+            return validate(
+                self.data,
+                self.design.patients,
+                self.procedure,
+                self.fits.linear_predictor(self.model),
+                self.settings.outer_plan(self.design.n_patients),
+                replicates,
+                self.horizon,
+                progress,
+            )
+
+    def sample_size(self, validation: Validation) -> SampleSize:
+        r_squared = validation.estimates[COX_SNELL].value
+        return sample_size(Observed.of(self.data), len(self.design.terms), r_squared, self.horizon)
+
+
+def analyse(source: Source, settings: Settings, progress: Progress = no_progress) -> Analysis:
+    with one_thread():
+        fits = run_fit(build_design(source.table, settings.columns), settings, progress)
+    return Analysis(source, settings, fits)

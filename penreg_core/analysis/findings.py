@@ -1,0 +1,94 @@
+"""Everything that a report holds."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from penreg_core.analysis.external import External, Subgroup, by_subgroup
+from penreg_core.analysis.final import Analysis
+from penreg_core.analysis.finishing import finish
+from penreg_core.analysis.inference import PlainModel, SplitTests
+from penreg_core.analysis.run import Model, run_collinearity, run_comparison, run_fit
+from penreg_core.analysis.saved_model import SavedModel
+from penreg_core.common import Progress, no_progress, portion
+from penreg_core.diagnostics.collinearity import Collinearity
+from penreg_core.diagnostics.screening import Screening
+from penreg_core.diagnostics.selective import Selective
+from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation
+from penreg_core.errors import InputError
+from penreg_core.selection.comparison import Comparison
+from penreg_core.solvers.threads import one_thread
+from penreg_core.tables.roles import column_of
+
+
+class Subgroups(NamedTuple):
+    column: str
+    groups: list[Subgroup]
+
+
+@dataclass(frozen=True)
+class Findings:
+    analysis: Analysis
+    model: SavedModel
+    collinearity: Collinearity
+    along_path: Model  # the model's penalty along a grid of λ, even if its own λ was given
+    comparison: Comparison | None = None
+    validation: Validation | None = None
+    subgroups: Subgroups | None = None
+    external: External | None = None
+    screening: Screening | None = None
+    plain: PlainModel | None = None
+    selective: Selective | None = None
+    splitting: SplitTests | None = None
+    omissions: tuple[str, ...] = ()  # what was asked for but could not be done, and why
+
+
+def subgroups_of(analysis: Analysis, validation: Validation, name: str) -> Subgroups:
+    table, settings = analysis.source.table, analysis.settings
+    column = column_of(table, settings.columns, table.find(name))
+    return Subgroups(
+        column.name,
+        by_subgroup(validation.held_out, column, analysis.design.rows, settings.plan.seed),
+    )
+
+
+def gather(
+    analysis: Analysis,
+    compare: bool | Comparison = True,
+    validate: int | Validation = DEFAULT_REPLICATES,
+    subgroup: str | None = None,
+    progress: Progress = no_progress,
+) -> Findings:
+    """`validate` is the number of resamples, 0 for none. A finished result may stand for either."""
+    design, settings, along_path = analysis.design, analysis.settings, analysis.model
+    if subgroup and not validate:
+        raise InputError("Performance by subgroup needs the validation.")
+    omissions, comparison, validation = [], None, None
+    with one_thread():
+        if along_path.cv.lambdas.size < 5 and along_path.strength:
+            automatic = replace(settings, penalties=(along_path.penalty,), lambdas=None)
+            along_path = run_fit(design, automatic).model(along_path.penalty.name, settings.rule)
+        model = finish(analysis, portion(progress, 0.0, 0.1))
+        try:
+            if compare is True:
+                compare = run_comparison(design, settings, portion(progress, 0.1, 0.5))[0]
+            comparison = compare or None
+        except InputError as error:
+            omissions.append(f"The methods were not compared. {error}")
+        try:
+            if isinstance(validate, int) and validate:
+                validate = analysis.validate(validate, portion(progress, 0.5, 1.0))
+            validation = None if isinstance(validate, int) else validate
+        except InputError as error:
+            omissions.append(f"The model was not validated. {error}")
+        groups = subgroups_of(analysis, validation, subgroup) if subgroup and validation else None
+        collinearity = run_collinearity(design)
+    return Findings(
+        analysis,
+        model,
+        collinearity,
+        along_path,
+        comparison,
+        validation,
+        groups,
+        omissions=tuple(omissions),
+    )

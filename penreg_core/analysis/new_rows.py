@@ -1,0 +1,157 @@
+"""A table of new patients, matched to a model by name and scored row by row."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from penreg_core.analysis.saved_model import Input, Prediction, SavedModel
+from penreg_core.common import Bools, Floats, Ints
+from penreg_core.errors import InputError
+from penreg_core.tables.column import Column
+from penreg_core.tables.design import BLANK_LEVEL
+from penreg_core.tables.levels import match_levels
+from penreg_core.tables.questions import ANSWERS, is_code_beside, quote_some
+from penreg_core.tables.table import Table
+from penreg_core.tables.values import fold, parse_number
+
+# A cell that needs a guess is left unread, unless the model's own data settled the same question.
+_CAREFUL = frozenset({"real", "words-missing", "limit-missing", "flagged-missing"})
+_CARRIED_OVER = frozenset({*ANSWERS["limits"], *ANSWERS["flags"]})
+_MOST_NOTES = 5
+
+
+@dataclass(frozen=True)
+class Scored:
+    row_numbers: Ints  # in the file
+    values: dict[str, Floats]
+    prediction: Prediction  # NaN where a row cannot be scored
+    remarks: dict[int, list[str]]  # by position
+
+    def note(self, row: int) -> str:
+        remarks = self.remarks.get(row, [])
+        more = f" And {len(remarks) - _MOST_NOTES:,} more." * (len(remarks) > _MOST_NOTES)
+        start = "Not scored. " * bool(np.isnan(self.prediction.value[row]))
+        return start + " ".join(remarks[:_MOST_NOTES]) + more
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"Row {self.row_numbers[row]}: {self.note(row)}" for row in sorted(self.remarks)]
+
+
+def score(model: SavedModel, table: Table, fill: bool = False) -> Scored:
+    """With `fill`, a gap counts as the fitted patients' average; otherwise its row is skipped."""
+    if absent := [each.name for each in model.inputs if table.match(each.name) is None]:
+        raise InputError(
+            f"The model needs the column{'s' * (len(absent) > 1)} {quote_some(absent, 10)}. "
+            f"The file has {quote_some(table.names, 20)}."
+        )
+    values, unreadable = {}, {}
+    for given in model.inputs:
+        column = careful_column(model, table, given.name)
+        read = _levels if given.levels else _numbers
+        values[given.name], unreadable[given.name] = read(given, column)
+    return score_values(model, values, table.row_numbers, fill, unreadable)
+
+
+def score_values(
+    model: SavedModel,
+    values: dict[str, Floats],
+    row_numbers: Ints,
+    fill: bool = False,
+    unreadable: dict[str, dict[int, str]] | None = None,
+) -> Scored:
+    """`unreadable` says, for a column's rows, why a cell cannot be used."""
+    faults: dict[int, list[str]] = defaultdict(list)  # they stop a row, so they are named first
+    doubts: dict[int, list[str]] = defaultdict(list)
+
+    def note(
+        kind: dict[int, list[str]], rows: Bools, x: Floats, text: Callable[[float], str]
+    ) -> None:
+        for row, value in zip(np.flatnonzero(rows).tolist(), x[rows].tolist(), strict=True):
+            kind[row].append(text(value))
+
+    def check(given: Input, x: Floats) -> None:
+        name, causes = given.name, (unreadable or {}).get(given.name, {})
+        for row, cause in causes.items():
+            faults[row].append(cause)
+        is_missing = np.isnan(x)
+        is_missing[list(causes)] = False
+        absent = "missing" if given.levels else "missing or not a number"
+        filled = ", and counts as the average" * fill
+        note(doubts if fill else faults, is_missing, x, lambda _: f"{name} is {absent}{filled}.")
+        no_log = x <= {"": -np.inf, "log": 0.0, "log1p": -1.0}[given.transform]
+        note(faults, no_log, x, lambda value: f"{name} is {value:g}, which has no logarithm.")
+        fitted = f"the range fitted, {given.low:g} to {given.high:g}"
+        is_outside = ((x < given.low) | (x > given.high)) & ~no_log
+        note(doubts, is_outside, x, lambda value: f"{name} is {value:g}, outside {fitted}.")
+
+    for given in model.inputs:
+        check(given, values[given.name])
+    prediction = model.predict(values, row_numbers.size, fill)
+    for row in np.flatnonzero(np.isnan(prediction.eta)).tolist():
+        faults.setdefault(row, ["Its values are too large to work with."])
+    for part in prediction:
+        part[list(faults)] = np.nan
+    if model.seen_range:
+        declared, eta = model.settings.final.outcome_range, prediction.eta
+        low, high = declared or model.seen_range
+        which = (
+            f"the outcome's range{'' if declared else ' in the fitted data'}, {low:g} to {high:g}"
+        )
+        held = ", so it is held at the limit" * bool(declared)
+        note(
+            doubts,
+            (eta < low) | (eta > high),
+            eta,
+            lambda value: (
+                f"The equation gives {value:.5g}, {'above' if value > high else 'below'} "
+                f"{which}{held}."
+            ),
+        )
+    remarks = {row: faults.get(row, []) + doubts.get(row, []) for row in {*faults, *doubts}}
+    return Scored(row_numbers, values, prediction, remarks)
+
+
+def careful_column(model: SavedModel, table: Table, name: str) -> Column:
+    answers = model.settings.columns.answers.get(name, frozenset()) & _CARRIED_OVER
+    column = table.column(table.find(name), answers | _CAREFUL)
+    if unsettled := [question for question in column.questions if question.answer is None]:
+        raise InputError(
+            f"{unsettled[0].text} Write that column as plain numbers, without thousands "
+            "separators or % signs, or say which decimal mark the file uses."
+        )
+    return column
+
+
+def _numbers(given: Input, column: Column) -> tuple[Floats, dict[int, str]]:
+    causes = {}
+    if column.numbers is not None:
+        x = column.numbers.copy()
+    else:  # too few of its cells are numbers for the column to be read as one
+        codes, spellings = column.categories
+        x = np.array([*map(_plain_number, spellings), np.nan])[codes]
+        for row in np.flatnonzero(np.isnan(x) & (codes >= 0)).tolist():
+            causes[row] = f"{given.name} is {quote_some([spellings[codes[row]]])}, not a number."
+    for row in np.flatnonzero(is_code_beside(x, given.low, given.high)).tolist():
+        causes[row] = f"{given.name} is {x[row]:g}, which looks like a code for missing."
+    return x, causes
+
+
+def _plain_number(text: str) -> float:
+    number = parse_number(fold(text))
+    if number is None or number.limit or number.unit or number.is_ambiguous:
+        return np.nan
+    return float(np.fmax(number.with_point, number.with_comma))
+
+
+def _levels(given: Input, column: Column) -> tuple[Floats, dict[int, str]]:
+    codes, spellings = column.categories
+    blank = given.levels.index(BLANK_LEVEL) if BLANK_LEVEL in given.levels else np.nan
+    x = np.append(match_levels(spellings, given.levels), blank)[codes]
+    known = quote_some(given.levels, 8)
+    return x, {
+        row: f"{given.name} is {quote_some([spellings[codes[row]]])}; the model knows {known}."
+        for row in np.flatnonzero(np.isnan(x) & (codes >= 0)).tolist()
+    }

@@ -1,0 +1,178 @@
+"""A finished model: all that a prediction needs, and no patient's row.
+
+These classes and the settings are the saved file's format. A change to any of them needs a new
+version, a migration, and a fixture in tests/models.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from penreg_core.analysis.formula import Formula, columns_in, evaluate
+from penreg_core.analysis.settings import Settings
+from penreg_core.common import Floats
+from penreg_core.diagnostics.performance import on_outcome_scale
+from penreg_core.errors import InputError
+from penreg_core.models.families import FAMILIES, check_family
+from penreg_core.tables.outcome import OutcomeKind
+
+# For each input, a number, or the position of a level; NaN where it is missing.
+Values = Mapping[str, Floats]
+
+_Z = 1.959963984540054
+_CHUNK_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    levels: tuple[str, ...]  # the reference first; none for a number
+    transform: Literal["", "log", "log1p"]
+    low: float  # the range that was fitted
+    high: float
+    typical: float  # the median, or the position of the commonest level
+    fill: tuple[float, ...]  # the mean after the transform, or each level's share
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    coef: float
+    mean: float
+    formula: tuple[Any, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "formula", _as_tuples(self.formula))
+
+
+def _as_tuples(part: Any) -> Any:
+    """JSON has only lists."""
+    return tuple(map(_as_tuples, part)) if isinstance(part, list | tuple) else part
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The cumulative hazard at η = 0, linear between round times."""
+
+    times: tuple[float, ...]
+    hazard: tuple[float, ...]
+    horizon: float
+
+    def at(self, time: Any) -> Any:
+        return np.interp(time, self.times, self.hazard)
+
+
+class Prediction(NamedTuple):
+    eta: Floats
+    value: Floats  # the outcome, its risk (for Cox, by the horizon), or its rate
+    low: Floats  # of the 95% interval; NaN if the model has none
+    high: Floats
+    eta_sd: Floats
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    outcome: str
+    kind: OutcomeKind
+    method: str
+    strength: float
+    parameter: float | None
+    n_rows: int
+    n_events: int | None
+    is_synthetic: bool
+    inputs: tuple[Input, ...]
+    intercept: float
+    terms: tuple[Term, ...]
+    seen_range: tuple[float, float] | None  # of an outcome that is a number
+    margin: float | None  # of its conformal interval
+    spread: tuple[tuple[float, ...], ...]  # otherwise, η's SD is ‖spread · (1, terms)‖
+    baseline: Baseline | None
+    percent_as_fraction: bool
+    settings: Settings
+    versions: Mapping[str, str]
+
+    def __post_init__(self) -> None:
+        check_family(self.kind.family)
+        try:
+            is_sound = bool(np.isfinite(self.predict(self.typical_values(), 1).value[0]))
+        except (LookupError, TypeError, ValueError):
+            is_sound = False
+        if not is_sound or (self.baseline is None) == (self.kind.family == "cox"):
+            raise InputError("The model's equation cannot be worked out.")
+
+    @cached_property
+    def input_named(self) -> dict[str, Input]:
+        return {each.name: each for each in self.inputs}
+
+    def typical_values(self) -> dict[str, Floats]:
+        return {each.name: np.array([each.typical]) for each in self.inputs}
+
+    def term_values(self, values: Values, n_rows: int, fill: bool = False) -> Floats:
+        """(terms, rows). With `fill`, a missing value counts as the fitted patients' average."""
+
+        def leaf(formula: Formula) -> Floats:
+            given, x = self.input_named[formula[1]], values[formula[1]]
+            position = given.levels.index(formula[2]) if given.levels else 0
+            known = x == position if given.levels else getattr(np, given.transform or "positive")(x)
+            return np.where(np.isnan(x), given.fill[position] if fill else np.nan, known)
+
+        with np.errstate(all="ignore"):
+            columns = [evaluate(term.formula, leaf) for term in self.terms]
+        return np.array(columns).reshape(len(self.terms), n_rows)
+
+    def predict(self, values: Values, n_rows: int, fill: bool = False) -> Prediction:
+        coef, spread = np.array([term.coef for term in self.terms]), np.array(self.spread)
+        eta, eta_sd = np.full((2, n_rows), np.nan)
+        step = max(_CHUNK_CELLS // max(coef.size, len(spread), 1), 1)
+        with np.errstate(all="ignore"):
+            for start in range(0, n_rows, step):
+                rows = slice(start, start + step)
+                part = {name: x[rows] for name, x in values.items()}
+                terms = self.term_values(part, eta[rows].size, fill)
+                eta[rows] = self.intercept + coef @ terms
+                if self.spread:
+                    eta_sd[rows] = np.linalg.norm(spread[:, :1] + spread[:, 1:] @ terms, axis=0)
+            eta[~np.isfinite(eta)] = np.nan
+            margin = _Z * eta_sd if self.margin is None else self.margin
+            value, low, high = self.on_outcome_scale(np.array([eta, eta - margin, eta + margin]))
+        return Prediction(eta, value, low, high, eta_sd)
+
+    def link(self, eta: Floats, time: Any = None) -> Floats:
+        if self.baseline is None:
+            return eta
+        hazard = self.baseline.at(self.baseline.horizon if time is None else time)
+        return eta + np.log(np.maximum(hazard, 1e-300))
+
+    def on_outcome_scale(self, eta: Floats, time: Any = None) -> Floats:
+        value = on_outcome_scale(FAMILIES[self.kind.family or ""], self.link(eta, time))
+        declared = self.settings.final.outcome_range
+        return np.clip(value, *declared) if declared else value
+
+    def survival(self, prediction: Prediction) -> tuple[Floats, Floats]:
+        """For one patient: times, and the share free of the event with its interval (3, times)."""
+        assert self.baseline is not None
+        times, reach = np.array(self.baseline.times), _Z * prediction.eta_sd
+        eta = prediction.eta + np.array([[0.0], reach, -reach])
+        return times, 1 - self.on_outcome_scale(eta, times)
+
+    def contributions(self, values: Values) -> dict[tuple[str, ...], float]:
+        """For one patient: how far each predictor, or pair, moves η from the average patient's."""
+        moved: dict[tuple[str, ...], float] = {}
+        for term, (value,) in zip(self.terms, self.term_values(values, 1, fill=True), strict=True):
+            columns = tuple(sorted(columns_in(term.formula)))
+            moved[columns] = moved.get(columns, 0.0) + term.coef * (value - term.mean)
+        return moved
+
+    @property
+    def average_eta(self) -> float:
+        return self.intercept + sum(term.coef * term.mean for term in self.terms)
+
+    def what_if(self, values: Values, name: str) -> tuple[Floats, Prediction]:
+        """One patient's prediction along a predictor's fitted range, with all else held."""
+        given = self.input_named[name]
+        grid = np.linspace(given.low, given.high, len(given.levels) or 60)
+        held = {key: np.repeat(x, grid.size) for key, x in values.items()}
+        return grid, self.predict(held | {name: grid}, grid.size, fill=True)

@@ -1,0 +1,69 @@
+"""`penreg predict` and `penreg report`."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+
+from penreg_core.analysis.external import validate_externally
+from penreg_core.analysis.final import analyse
+from penreg_core.analysis.findings import gather
+from penreg_core.analysis.new_rows import score
+from penreg_core.analysis.sources import open_file
+from penreg_core.analysis.storage import open_model
+from penreg_core.cli.commands import check_outputs, prepare, write_model
+from penreg_core.cli.options import read_options
+from penreg_core.cli.output import print_json, show_progress, tell
+from penreg_core.errors import InputError
+from penreg_core.models.catalogue import DEFAULT_PENALTIES
+from penreg_core.report import prediction
+from penreg_core.report.exports import to_csv
+from penreg_core.report.manuscript import check_report_name, write_report
+from penreg_core.selection.bootstrap import MAX_REPLICATES
+from penreg_core.tables.options import ReadOptions
+
+
+def predict(args: Namespace) -> None:
+    model, options = open_model(args.model), read_options(args)
+    options = replace(
+        options, percent_as_fraction=options.percent_as_fraction or model.percent_as_fraction
+    )
+    table = open_file(args.file, options).table
+    tell([table.reading.summary, *table.reading.notes, prediction.about(model)])
+    scored = score(model, table, args.fill)
+    notes = tell(scored.notes)
+    tell([prediction.scored_sentence(scored)])
+    if not args.json:
+        frame = prediction.with_labels(prediction.scored_frame(model, scored), model, table)
+        sys.stdout.write(to_csv(frame, "synthetic" * model.is_synthetic).decode("utf-8-sig"))
+        return
+    _, value, low, high, _ = (part.tolist() for part in scored.prediction)
+    about = {"predicts": prediction.predicted_name(model), "synthetic": model.is_synthetic}
+    rows = scored.row_numbers.tolist()
+    print_json(
+        {**about, "rows": rows, "predictions": value, "low": low, "high": high, "notes": notes}
+    )
+
+
+def report(args: Namespace) -> None:
+    check_report_name(args.output)
+    check_outputs([args.file, args.external], [args.output, args.save, args.calculator])
+    if args.replicates and not 20 <= args.replicates <= MAX_REPLICATES:
+        raise InputError(f"--replicates is from 20 to {MAX_REPLICATES:,}, or 0 for no validation.")
+    source, _, settings, _ = prepare(args, DEFAULT_PENALTIES)
+    subgroup = args.subgroup and source.table.find(args.subgroup)
+    other = args.external and open_file(
+        args.external, ReadOptions(percent_as_fraction=args.percent_as_fraction)
+    )
+    analysis = analyse(source, settings)
+    findings = gather(analysis, not args.no_comparison, args.replicates, subgroup, show_progress)
+    if other:
+        external = validate_externally(findings.model, other.table, analysis.design.patient_column)
+        findings = replace(findings, external=external)
+    write_report(findings, args.output)
+    write_model(args, findings.model)
+    show_progress(1.0)
+    tell([*findings.omissions, f"Wrote {args.output}."])
+    if args.json:
+        checked = findings.validation
+        estimates = checked and {name: each._asdict() for name, each in checked.estimates.items()}
+        print_json({"output": args.output, "validation": estimates, "notes": findings.omissions})

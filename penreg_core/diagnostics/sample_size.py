@@ -1,0 +1,82 @@
+"""The patients needed to develop a model, by Riley's criteria (Riley et al. 2020, BMJ 368:m441)."""
+
+from math import ceil, exp, log
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from penreg_core.diagnostics.one_predictor import Observed
+from penreg_core.models.families import Binomial, Cox, Gaussian
+
+SHRINKAGE = "Overfitting needs under 10% shrinkage"
+OPTIMISM = "R² is flattered by under 0.05"
+OVERALL_RISK = "The overall risk is known to ±5 points"
+FALLBACK_SHARE = 0.15
+_Z = 1.96
+
+
+class SampleSize(NamedTuple):
+    needed: dict[str, int]
+    r_squared: float  # Cox and Snell's
+    is_assumed: bool  # the model showed next to no signal, so a modest one was assumed
+
+
+def sample_size(
+    observed: Observed, n_terms: int, r_squared: float, horizon: float | None
+) -> SampleSize:
+    y, share = observed.y, observed.weights / observed.weights.sum()
+    highest = 1.0
+    if isinstance(observed.family, Binomial | Cox):
+        events = float(share @ (y if y.ndim == 1 else y[:, 1]))
+        rest = (1 - events) * log(1 - events) if y.ndim == 1 else -events
+        highest = 1 - exp(2 * (events * log(events) + rest))
+    is_assumed = not r_squared > 0.01 * highest
+    r_squared = FALLBACK_SHARE * highest if is_assumed else r_squared
+    if isinstance(observed.family, Gaussian):
+        mean = float(share @ y)
+        # "Within 10% of the mean" says nothing of an outcome that takes both signs.
+        variation = float(np.sqrt(share @ (y - mean) ** 2) / mean) if y.min() >= 0 else None
+        return SampleSize(for_a_number(n_terms, r_squared, variation), r_squared, is_assumed)
+
+    r_squared = min(r_squared, 0.85)  # the formula needs it below the shrinkage
+    needed = {SHRINKAGE: _for_shrinkage(n_terms, r_squared, 0.9)}
+    if isinstance(observed.family, Binomial | Cox):
+        needed[OPTIMISM] = _for_shrinkage(
+            n_terms, r_squared, r_squared / (r_squared + 0.05 * highest)
+        )
+        if horizon is None:
+            needed[OVERALL_RISK] = ceil((_Z / 0.05) ** 2 * events * (1 - events))
+        else:
+            follow_up = float(share @ y[:, 0])
+            rate = events / follow_up
+            free = exp(-rate * horizon)
+            allowed = -log(1 - 0.05 / free) / horizon if free > 0.05 else np.inf
+            needed[OVERALL_RISK] = max(ceil((_Z / allowed) ** 2 * rate / follow_up), 1)
+    return SampleSize(needed, r_squared, is_assumed)
+
+
+def _for_shrinkage(n_terms: int, r_squared: float, shrinkage: float) -> int:
+    return ceil(n_terms / ((shrinkage - 1) * log(1 - r_squared / shrinkage)))
+
+
+def for_a_number(n_terms: int, r_squared: float, variation: float | None) -> dict[str, int]:
+    """`variation` is the outcome's SD over its mean."""
+    unexplained = max(1 - r_squared, 1e-12)
+
+    def shrinkage(n: int) -> float:
+        return 1 + (n_terms - 2) / (n * log(unexplained * (n - n_terms - 1) / (n - 1)))
+
+    low, high = n_terms + 2, 10**10
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if shrinkage(middle) >= 0.9 else (middle + 1, high)
+    needed = {
+        SHRINKAGE: low,
+        OPTIMISM: ceil(1 + n_terms * unexplained / 0.05),
+        "The residual SD is known to ±10%": 234 + n_terms,
+    }
+    if variation is not None:
+        quantile = stdtrit(max(needed.values()) - n_terms - 1, 0.975)
+        needed["The mean is known to ±10%"] = ceil((quantile * variation / 0.1) ** 2 * unexplained)
+    return needed

@@ -1,0 +1,33 @@
+"""A model as one HTML file, which works with nothing installed and nothing fetched."""
+
+import json
+from dataclasses import asdict
+from importlib.resources import files
+
+from penreg_core.analysis.saved_model import SavedModel
+from penreg_core.report import prediction
+from penreg_core.report.wording import capitalised
+
+
+def calculator(model: SavedModel) -> bytes:
+    data = {
+        "title": capitalised(prediction.predicted_name(model)),
+        "about": prediction.about(model),
+        "intervalNote": prediction.interval_sentence(model),
+        "equation": "\n".join([*prediction.equation(model), "", prediction.EQUATION_KEY]),
+        "synthetic": model.is_synthetic,
+        "family": model.kind.family,
+        "outcome": model.outcome,
+        "inputs": list(map(asdict, model.inputs)),
+        "intercept": model.intercept,
+        "terms": [(term.coef, term.formula) for term in model.terms],
+        "margin": model.margin,
+        "spread": model.spread,
+        "baseline": model.baseline and asdict(model.baseline),
+        "seenRange": model.seen_range,
+        "declaredRange": model.settings.final.outcome_range,
+    }
+    # With no "<" left, a name cannot end the script element.
+    inert = json.dumps(data).replace("<", "\\u003c")
+    template = files(__package__).joinpath("calculator.html").read_text("utf-8")
+    return template.replace("MODEL_AS_JSON", inert).encode()

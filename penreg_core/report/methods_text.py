@@ -1,0 +1,216 @@
+"""A manuscript's methods, written from what was run and mapped to TRIPOD+AI."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from penreg_core.analysis.final import Analysis
+from penreg_core.analysis.findings import Findings
+from penreg_core.models.families import TIES
+from penreg_core.models.penalties import LeastSquares
+from penreg_core.report import data_sentences, inference, prediction, validation, verdict
+from penreg_core.report.wording import (
+    TYPED_LAMBDAS,
+    in_sentence,
+    listed,
+    number,
+    rule_phrase,
+    setting,
+)
+from penreg_core.selection.folds import LEAVE_ONE_OUT
+
+_MODELS = {"gaussian": "linear", "binomial": "logistic", "poisson": "Poisson", "cox": "Cox"}
+
+
+class Paragraph(NamedTuple):
+    topic: str
+    items: str  # of TRIPOD+AI
+    text: str
+
+
+def methods(findings: Findings) -> list[Paragraph]:
+    analysis, design = findings.analysis, findings.analysis.design
+    found = [
+        Paragraph("Predictors", "9a, 12b", _predictors(analysis)),
+        Paragraph("Missing data", "11", _missing(analysis)),
+        Paragraph("Model", "12a, 12c", _model(analysis)),
+        Paragraph("Model output", "15", _output(findings)),
+    ]
+    if findings.comparison:
+        text = verdict.method_sentence(findings.comparison)
+        found.append(
+            Paragraph(
+                "Comparison of methods",
+                "12e",
+                f"Methods were compared by {text[0].lower()}{text[1:]}"
+                + f" {TYPED_LAMBDAS}" * bool(analysis.settings.lambdas),
+            )
+        )
+    if checked := findings.validation:
+        tested = checked.held_out
+        names = list(validation.performance_frame(tested, checked.estimates)["Measure"])
+        measures = f" The measures were: {listed(names, 10)}."
+        if analysis.horizon is not None:
+            measures += (
+                " Censoring before the horizon was allowed for by inverse probability weights."
+            )
+        if findings.comparison:
+            measures += " The choice among methods was not itself repeated."
+        text = validation.method_sentence(analysis, checked) + measures
+        found.append(Paragraph("Internal validation", "12c, 12e", text))
+        size = analysis.sample_size(checked)
+        text = f"{validation.size_verdict(analysis, size)} {validation.size_method(analysis, size)}"
+        found.append(Paragraph("Sample size", "10", text))
+    if findings.external:
+        found.append(
+            Paragraph("External validation", "12g", validation.external_sentence(findings.external))
+        )
+    tests: list[Any] = [
+        findings.screening and inference.screening_method(design, findings.screening),
+        findings.plain and inference.plain_method(findings.plain),
+        findings.selective and inference.selective_method(design, findings.selective),
+        findings.splitting and inference.splitting_method(findings.splitting),
+    ]
+    if any(tests):
+        found.append(Paragraph("Tests of predictors", "", " ".join(filter(None, tests))))
+    versions = listed([f"{name} {version}" for name, version in findings.model.versions.items()])
+    text = f"The analysis used {versions}, with the random seed {analysis.settings.plan.seed}."
+    return [*found, Paragraph("Software", "", text)]
+
+
+def _predictors(analysis: Analysis) -> str:
+    design, choices = analysis.design, analysis.settings.columns
+    predictors = design.recipe.predictors
+    in_use = {each.name for each in predictors}
+
+    def having(transform: str) -> list[str]:
+        return [
+            name
+            for name, given in choices.transforms.items()
+            if given == transform and name in in_use
+        ]
+
+    factors = {
+        name: factor for name, factor in choices.factors.items() if name in in_use and factor != 1
+    }
+    lists = {
+        "The candidate predictors were": [each.name for each in predictors],
+        "Categories became indicators:": [
+            f"{each.name} (reference {each.reference})"
+            for each in predictors
+            if each.reference is not None
+        ],
+        "The logarithm was taken of": having("log") + [f"{name} + 1" for name in having("log1p")],
+        "Restricted cubic splines with four knots were used for": having("spline"),
+        "The interactions were": [f"{a.name} × {b.name}" for a, b in design.recipe.interactions],
+        "No penalty was put on": [name for name, factor in factors.items() if not factor],
+        "The penalty was multiplied by": [
+            f"{factor:g} for {name}" for name, factor in factors.items() if factor
+        ],
+        "The coefficients were constrained so that": data_sentences.constraint_texts(design),
+    }
+    sentences = [f"{start} {listed(names, 30)}." for start, names in lists.items() if names]
+    return " ".join(
+        [*sentences, f"That makes {len(design.terms):,} terms, each scaled to unit variance."]
+    )
+
+
+def _missing(analysis: Analysis) -> str:
+    design = analysis.design
+    lost = [f"{rows.size:,} because {why}" for why, rows in design.rows_left_out.items()]
+    text = f"Of {design.rows_read:,} rows, " + (
+        f"we left out {listed(lost)}." if lost else "all were used."
+    )
+    text += f" {data_sentences.missing_sentence(design)}"
+    if design.recipe.incomplete and design.recipe.imputations > 1:
+        text += (
+            " Imputation was by chained equations with the outcome included, and the model is one "
+            "fit to all the completed copies, stacked."
+        )
+    return text
+
+
+def _model(analysis: Analysis) -> str:
+    design, settings, model = analysis.design, analysis.settings, analysis.model
+    kind, penalty = design.kind, model.penalty
+    text = (
+        f"A {_MODELS[kind.family or '']} regression of {design.outcome} was fitted to all "
+        f"{design.n_rows:,} rows"
+    )
+    details = {
+        f"the event being {data_sentences.event_name(design)}": kind.family in ("binomial", "cox"),
+        f"with {TIES[kind.ties]}'s handling of ties": kind.family == "cox",
+        f"with {kind.exposure} as the exposure": kind.family == "poisson" and kind.exposure,
+        "with row weights": design.weights is not None,
+    }
+    text += "".join(f", {detail}" for detail, applies in details.items() if applies)
+    if isinstance(penalty, LeastSquares):
+        return f"{text}, without a penalty."
+    text += f". The penalty was {in_sentence(penalty.name)}"
+    if penalty.name == "huber":
+        text += "'s function of the coefficients (Hbid et al. 2020), not his robust loss"
+    others = [
+        f"{name} = {listed(list(map(str, value)), 10) if isinstance(value, tuple) else value}"
+        for name, value in vars(penalty).items()
+        if value is not None and not (penalty.parameter and name == penalty.parameter.field)
+    ]
+    text += f" ({'; '.join(others)})." if others else "."
+    tuned = listed([f"λ = {number(model.strength)}", *filter(None, [setting(penalty)])])
+    if settings.final.strength is not None:
+        return f"{text} {tuned} was picked by eye from the cross-validation curve."
+    lambdas, curves = model.cv.lambdas, model.cv.curves
+    if lambdas.size == len(curves) == 1:
+        return f"{text} It was fixed at {tuned}."
+    plan = settings.plan
+    folds = (
+        "leave-one-out"
+        if plan.folds == LEAVE_ONE_OUT
+        else f"{len(analysis.fits.splits.folds[0])}-fold"
+    )
+    folds += " cross-validation" + " by patient" * (design.patients is not None)
+    folds += f", repeated {plan.repeats} times" * (len(analysis.fits.splits.folds) > 1)
+    grid = f"{lambdas.size} values of λ from {number(lambdas.min())} to {number(lambdas.max())}"
+    if penalty.parameter and len(curves) > 1:
+        grid += (
+            f" and {penalty.parameter.symbol} of "
+            f"{listed([number(each.penalty.value) for each in curves], 10, 'or')}"
+        )
+    return (
+        f"{text} Among {grid}, {rule_phrase(settings.rule, folds)} chose {tuned}. λ multiplies "
+        "the penalty beside the mean loss (half the mean squared error, or the mean negative log "
+        "likelihood)."
+    )
+
+
+def _output(findings: Findings) -> str:
+    model = findings.model
+    declared = model.settings.final.outcome_range
+    held = f", held within {declared[0]:g} to {declared[1]:g}" if declared else ""
+    return (
+        f"The model gives the {prediction.predicted_name(model)}{held}. "
+        f"{prediction.interval_sentence(model)}"
+    )
+
+
+def tripod_frame(findings: Findings) -> pd.DataFrame:
+    places = [(each.items, f"Methods: {each.topic}") for each in methods(findings) if each.items]
+    places += [
+        ("20a, 21", "Flow of patients"),
+        ("20b", "Baseline characteristics"),
+        ("22", "The full equation"),
+    ]
+    if findings.validation:
+        places.append(("23a", "Internal validation"))
+    if findings.subgroups:
+        places.append(("23a, 23b", "Performance by subgroup"))
+    if findings.external:
+        places.append(("23a", "External validation"))
+    return pd.DataFrame(places, columns=["TRIPOD+AI items", "Where"])
+
+
+TRIPOD_REST = (
+    "These cover the analysis only, and some of them only in part. The rest is for the authors: "
+    "title, abstract and background (1 to 4); sources, setting and eligibility (5, 6); data "
+    "preparation and definitions (7 to 9); fairness (14); ethics, open science and involvement "
+    "(17 to 19); and the discussion (25 to 27)."
+)

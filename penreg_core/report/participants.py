@@ -1,0 +1,80 @@
+"""Who was analysed, in counts and summaries only."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from penreg_core.analysis.final import Analysis
+from penreg_core.report.wording import number, percent
+from penreg_core.tables.column import Column
+from penreg_core.tables.design import Design
+from penreg_core.tables.outcome import has_two_values
+from penreg_core.tables.roles import column_of
+
+MOST_PREDICTORS = 50
+_MOST_LEVELS = 12
+
+
+def flow_frame(design: Design) -> pd.DataFrame:
+    counts = {"Rows in the data": design.rows_read}
+    counts |= {f"Left out because {why}": rows.size for why, rows in design.rows_left_out.items()}
+    counts["Rows analysed"] = design.n_rows
+    if design.patients is not None:
+        counts["Patients analysed"] = design.n_patients
+    if design.n_events is not None:
+        counts["Rows with an event"] = design.n_events
+    return pd.DataFrame({"Step": counts.keys(), "Count": counts.values()})
+
+
+def baseline_frame(analysis: Analysis, predictors: Sequence[str]) -> pd.DataFrame:
+    """The outcome and the named predictors, overall and, for an event, by whether it happened."""
+    design, table, choices = analysis.design, analysis.source.table, analysis.settings.columns
+    rows = np.arange(table.n_rows)[design.rows]
+    groups = {"All": rows}
+    if (events := analysis.data.family.events(design.y)) is not None and not events.all():
+        groups |= {"No event": rows[~events], "Event": rows[events]}
+    categories = {each.name for each in design.recipe.predictors if each.reference is not None}
+    outcomes = () if design.kind.family == "binomial" else (design.outcome,)
+    lines = [
+        line
+        for name in (*predictors, *outcomes)
+        for line in _summaries(
+            column_of(table, choices, name), name in categories, list(groups.values())
+        )
+    ]
+    titles = [f"{name} (n = {members.size:,})" for name, members in groups.items()]
+    return pd.DataFrame(lines, columns=["Characteristic", *titles, "Missing"])
+
+
+def _summaries(
+    column: Column, is_category: bool, groups: Sequence[np.ndarray]
+) -> Iterator[list[str]]:
+    if not (is_category or has_two_values(column)):
+        assert column.numbers is not None
+        known = [(values := column.numbers[rows])[~np.isnan(values)] for rows in groups]
+        quartiles = (
+            map(number, np.quantile(each, [0.5, 0.25, 0.75])) if each.size else "–––"
+            for each in known
+        )
+        cells = ["{} ({} to {})".format(*each) for each in quartiles]
+        yield [f"{column.name}, median (IQR)", *cells, f"{groups[0].size - known[0].size:,}"]
+        return
+    codes, levels = column.categories
+    is_ticked = len(levels) == 1  # its blanks are a level, not gaps
+    counts = np.array([np.bincount(codes[rows] + 1, minlength=len(levels) + 1) for rows in groups])
+    yield [f"{column.name}, n (%)", *[""] * len(groups), f"{0 if is_ticked else counts[0, 0]:,}"]
+    totals = np.maximum(counts[:, int(not is_ticked) :].sum(axis=1), 1)
+    present = np.flatnonzero(counts[0, 1:])
+    commonest = np.sort(present[np.argsort(-counts[0, 1:][present], kind="stable")[:_MOST_LEVELS]])
+    by_level = {levels[k]: counts[:, k + 1] for k in commonest.tolist()}
+    if present.size > commonest.size:
+        by_level[f"{present.size - commonest.size} other levels"] = counts[:, 1:].sum(axis=1) - sum(
+            by_level.values()
+        )
+    for level, each in by_level.items():
+        cells = [
+            f"{count:,} ({percent(count / total)})"
+            for count, total in zip(each, totals, strict=True)
+        ]
+        yield [f"\u2003{level}", *cells, ""]

@@ -1,0 +1,250 @@
+"""A validation, as tables and sentences."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from penreg_core.analysis.external import External, Subgroup
+from penreg_core.analysis.final import Analysis
+from penreg_core.diagnostics.performance import MEASURES, Estimate, Tested
+from penreg_core.diagnostics.sample_size import FALLBACK_SHARE, SampleSize
+from penreg_core.diagnostics.validation import Stability, Validation
+from penreg_core.models.families import Binomial, Cox, Gaussian
+from penreg_core.report.wording import listed, number, percent
+from penreg_core.selection.bootstrap import percentile_interval
+
+Estimates = Mapping[str, Estimate]
+
+# Each family's main measure, and its value for a model that knows nothing.
+_MAIN = {
+    "gaussian": ("r2", 0),
+    "binomial": ("auc", 0.5),
+    "poisson": ("explained", 0),
+    "cox": ("concordance", 0.5),
+}
+
+
+def main_measure(tested: Tested) -> str:
+    return _MAIN[tested.observed.family.name][0]
+
+
+def unit_of(tested: Tested, outcome: str) -> str:
+    """What is predicted."""
+    family = tested.observed.family
+    if isinstance(family, Cox):
+        return f"risk by {outcome} = {tested.horizon:g}"
+    return (
+        outcome
+        if isinstance(family, Gaussian)
+        else "risk"
+        if isinstance(family, Binomial)
+        else "rate"
+    )
+
+
+def measure_label(name: str, tested: Tested) -> str:
+    is_timed = tested.horizon is not None and name != "concordance"
+    return MEASURES[name] + (f" at {tested.horizon:g}" if is_timed else "")
+
+
+def with_interval(estimate: Estimate, level: str = "") -> str:
+    """Never more digits than so uncertain a figure can carry."""
+    if np.isnan(estimate.value):
+        return "not defined"
+    is_small = np.nanmax(np.abs(estimate)) < 10
+    value, low, high = (number(round(each, 3) if is_small else each) for each in estimate)
+    return value if np.isnan(estimate.low) else f"{value} ({level}{low} to {high})"
+
+
+def verdict(tested: Tested, estimates: Estimates, where: str) -> str:
+    name, useless = _MAIN[tested.observed.family.name]
+    estimate = estimates[name]
+    label = MEASURES[name] if name in ("r2", "auc") else MEASURES[name].lower()
+    sentence = f"{where}, the {label} is {with_interval(estimate, '95% interval ')}."
+    return (
+        sentence
+        if estimate.low > useless
+        else f"{sentence} That is not clearly better than guessing."
+    )
+
+
+def calibration_sentence(estimates: Estimates) -> str:
+    slope, shift = estimates["slope"], estimates["intercept"]
+    if np.isnan(slope.value):
+        return "The predictions hardly vary, so there is no calibration slope."
+    spread = "too extreme" * (slope.high < 1) + "too cautious" * (slope.low > 1)
+    level = "too high" * (shift.high < 0) + "too low" * (shift.low > 0)
+    faults = listed([each for each in (spread, level and f"{level} on average") if each])
+    return (
+        f"The slope is {with_interval(slope)}, where 1 is ideal, and the intercept "
+        f"{with_interval(shift)}, where 0 is. "
+        + (
+            f"The predictions are {faults}."
+            if faults
+            else "Neither clearly departs from the ideal."
+        )
+    )
+
+
+def performance_frame(
+    tested: Tested, estimates: Estimates, apparent: Mapping[str, float] | None = None
+) -> pd.DataFrame:
+    names = [name for name in MEASURES if name in estimates]
+    value, low, high = np.transpose([estimates[name] for name in names])
+    frame = pd.DataFrame({"Measure": [measure_label(name, tested) for name in names]})
+    if apparent is not None:
+        frame["On its own rows"] = [round(apparent[name], 10) + 0.0 for name in names]
+        frame["Optimism"] = frame["On its own rows"] - value
+    return frame.assign(**{"On new patients": value, "95% from": low, "95% to": high})
+
+
+def method_sentence(analysis: Analysis, validation: Validation) -> str:
+    count, held_out = len(validation.stability.coef), validation.held_out
+    assert held_out.folds is not None
+    folds = f"{held_out.folds.max() + 1}-fold nested cross-validation"
+    steps = "filling in gaps, scaling and tuning"
+    if analysis.settings.final.strength is not None:
+        steps = "filling in gaps and scaling, but not the choice of λ, which was made by eye,"
+    lost = f" {len(validation.failures):,} more resamples could not be fitted." * bool(
+        validation.failures
+    )
+    if validation.is_nested:
+        return (
+            f"With so few patients or events for each term, correcting a model's own fit fails, so "
+            f"performance was measured by {folds}"
+            + f", repeated {len(held_out.links)} times"
+            * (len(held_out.links) > 1)
+            + f". Stability was measured on {count:,} bootstrap resamples of the patients. All of "
+            f"{steps} was redone every time.{lost}"
+        )
+    return (
+        f"Performance was corrected for optimism by the .632+ bootstrap (Efron and "
+        f"Tibshirani 1997), "
+        f"on {count:,} resamples of the patients. Curves and subgroups use predictions "
+        f"from {folds}. "
+        f"All of {steps} was redone every time.{lost}"
+    )
+
+
+def selection_title(analysis: Analysis) -> str:
+    return "Kept" if analysis.model.sigma is None else "Stands out beyond σ"
+
+
+def selection_shares(analysis: Analysis, stability: Stability) -> dict[str, float]:
+    """For each predictor, the share of resamples that keep any of its terms."""
+    terms: dict[str, list[int]] = {}
+    for j, term in enumerate(analysis.design.terms):
+        for name in term.sources:
+            terms.setdefault(name, []).append(j)
+    return {name: float(stability.kept[:, own].any(axis=1).mean()) for name, own in terms.items()}
+
+
+def selection_sentence(analysis: Analysis, shares: Mapping[str, float]) -> str:
+    if min(shares.values()) == 1:
+        return "Every predictor, in every resample."
+    steady = sorted(
+        (name for name in shares if shares[name] >= 0.9), key=lambda name: -shares[name]
+    )
+    note = " Huber never drops a predictor." * (analysis.model.sigma is not None)
+    return f"In at least 90% of resamples: {listed(steady, 8) or 'none'}.{note}"
+
+
+def stability_frame(analysis: Analysis, stability: Stability) -> pd.DataFrame:
+    frame, model = pd.DataFrame({"Term": analysis.data.names}), analysis.model
+    if not model.has_own_terms:
+        frame["Coefficient"], frame["Bootstrap SD"] = model.coef, stability.coef.std(axis=0, ddof=1)
+        frame["95% from"], frame["95% to"] = percentile_interval(stability.coef)
+    title = f"{selection_title(analysis)}, %"
+    frame[title] = 100 * stability.kept.mean(axis=0)
+    return frame.sort_values(title, ascending=False, kind="stable") if len(frame) > 60 else frame
+
+
+def movement_sentence(validation: Validation) -> str:
+    moves = validation.stability.movement
+    is_risk = isinstance(validation.held_out.observed.family, Binomial | Cox)
+    typical, most = (
+        f"{number(100 * each, 2)} percentage points" if is_risk else number(each, 2)
+        for each in (float(moves.mean()), float(np.quantile(moves, 0.95)))
+    )
+    return (
+        f"With another sample of this size, a patient's prediction would move by {typical} on "
+        f"average, and for one patient in twenty by {most} or more. The band holds 95% "
+        f"of the moves."
+    )
+
+
+def patients_frame(analysis: Analysis, stability: Stability) -> pd.DataFrame:
+    low, high = percentile_interval(stability.predicted)
+    rows = analysis.source.table.row_numbers[analysis.design.rows][stability.rows]
+    columns = {"Prediction": stability.original, "95% from": low, "95% to": high}
+    return pd.DataFrame({"Row": rows, **columns, "Average move": stability.movement})
+
+
+def size_verdict(analysis: Analysis, size: SampleSize) -> str:
+    have, need = analysis.design.n_patients, max(size.needed.values())
+    judgement = "large enough" if have >= need else "too small"
+    return (
+        f"By Riley's criteria this sample is {judgement}: {len(analysis.design.terms):,} candidate "
+        f"terms need {need:,} patients, and there are {have:,}."
+    )
+
+
+def size_method(analysis: Analysis, size: SampleSize) -> str:
+    kind = "R²" if analysis.fits.is_gaussian else "Cox–Snell R²"
+    basis = f"the validated {kind}, {number(size.r_squared, 2)}"
+    if size.is_assumed:
+        basis = (
+            f"an assumed {kind} of {number(size.r_squared, 2)} ({percent(FALLBACK_SHARE)} "
+            f"of the most "
+            "possible), since the model showed next to no signal"
+        )
+    counts = " Only their shrinkage criterion carries over to counts." * (
+        analysis.design.kind.family == "poisson"
+    )
+    return f"The criteria (Riley et al. 2020) were applied after the fact, with {basis}.{counts}"
+
+
+def size_frame(analysis: Analysis, size: SampleSize) -> pd.DataFrame:
+    is_met = [
+        "Yes" if analysis.design.n_patients >= need else "No" for need in size.needed.values()
+    ]
+    return pd.DataFrame(
+        {"Criterion": size.needed.keys(), "Patients needed": size.needed.values(), "Met": is_met}
+    )
+
+
+def subgroup_frame(column: str, groups: Sequence[Subgroup], tested: Tested) -> pd.DataFrame:
+    names = [name for name in MEASURES if any(name in each.estimates for each in groups)]
+    rows = [
+        {
+            f"Subgroup of {column}": each.name,
+            "Rows": each.n_rows,
+            **({} if each.n_events is None else {"Events": each.n_events}),
+            **{
+                measure_label(name, tested): with_interval(each.estimates[name])
+                if each.estimates
+                else "too few"
+                for name in names
+            },
+        }
+        for each in groups
+    ]
+    return pd.DataFrame(rows)
+
+
+def external_sentence(external: External) -> str:
+    scored, observed = external.scored, external.tested.observed
+    total, unscored = scored.row_numbers.size, int(np.isnan(scored.prediction.eta).sum())
+    events = observed.family.events(observed.y)
+    sentence = f"The model was applied unchanged to {external.rows.size:,} of {total:,} rows"
+    sentence += "." if events is None else f", {events.sum():,} with an event."
+    counts = {
+        "could not be scored": unscored,
+        "more had no outcome": total - unscored - external.rows.size,
+        (
+            "of those used had a gap filled in with the average, or a value outside the "
+            "fitted range"
+        ): len(scored.remarks.keys() & set(external.rows.tolist())),
+    }
+    return " ".join([sentence, *(f"{count:,} {what}." for what, count in counts.items() if count)])

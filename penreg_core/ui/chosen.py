@@ -1,0 +1,135 @@
+"""The fits that the Fit page shows, and the one model that later pages work on."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from penreg_core.analysis.final import Analysis
+from penreg_core.analysis.finishing import finish
+from penreg_core.analysis.run import Fits, run_fit
+from penreg_core.analysis.saved_model import SavedModel
+from penreg_core.analysis.settings import Final, Settings
+from penreg_core.analysis.sources import Source
+from penreg_core.analysis.storage import MODEL_FILE
+from penreg_core.diagnostics.survival import default_horizon
+from penreg_core.diagnostics.validation import DEFAULT_REPLICATES
+from penreg_core.errors import InputError
+from penreg_core.report.calculator import calculator
+from penreg_core.report.wording import label, number
+from penreg_core.selection.bootstrap import MAX_REPLICATES
+from penreg_core.selection.cross_validation import CV_RULES
+from penreg_core.tables.design import Design
+from penreg_core.ui.settings_panel import settings_panel
+from penreg_core.ui.widgets import KEPT, bound, file_button, in_background, literal
+from penreg_core.ui.workspace import Workspace
+
+
+def current_fits(space: Workspace, design: Design) -> tuple[Settings, Fits]:
+    """Draws the sidebar. Stops the page until the fits are there."""
+    assert space.choices is not None
+    settings = settings_panel(space.choices, design)
+    key = (
+        replace(settings, rule="min") if settings.rule in CV_RULES else settings
+    )  # the same curves
+    with st.container():
+        fits = in_background(
+            "fit",
+            key,
+            "Fitting and cross-validating",
+            lambda progress: run_fit(design, settings, progress),
+        )
+    if fits is None:
+        st.stop()
+    return settings, fits
+
+
+def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysis:
+    settings, fits = current_fits(space, design)
+    names = list(fits.by_name)
+    method = space.method if space.method in names else names[0]
+    model, strength, horizon, declared = fits.model(method, settings.rule), None, None, None
+    if space.picked and space.picked[0] is model.cv and space.picked[1] != model.index:
+        strength = float(model.cv.lambdas[space.picked[1]])
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        st.selectbox(
+            "Model",
+            names,
+            format_func=label,
+            help="The method shown on the Fit page, with the sidebar's settings.",
+            width=220,
+            **bound("model", method, lambda name: setattr(space, "method", name)),
+        )
+        if design.kind.family == "cox":
+            horizon = st.number_input(
+                literal(f"Horizon ({design.outcome})"),
+                0.0,
+                value=None,
+                format="%g",
+                placeholder=f"{default_horizon(design.y):g}",
+                help="The time by which a risk is predicted.",
+                key=space.key_for("horizon"),
+                width=200,
+                **KEPT,
+            )
+        if fits.is_gaussian:
+            about = (
+                "If the outcome has limits, such as Barthel 0 to 20, predictions are held "
+                "within them."
+            )
+            declared = [
+                st.number_input(
+                    title,
+                    value=None,
+                    format="%g",
+                    placeholder="None",
+                    help=about,
+                    key=space.key_for(title),
+                    width=170,
+                    **KEPT,
+                )
+                for title in ("Lowest possible", "Highest possible")
+            ]
+        if strength is not None:
+            st.markdown(f":blue-badge[Your own λ = {number(strength)}]")
+        elif declared and declared.count(None) == 1:
+            st.caption("Give both limits.")
+    limits = None if not declared or None in declared else (declared[0], declared[1])
+    settings = replace(settings, final=Final(method, strength, horizon, limits))
+    try:
+        return Analysis(source, settings, fits)
+    except InputError as error:
+        st.error(literal(str(error)))
+        st.stop()
+
+
+def finished_model(analysis: Analysis) -> SavedModel | None:
+    label = "Working out the prediction's interval"
+    return in_background(
+        "model", analysis.settings, label, lambda progress: finish(analysis, progress)
+    )
+
+
+def validation_key(analysis: Analysis) -> Settings:
+    """Limits on the outcome do not change a validation."""
+    return replace(analysis.settings, final=replace(analysis.settings.final, outcome_range=None))
+
+
+def resamples_input() -> int:
+    about = "More give steadier intervals, and take longer."
+    return st.number_input(
+        "Validation resamples",
+        20,
+        MAX_REPLICATES,
+        DEFAULT_REPLICATES,
+        100,
+        key="validation resamples",
+        help=about,
+        **KEPT,
+    )
+
+
+def model_downloads(model: SavedModel) -> None:
+    about = "Its equation and settings, with no patient's row. The Predict page reopens it."
+    file_button("Save the model", lambda: MODEL_FILE.write(model), "model.json", about=about)
+    about = "One file that a colleague can open in any browser, with nothing installed."
+    file_button("Calculator", lambda: calculator(model), "calculator.html", about=about)

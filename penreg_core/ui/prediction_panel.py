@@ -1,0 +1,121 @@
+"""One patient's form and prediction, and the scoring of a file."""
+
+import numpy as np
+import streamlit as st
+
+from penreg_core.analysis.new_rows import Scored, score, score_values
+from penreg_core.analysis.saved_model import Prediction, SavedModel
+from penreg_core.figures import prediction as figures
+from penreg_core.report import prediction as words
+from penreg_core.report.wording import capitalised
+from penreg_core.ui.second_file import second_file
+from penreg_core.ui.widgets import KEPT, in_background, literal, say, show_chart, show_table
+from penreg_core.ui.workspace import workspace
+
+MOST_FIELDS = 100
+
+
+def one_patient(model: SavedModel) -> None:
+    if len(model.inputs) > MOST_FIELDS:
+        st.info(
+            f"This model uses {len(model.inputs):,} predictors, too many for a form. "
+            f"Score a file instead."
+        )
+        return
+    st.caption("The form starts with a typical patient. Change every value that differs.")
+    values = {}
+    with st.container(horizontal=True):
+        for each in model.inputs:
+            # Keyed by the input itself, so that another model's values never carry over.
+            state = {"key": f"patient {hash(each)}", "width": 200, **KEPT}
+            if each.levels:
+                level = st.selectbox(literal(each.name), each.levels, int(each.typical), **state)
+                values[each.name] = np.array([float(each.levels.index(level))])
+            else:
+                step = (
+                    1.0 if each.high - each.low >= 5 or not (each.low % 1 or each.high % 1) else 0.1
+                )
+                about = f"Fitted from {each.low:g} to {each.high:g}."
+                value = st.number_input(
+                    literal(each.name),
+                    value=each.typical,
+                    step=step,
+                    format="%g",
+                    help=about,
+                    **state,
+                )
+                values[each.name] = np.array([value])
+    _explain(model, score_values(model, values, np.ones(1, dtype=np.intp)), 0)
+
+
+def _explain(model: SavedModel, scored: Scored, row: int) -> None:
+    values = {name: x[[row]] for name, x in scored.values.items()}
+    prediction = Prediction(*(part[[row]] for part in scored.prediction))
+    notice = st.empty()
+    if row in scored.remarks:
+        notice.warning(literal(scored.note(row)))
+    if np.isnan(prediction.value[0]):
+        return
+    value, low, high = (words.shown(model, each[0]) for each in prediction[1:4])
+    with st.container(border=True, key="prediction"):
+        st.caption(
+            literal(capitalised(words.predicted_name(model)))
+            + " :orange-badge[Synthetic]" * model.is_synthetic
+        )
+        st.header(
+            literal(
+                value + f"  (95% interval {low} to {high})" * bool(np.isfinite(prediction.low[0]))
+            )
+        )
+        st.caption(words.interval_sentence(model))
+    if model.baseline:
+        show_chart(
+            "Survival curve", figures.survival(model, prediction), "The dashed line is the horizon."
+        )
+    if not model.inputs:
+        st.info("The penalty dropped every predictor, so everyone gets this prediction.")
+        return
+    left, right = st.columns(2, gap="large")
+    with left:
+        average = words.shown(model, float(model.on_outcome_scale(np.array(model.average_eta))))
+        sentence = f"The bars lead from the average patient's {average} to this patient's {value}."
+        show_chart("What drives it", figures.contributions(model, values), sentence)
+    with right:
+        moved = model.contributions(values)
+        strongest = max(moved, key=lambda columns: abs(moved[columns]))[0]
+        names, chart = list(model.input_named), st.container()
+        name = (
+            st.selectbox("Predictor to vary", names, None, placeholder=strongest, key="what if")
+            or strongest
+        )
+        with chart:
+            sentence = (
+                "How the prediction differs between patients, not what changing it would cause."
+            )
+            show_chart("What if", figures.what_if(model, values, prediction, name), sentence)
+
+
+def whole_file(model: SavedModel) -> None:
+    label = "A file of new patients. Columns are matched by name, in any order."
+    if (table := second_file(workspace(), "scoring", label, model)) is None:
+        return
+    fill = st.checkbox(
+        "Score rows with gaps too, counting each gap as the fitted patients' average",
+        key="fill gaps",
+        **KEPT,
+    )
+    scored = in_background(
+        "scoring", (model, table, fill), "Scoring", lambda _: score(model, table, fill)
+    )
+    if scored is None:
+        return
+    say(words.scored_sentence(scored))
+    frame = words.scored_frame(model, scored)
+    # The file's other columns, such as a bed or an ID, say whose prediction each is.
+    show_table(words.with_labels(frame, model, table), "predictions")
+    first, last = scored.row_numbers[[0, -1]].tolist()
+    number = st.number_input(
+        "Explain one row", first, last, None, placeholder="Its number", width=200
+    )
+    if number is not None and number in scored.row_numbers:
+        _explain(model, scored, int(np.searchsorted(scored.row_numbers, number)))

@@ -1,0 +1,33 @@
+"""A file of other patients, for scoring or for external validation."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from penreg_core.analysis.saved_model import SavedModel
+from penreg_core.tables.options import ReadOptions
+from penreg_core.tables.table import Table
+from penreg_core.ui.source_panel import reading_panel
+from penreg_core.ui.widgets import literal
+from penreg_core.ui.workspace import Upload, Workspace
+
+
+def second_file(space: Workspace, purpose: str, label: str, model: SavedModel) -> Table | None:
+    def take() -> None:
+        space.other_files.pop(purpose, None)
+        if file := st.session_state[f"{purpose} file"]:
+            space.other_files[purpose] = Upload(file.name, file.getvalue())
+
+    st.file_uploader(label, key=f"{purpose} file", on_change=take)
+    if (upload := space.other_files.get(purpose)) is None:
+        return None
+    if upload.source is None and upload.options == ReadOptions() and model.percent_as_fraction:
+        upload.options = replace(upload.options, percent_as_fraction=True)
+    if upload.is_pending:
+        with st.spinner("Reading the file…"):
+            upload.read()
+    st.caption(literal(upload.name))
+    if upload.error:
+        st.error(literal(upload.error))
+    reading_panel(upload, purpose)
+    return upload.source.table if upload.source and not upload.error else None
