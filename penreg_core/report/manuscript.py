@@ -160,7 +160,7 @@ def _model(findings: Findings) -> Iterator[Block]:
     yield prediction.EQUATION_KEY
     if saved.baseline:
         yield Table(
-            "For another horizon, put its hazard into the last line.",
+            "For another horizon, put its hazard into the equation.",
             prediction.baseline_frame(saved),
         )
 

@@ -49,7 +49,7 @@ def methods(findings: Findings) -> list[Paragraph]:
     if checked := findings.validation:
         tested = checked.held_out
         names = list(validation.performance_frame(tested, checked.estimates)["Measure"])
-        measures = f" The measures were: {listed(names, 10)}."
+        measures = f" The measures were: {listed(names, 10)}.".replace("Calibration", "calibration")
         if analysis.horizon is not None:
             measures += (
                 " Censoring before the horizon was allowed for by inverse probability weights."

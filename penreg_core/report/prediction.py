@@ -106,7 +106,7 @@ def equation(model: SavedModel) -> list[str]:
         link = f"1 − exp(−{_figure(model.baseline.at(model.baseline.horizon))} × exp(η))"
     if declared := model.settings.final.outcome_range:
         link = f"min(max(η, {_figure(declared[0])}), {_figure(declared[1])})"
-    return [*lines, f"{predicted_name(model)} = {link}"]
+    return [*lines, f"prediction = {link}", f"That is the {predicted_name(model)}."]
 
 
 EQUATION_KEY = "[…] is 1 if it is true, and 0 if not. log is the natural logarithm."

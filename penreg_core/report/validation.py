@@ -13,6 +13,7 @@ from penreg_core.diagnostics.validation import Stability, Validation
 from penreg_core.models.families import Binomial, Cox, Gaussian
 from penreg_core.report.wording import listed, number, percent
 from penreg_core.selection.bootstrap import percentile_interval
+from penreg_core.tables.questions import count_of
 
 Estimates = Mapping[str, Estimate]
 
@@ -103,27 +104,24 @@ def method_sentence(analysis: Analysis, validation: Validation) -> str:
     count, held_out = len(validation.stability.coef), validation.held_out
     assert held_out.folds is not None
     folds = f"{held_out.folds.max() + 1}-fold nested cross-validation"
-    steps = "filling in gaps, scaling and tuning"
+    redone = "Filling in gaps, scaling and tuning were redone every time."
     if analysis.settings.final.strength is not None:
-        steps = "filling in gaps and scaling, but not the choice of λ, which was made by eye,"
-    lost = f" {len(validation.failures):,} more resamples could not be fitted." * bool(
-        validation.failures
-    )
+        redone = (
+            "Filling in gaps and scaling were redone every time, but not the choice of λ by eye."
+        )
+    if lost := len(validation.failures):
+        redone += f" {count_of(lost, 'further resample')} could not be fitted."
     if validation.is_nested:
+        repeats = f", repeated {len(held_out.links)} times" * (len(held_out.links) > 1)
         return (
-            f"With so few patients or events for each term, correcting a model's own fit fails, so "
-            f"performance was measured by {folds}"
-            + f", repeated {len(held_out.links)} times"
-            * (len(held_out.links) > 1)
-            + f". Stability was measured on {count:,} bootstrap resamples of the patients. All of "
-            f"{steps} was redone every time.{lost}"
+            "With so few patients or events for each term, correcting a model's own fit fails, so "
+            f"performance was measured by {folds}{repeats}. Stability was measured on {count:,} "
+            f"bootstrap resamples of the patients. {redone}"
         )
     return (
-        f"Performance was corrected for optimism by the .632+ bootstrap (Efron and "
-        f"Tibshirani 1997), "
-        f"on {count:,} resamples of the patients. Curves and subgroups use predictions "
-        f"from {folds}. "
-        f"All of {steps} was redone every time.{lost}"
+        "Performance was corrected for optimism by the .632+ bootstrap (Efron and Tibshirani "
+        f"1997), on {count:,} resamples of the patients. Curves and subgroups use predictions from "
+        f"{folds}. {redone}"
     )
 
 

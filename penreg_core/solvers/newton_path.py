@@ -74,6 +74,11 @@ def newton_path(
             run = newton_run(problem, lambdas[steps], guess, tolerance, borrowed)
         else:
             run = newton_run(problem, lambdas[steps], start[None], tolerance)
+        is_hasty = not is_sparse and (similar or problem.rough_columns is not None)
+        if is_hasty and not (run.violation <= tolerance).all():  # once more, with no short cuts
+            run = newton_run(
+                problem._replace(rough_columns=None), lambdas[steps], start[None], tolerance
+            )
         if is_sparse or similar or lambdas.size * n_variables**2 > _RUN_CELLS:
             run.hessians = None
         coef[steps] = run.coef

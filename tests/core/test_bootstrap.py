@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from support import problem
+from support import ROOT, problem
 
-from penreg_core import InputError, Lasso, LeastSquares
+from penreg_core import Huber, InputError, Lasso, LeastSquares, open_file
 from penreg_core.analysis.resampling import run_bootstrap
+from penreg_core.analysis.run import dataset_of
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import open_example
 from penreg_core.common import last_of
@@ -17,6 +18,7 @@ from penreg_core.report.bootstrap import coefficient_frame
 from penreg_core.selection.bootstrap import bootstrap, resample
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.procedure import Procedure
+from penreg_core.tables.design import build_design
 from penreg_core.tables.roles import ColumnChoices
 
 
@@ -56,3 +58,11 @@ def test_no_outcome_predicts_another():
     assert len(frames[0]) == 14 and finished.fraction == 1
     with pytest.raises(InputError, match="replicates"):
         last_of(run_bootstrap(source.table, replace(settings, rule="1se"), [], 10**6))
+
+
+def test_resamples_with_nearly_separating_levels_are_all_fitted(tmp_path):
+    header, *lines = (ROOT / "data" / "stroke_ist.csv").read_text("utf-8").splitlines()
+    (tmp_path / "part.csv").write_text("\n".join([header, *lines[38::40]]), "utf-8")
+    choices = open_example("stroke_ist").default_choices("died")
+    data = dataset_of(build_design(open_file(tmp_path / "part.csv").table, choices))
+    assert last_of(bootstrap(data, None, Procedure((Huber(0.01),)), 8)).failures == ()

@@ -1,0 +1,117 @@
+"""Whether tests, intervals and validations keep their promises at their defaults."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from penreg_core import Huber, Lasso, Scenario, Settings, analyse, finish, run_splitting, simulated
+from penreg_core.analysis.final import Analysis
+from penreg_core.diagnostics.one_predictor import Observed
+from penreg_core.diagnostics.performance import measure
+from penreg_core.diagnostics.selective import selective_inference
+from penreg_core.models.dataset import make_dataset
+from penreg_core.parallel import use_workers
+from penreg_core.report.validation import main_measure
+from penreg_core.solvers.threads import one_thread
+
+
+def analysed(scenario: Scenario) -> Analysis:
+    source = simulated(scenario)
+    assert source.start is not None
+    return analyse(source, Settings(source.start, (Huber(),)))
+
+
+def new_patients(scenario: Scenario, count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    X, y, _ = scenario.draw(1, count - scenario.n_rows)
+    return {f"x{j}": x for j, x in enumerate(X.T, 1)}, y
+
+
+def selective(scenario: Scenario) -> dict[str, Any]:
+    X, y, coef = scenario.draw()
+    found = selective_inference(make_dataset(X, y))
+    truth = np.linalg.lstsq((X - X.mean(axis=0))[:, found.terms] / found.column_sd, X @ coef)[0]
+    covered = (found.interval[0] < truth) & (truth < found.interval[1])
+    return {"coverage": covered, "null p < 0.05": found.p[np.abs(truth) < 1e-9] < 0.05}
+
+
+def conformal(scenario: Scenario) -> dict[str, Any]:
+    values, y = new_patients(scenario, 1000)
+    found = finish(analysed(scenario)).predict(values, len(y))
+    return {"coverage": np.mean((found.low <= y) & (y <= found.high))}
+
+
+def noise(scenario: Scenario) -> dict[str, Any]:
+    analysis = analysed(scenario)
+    # Wide data's performance is by nested cross-validation, which needs no resamples.
+    checked = analysis.validate(2 if scenario.n_features > scenario.n_rows else 200)
+    name = main_measure(checked.held_out)
+    return {
+        f"apparent {name}": checked.apparent[name],
+        f"validated {name}": checked.estimates[name].value,
+    }
+
+
+def intervals(scenario: Scenario) -> dict[str, Any]:
+    analysis, (values, y) = analysed(scenario), new_patients(scenario, 20_000)
+    checked, model = (
+        analysis.validate(2 if scenario.n_features > scenario.n_rows else 200),
+        finish(analysis),
+    )
+    observed = Observed(analysis.data.family, y, np.ones(len(y)), np.zeros(len(y)))
+    truth = measure(observed, model.link(model.predict(values, len(y)).eta), analysis.horizon)
+    name = main_measure(checked.held_out)
+    value, low, high = checked.estimates[name]
+    return {f"coverage of {name}": low < truth[name] < high, "its bias": value - truth[name]}
+
+
+def splitting(scenario: Scenario) -> dict[str, Any]:
+    analysis = analysed(scenario)
+    p = run_splitting(analysis.design, analysis.settings, Lasso()).splitting.p
+    return {"any false finding": (p[scenario.coef == 0] < 0.05).any()}
+
+
+CHECKS: dict[Callable[[Scenario], dict[str, Any]], list[tuple[Scenario, int]]] = {
+    selective: [
+        (Scenario(100, 20), 1000),
+        (Scenario(30, 8, noise_sd=3.0), 1000),
+        (Scenario(100, 20, "none"), 1000),
+        (Scenario(40, 384, "none"), 1000),
+        (Scenario(100, 400), 1000),
+    ],
+    conformal: [(Scenario(100, 15, noise="heavy"), 1000), (Scenario(40, 60), 300)],
+    noise: [
+        (Scenario(500, 15, "none"), 20),
+        (Scenario(100, 400, "none"), 12),
+        (Scenario(500, 15, "none", family="binomial"), 12),
+        (Scenario(100, 400, "none", family="binomial"), 8),
+    ],
+    intervals: [(Scenario(150, 10, noise_sd=4.0), 60), (Scenario(60, 80, noise_sd=3.0), 60)],
+    splitting: [(Scenario(80, 100), 60)],
+}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, required=True)
+    parser.add_argument("--only", choices=[check.__name__ for check in CHECKS])
+    parser.add_argument("--workers", type=int)
+    args = parser.parse_args()
+    use_workers(args.workers)
+    one_thread()
+    for check, cases in CHECKS.items():
+        for scenario, count in cases if args.only in (None, check.__name__) else ():
+            drawn = [replace(scenario, seed=args.seed * 10_000 + k) for k in range(count)]
+            found = [check(each) for each in drawn]
+            pooled = {name: np.hstack([each[name] for each in found]) for name in found[0]}
+            means = (
+                f"{name} {each.mean():.3f} of {each.size:,}"
+                for name, each in pooled.items()
+                if each.size
+            )
+            shape = (
+                f"{scenario.n_rows} × {scenario.n_features}, {scenario.pattern}, {scenario.family}"
+            )
+            print(f"{check.__name__}, {shape}, {count:,} data sets: {'; '.join(means)}", flush=True)

@@ -1,0 +1,126 @@
+"""From a fit to a published model."""
+
+import ast
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from analyses import ANALYSES, analysis_of, worked_out
+from playwright.sync_api import expect
+from steps import chart, choose, go, press, settle, type_into, upload
+from support import INPUTS
+
+from penreg_core import finish, open_file, score
+from penreg_core.cli import main
+from penreg_core.report.calculator import calculator
+
+PATIENT = {"age": 83, "sex": "F", "subtype": "TACI", "nihss": 16, "glucose": 8.4}  # bed 2
+
+
+def saved(page, label, folder):
+    with page.expect_download() as download:
+        press(page, label)
+    path = folder / download.value.suggested_filename
+    download.value.save_as(path)
+    return path
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
+def calculated(page, html, patient):
+    page.goto("about:blank")
+    page.set_content(html)
+    for name, value in patient.items():
+        field = (
+            page.locator("label")
+            .filter(has=page.get_by_text(name, exact=True))
+            .locator("input, select")
+        )
+        if field.count():
+            field.select_option(label=value) if isinstance(value, str) else field.fill(str(value))
+    return [
+        float(page.locator("output").get_attribute(f"data-{key}"))
+        for key in ("value", "low", "high")
+    ]
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_the_calculator_matches_the_model(page, name):
+    model, table = finish(analysis_of(name)), open_file(INPUTS / "clean.csv").table
+    for row, patient in enumerate(pd.read_csv(INPUTS / "clean.csv", nrows=2).to_dict("records")):
+        expected = np.array(score(model, table).prediction[1:4])[:, row]
+        assert calculated(page, calculator(model).decode(), patient) == pytest.approx(
+            expected, rel=1e-9
+        )
+
+
+def test_every_route_gives_the_same_prediction(page, address, tmp_path, capsys):
+    upload(page, address, INPUTS / "clean.csv")
+    choose(page, "what to predict", "barthel_12w")
+    go(page, "Predict")
+
+    def on_the_page():
+        for name, value in PATIENT.items():
+            choose(page, name, value) if isinstance(value, str) else type_into(
+                page, name, str(value)
+            )
+        return float(page.locator(".st-key-prediction h2").inner_text().split()[0])
+
+    rounded = on_the_page()
+    assert saved(page, "PNG", tmp_path).read_bytes().startswith(b"\x89PNG")
+    model_file, calculator_file = (
+        saved(page, label, tmp_path) for label in ("Save the model", "Calculator")
+    )
+    open_tab(page, "The equation")
+    found = {"equation": worked_out(page.locator("code").first.inner_text().splitlines(), PATIENT)}
+
+    go(page, "Report")
+    open_tab(page, "Show the code")
+    script = saved(page, "Download the script", tmp_path)
+    assert "Internal validation" in saved(page, "Report as HTML", tmp_path).read_text("utf-8")
+    new = INPUTS / "new_patients.csv"
+    shutil.copy(INPUTS / "clean.csv", tmp_path)
+    printed = subprocess.run(
+        [sys.executable, script, new], cwd=tmp_path, capture_output=True, check=True
+    ).stdout.decode()
+    line = next(line for line in printed.splitlines() if line.startswith("["))
+    found["script"] = ast.literal_eval(line.replace("nan", "None"))[1]
+
+    page.context.clear_cookies()  # a colleague, who has only the file
+    page.goto(f"{address}/predict")
+    press(page, "A saved model")
+    page.locator("input[type=file]").set_input_files(model_file)
+    open_tab(page, "A whole file")
+    page.locator("input[type=file]").last.set_input_files(new)
+    expect(page.get_by_text("4 of 6 rows were scored")).to_be_visible()
+    found["reopened"] = pd.read_excel(saved(page, "Excel", tmp_path)).set_index("bed").iloc[1, 1]
+
+    found["calculator"] = calculated(page, calculator_file.read_text("utf-8"), PATIENT)[0]
+    assert main(["predict", str(model_file), str(new), "--json"]) == 0
+    exact = json.loads(capsys.readouterr().out)["predictions"][1]
+    assert found == pytest.approx(dict.fromkeys(found, exact), rel=1e-6)
+    assert rounded == float(f"{exact:.4g}")
+
+
+def test_inference_and_validation_reach_the_report(page, address):
+    upload(page, address, INPUTS / "clean.csv")
+    choose(page, "what to predict", "barthel_12w")
+    go(page, "Inference")
+    expect(page.get_by_text("pass Holm's: nihss")).to_be_visible()
+    open_tab(page, "After the lasso")
+    expect(chart(page, "Selective-intervals")).to_be_visible()
+    go(page, "Validate")
+    expect(chart(page, "Calibration")).to_be_visible()
+    open_tab(page, "External validation")
+    page.locator("input[type=file]").set_input_files(INPUTS / "missing_blank.csv")
+    expect(page.get_by_text("applied unchanged to 59 of 60 rows")).to_be_visible()
+    go(page, "Report")
+    for words in ("Selective inference (Lee", "applied unchanged to 59", ".632+ bootstrap"):
+        expect(page.get_by_text(words)).to_be_visible()

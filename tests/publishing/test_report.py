@@ -1,0 +1,123 @@
+"""The report and the other downloads."""
+
+import base64
+import html
+import io
+import re
+
+import docx
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from support import INPUTS, ROOT
+
+from penreg_core import (
+    ColumnChoices,
+    FoldPlan,
+    Lasso,
+    OutcomeKind,
+    Settings,
+    analyse,
+    gather,
+    open_file,
+)
+from penreg_core.analysis.storage import MODEL_FILE
+from penreg_core.cli import main
+from penreg_core.figures.static import image
+from penreg_core.figures.style import bars
+from penreg_core.report.calculator import calculator
+from penreg_core.report.document import Figure, to_html
+from penreg_core.report.exports import to_excel
+from penreg_core.report.manuscript import manuscript
+
+QUICK = ["--penalty", "lasso", "--folds", "3", "--replicates", "20", "--sigma", "1"]
+
+
+def with_charts_unpacked(page):
+    return re.sub(r"base64,([^\"]+)", lambda found: base64.b64decode(found[1]).decode(), page)
+
+
+def test_odd_names_stay_text_in_both_reports(tmp_path):
+    file = INPUTS / "odd_names.csv"
+    *predictors, outcome = pd.read_csv(file).columns
+    for name in ("report.html", "report.docx"):
+        command = ["report", str(file), "--outcome", outcome, "--output", str(tmp_path / name)]
+        assert main([*command, *QUICK, "--external", str(file), "--subgroup", predictors[1]]) == 0
+    page, word = (
+        (tmp_path / "report.html").read_text("utf-8"),
+        docx.Document(tmp_path / "report.docx"),
+    )
+    assert all(html.escape(name) in page for name in predictors)
+    assert set(re.findall(r"<(\w+)", page)).isdisjoint({"script", "a", "b", "link"})
+    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
+    text = " ".join(paragraph.text for paragraph in word.paragraphs)
+    assert (
+        all(name in text for name in predictors)
+        and len(word.inline_shapes) == page.count("<img") > 5
+    )
+    headings = (
+        "Flow of patients",
+        "Baseline",
+        "Collinearity",
+        "Comparison",
+        "The full equation",
+        "External validation",
+        "TRIPOD+AI",
+    )
+    assert all(heading in text for heading in headings) and "3-fold" in text and "seed 0" in text
+
+
+@pytest.mark.parametrize(
+    "kind", [OutcomeKind("gaussian"), OutcomeKind(status="died")], ids=["number", "cox"]
+)
+def test_nothing_that_is_handed_out_holds_a_patients_row(kind, tmp_path):
+    generator, size = np.random.default_rng(0), 400
+    marker = generator.uniform(10, 90, size).round(6)
+    frame = pd.DataFrame(
+        {
+            "patient": [f"Name{k}q" for k in range(size)],
+            "marker": marker,
+            "died": generator.integers(2, size=size),
+            "y": (100 + generator.exponential(4000 / marker)).round(6),
+        }
+    )
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    settings = Settings(ColumnChoices("y", kind=kind), (Lasso(),), plan=FoldPlan(3))
+    findings = gather(analyse(open_file(tmp_path / "data.csv"), settings), False, 20)
+    blocks = manuscript(findings)
+    files = to_html(blocks), MODEL_FILE.write(findings.model), calculator(findings.model)
+    text = with_charts_unpacked(b"".join(files).decode())
+    assert not re.search(r"Name\d+q", text)
+    for column in (frame.marker, frame.y):  # a range's two ends are kept
+        assert sum(str(value) in text for value in column) <= 2
+    traces = [trace for block in blocks if isinstance(block, Figure) for trace in block.figure.data]
+    assert max(len(trace.x) for trace in traces) < size
+
+
+def test_a_synthetic_report_says_so_in_every_table_and_chart(tmp_path):
+    command = [
+        "report",
+        str(ROOT / "data" / "stroke_synthetic.csv"),
+        "--outcome",
+        "barthel_12w",
+        *QUICK,
+        "--no-comparison",
+    ]
+    assert main([*command, "--output", str(tmp_path / "report.html")]) == 0
+    page = with_charts_unpacked((tmp_path / "report.html").read_text("utf-8"))
+    assert page.count("Synthetic data") == page.count("<table") + page.count("<img")
+    assert "× barthel_26w" not in page
+
+
+def test_text_stays_text_in_a_workbook_and_an_image():
+    names = ["=1+1", "{=SUM(A1)}", "http://example.invalid", "$x^2$ <b>bold</b>"]
+    workbook = to_excel(pd.DataFrame({"=name": names, "value": [1.5, np.nan, np.inf, 0]}))
+    sheet = openpyxl.load_workbook(io.BytesIO(workbook)).active
+    assert [(cell.value, cell.data_type, cell.hyperlink) for cell in sheet["A"]] == [
+        (name, "s", None) for name in ("=name", *names)
+    ]
+    assert sheet["B2"].value == 1.5
+    figure = bars(dict.fromkeys(names, 1.0), "size")
+    assert all(html.escape(name) in image(figure, "svg").decode() for name in names)
+    assert image(figure, "png").startswith(b"\x89PNG")

@@ -1,0 +1,191 @@
+"""Measures of performance, their correction for optimism, and sample size."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.special import expit
+from sklearn.metrics import brier_score_loss, r2_score, roc_auc_score
+from support import INPUTS, outcome_for
+
+import penreg_core as penreg
+from penreg_core import (
+    ColumnChoices,
+    FoldPlan,
+    Lasso,
+    Ridge,
+    Scenario,
+    Settings,
+    analyse,
+    simulated,
+)
+from penreg_core.analysis.findings import subgroups_of
+from penreg_core.diagnostics import curves, performance
+from penreg_core.diagnostics.one_predictor import Observed
+from penreg_core.diagnostics.performance import measure
+from penreg_core.diagnostics.sample_size import for_a_number, sample_size
+from penreg_core.diagnostics.survival import cumulative_hazard, observed_risk
+from penreg_core.models.families import FAMILIES, Cox
+from penreg_core.report.validation import main_measure
+
+
+def observed(family, y):
+    return Observed(FAMILIES[family], y, np.ones(len(y)), np.zeros(len(y)))
+
+
+def analysed(scenario, penalty=None, **settings):
+    source = simulated(scenario)
+    return analyse(
+        source, Settings(source.start, (penalty or Ridge(),), plan=FoldPlan(3), **settings)
+    )
+
+
+def test_measures_match_scikit_learn_and_statsmodels():
+    X, y = outcome_for("binomial", 0, 300, 2)
+    link = X[:, 0] / X[:, 0].std() - 1
+    found = measure(observed("binomial", y), link)
+    logistic = sm.families.Binomial()
+    assert found["auc"] == pytest.approx(roc_auc_score(y, link))
+    assert found["brier"] == pytest.approx(brier_score_loss(y, expit(link)))
+    assert found["slope"] == pytest.approx(
+        sm.GLM(y, sm.add_constant(link), logistic).fit().params[1]
+    )
+    assert found["intercept"] == pytest.approx(
+        sm.GLM(y, np.ones(300), logistic, offset=link).fit().params[0]
+    )
+    assert measure(observed("gaussian", X[:, 1]), link)["r2"] == pytest.approx(
+        r2_score(X[:, 1], link)
+    )
+
+    tested = performance.Tested(observed("binomial", y), None, None, link[None])
+    false, true = curves.roc(tested)
+    assert -np.trapezoid(true, false) == pytest.approx(found["auc"], abs=0.005)
+    for threshold, benefit, _ in np.transpose(curves.decision_curve(tested))[::7]:
+        treated = expit(link) >= threshold
+        assert benefit == pytest.approx(
+            np.mean(treated * (y - (1 - y) * threshold / (1 - threshold)))
+        )
+
+
+def test_censoring_does_not_bias_the_measures_at_a_horizon():
+    generator = np.random.default_rng(0)
+    eta = generator.standard_normal(60_000)
+    event, censoring = generator.exponential(np.exp(-eta)), generator.exponential(1.0, eta.size)
+    y, link = np.column_stack([np.minimum(event, censoring), event <= censoring]), eta + np.log(0.7)
+    found = measure(observed("cox", y), link, 0.7)
+    assert found["auc"] == pytest.approx(roc_auc_score(event <= 0.7, eta), abs=0.005)
+    assert found["brier"] == pytest.approx(
+        brier_score_loss(event <= 0.7, -np.expm1(-np.exp(link))), abs=0.003
+    )
+    assert (found["slope"], found["intercept"]) == pytest.approx((1, 0), abs=0.02)
+
+
+def test_survival_estimates_match_statsmodels():
+    X, y = outcome_for("cox", 1, 120, 1)
+    curve = sm.SurvfuncRight(*y.T)
+    assert observed_risk(y, np.ones(120), curve.surv_times[4]) == pytest.approx(
+        1 - curve.surv_prob[4]
+    )
+    fit = sm.PHReg(y[:, 0], X, y[:, 1]).fit()
+    times, before, _ = fit.baseline_cumulative_hazard[0]
+    breslow = replace(observed("cox", y), family=Cox("breslow"))
+    assert cumulative_hazard(breslow, X @ fit.params, times[:-1]) == pytest.approx(before[1:])
+
+
+def test_sample_sizes_match_pmsampsize():
+    # What pmsampsize 0.1.0 gives for the three examples in its manual.
+    y = np.repeat([1.0, 0.0], [174, 826])
+    assert list(sample_size(observed("binomial", y), 24, 0.288, None).needed.values()) == [
+        623,
+        662,
+        221,
+    ]
+    assert list(for_a_number(25, 0.2, 0.6 / 1.9).values())[:3] == [918, 401, 259]
+    y = np.column_stack([np.full(10_000, 2.07), np.arange(10_000) < 1346])
+    assert list(sample_size(observed("cox", y), 30, 0.051, 2.0).needed.values())[:2] == [5143, 1039]
+
+
+@pytest.mark.parametrize(("shape", "is_nested"), [((500, 15), False), ((100, 400), True)])
+@pytest.mark.parametrize(("family", "name"), [("gaussian", "r2"), ("binomial", "auc")])
+def test_pure_noise_validates_as_useless(shape, is_nested, family, name):
+    """A weak penalty overfits most. benchmarks/honesty.py does the same at the defaults."""
+    found = []
+    for seed in range(12):
+        scenario = Scenario(*shape, "none", family=family, seed=seed)
+        analysis = analysed(
+            scenario, Lasso(), lambdas=(0.05 if is_nested else 0.005,), outer_repeats=1
+        )
+        checked = analysis.validate(2 if is_nested else 20)
+        assert checked.is_nested == is_nested
+        found.append((checked.apparent[name], checked.estimates[name].value))
+    apparent, validated = np.mean(found, axis=0)
+    if family == "gaussian":
+        assert validated <= 0.02 < apparent
+    else:
+        assert abs(validated - 0.5) <= 0.03 and apparent > 0.55
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
+def test_intervals_cover_the_performance_on_new_patients(family):
+    scenario, misses = Scenario(300, 6, family=family, signal_sd=0.8), []
+    for seed in range(6):
+        analysis = analysed(replace(scenario, seed=seed), lambdas=(0.1, 0.01))
+        checked, model = analysis.validate(50), penreg.finish(analysis)
+        X, y, _ = scenario.draw(1, 20_000)
+        link = model.link(model.predict({f"x{j}": x for j, x in enumerate(X.T, 1)}, len(y)).eta)
+        name = main_measure(checked.held_out)
+        _, low, high = checked.estimates[name]
+        misses.append(not low < measure(observed(family, y), link, analysis.horizon)[name] < high)
+    assert sum(misses) <= 2  # 95% intervals miss more often one time in 450
+    assert [group.n_rows for group in subgroups_of(analysis, checked, "x2").groups] == [100] * 3
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
+def test_external_validation_on_the_fitted_rows_is_the_apparent_performance(family):
+    analysis = analysed(Scenario(120, 4, family=family), lambdas=(0.1,))
+    outside = penreg.validate_externally(penreg.finish(analysis), analysis.source.table)
+    found = {name: estimate.value for name, estimate in outside.estimates.items()}
+    assert found == pytest.approx(analysis.validate(2).apparent, abs=1e-7)
+
+
+def test_a_patients_other_rows_do_not_flatter_the_model():
+    source = penreg.open_file(INPUTS / "repeated_rows.csv")
+    checked = analyse(source, Settings(ColumnChoices("barthel"), (Lasso(),))).validate(20)
+    assert checked.estimates["r2"].value < 0.1
+
+
+def test_external_rows_are_accounted_for(tmp_path):
+    source = penreg.open_file(INPUTS / "clean.csv")
+    model = penreg.finish(analyse(source, Settings(ColumnChoices("barthel_12w"), (Ridge(),))))
+    frame = pd.read_csv(INPUTS / "clean.csv").rename(columns=str.upper)
+    frame.loc[0, "SUBTYPE"], frame.loc[1, "BARTHEL_12W"], frame.loc[2, "AGE"] = "ICH", None, None
+    frame.to_csv(tmp_path / "other.csv", index=False)
+    found = penreg.validate_externally(model, penreg.open_file(tmp_path / "other.csv").table)
+    assert found.rows.tolist() == list(range(2, 60))
+    frame.loc[5, "BARTHEL_12W"] = 999
+    frame.to_csv(tmp_path / "other.csv", index=False)
+    with pytest.raises(penreg.InputError, match="999"):
+        penreg.validate_externally(model, penreg.open_file(tmp_path / "other.csv").table)
+
+
+@pytest.mark.parametrize("scenario", [Scenario(60, 8, noise="heavy"), Scenario(40, 60)])
+def test_conformal_intervals_reach_their_level(scenario):
+    covered = []
+    for seed in range(60):
+        drawn = replace(scenario, seed=seed)
+        model = penreg.finish(analysed(drawn, Lasso(), lambdas=(1.0, 0.3, 0.1)))
+        X, y, _ = drawn.draw(1, 500)
+        found = model.predict({f"x{j}": x for j, x in enumerate(X.T, 1)}, len(y))
+        covered.append(np.mean((found.low <= y) & (y <= found.high)))
+    assert np.mean(covered) + 2 * np.std(covered) / np.sqrt(60) >= 0.95 > np.mean(covered) - 0.03
+
+
+def test_the_interval_of_an_unpenalised_risk_is_about_walds():
+    scenario = Scenario(600, 3, family="binomial")
+    X, y, _ = scenario.draw()
+    model = penreg.finish(analysed(scenario, penreg.Unpenalised()))
+    ours = model.predict({f"x{j}": x for j, x in enumerate(X.T, 1)}, 600).eta_sd
+    fit = sm.GLM(y, sm.add_constant(X), sm.families.Binomial()).fit()
+    assert np.median(ours / fit.get_prediction(which="linear").se) == pytest.approx(1, abs=0.15)
