@@ -1,6 +1,7 @@
 """An analysis as a Python script. Users' text enters it only through `repr`."""
 
 import re
+import textwrap
 
 import penreg_core
 from penreg_core.analysis.findings import Findings
@@ -69,7 +70,9 @@ def script(findings: Findings, compare: bool, replicates: int, other: Source | N
             synthetic=", on synthetic data" * source.is_synthetic,
             where=" in the folder of the data file" * is_file,
             replace="from dataclasses import replace\n" * bool(extras),
-            imports="\n".join(f"    {name}," for name in penreg_core.__all__ if name in called),
+            imports=textwrap.indent(
+                textwrap.fill(", ".join(sorted(called & {*penreg_core.__all__})), 90), "    "
+            ),
         )
         + body
     )

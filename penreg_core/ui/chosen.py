@@ -84,10 +84,10 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
                     placeholder="None",
                     help=about,
                     key=space.key_for(title),
-                    width=170,
+                    width=200,
                     **KEPT,
                 )
-                for title in ("Lowest possible", "Highest possible")
+                for title in ("Outcome's lowest value", "Outcome's highest value")
             ]
         if strength is not None:
             st.markdown(f":blue-badge[Your own λ = {number(strength)}]")

@@ -2,8 +2,8 @@
 
 import re
 import shlex
+import shutil
 
-import pytest
 from support import ROOT
 
 from penreg_core.cli import main
@@ -23,7 +23,9 @@ def test_python_examples(monkeypatch):
     assert names["predictions"].shape == (442,)
 
 
-@pytest.mark.parametrize("command", "".join(blocks("sh")).splitlines())
-def test_commands(command, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    assert main(shlex.split(command)[1:]) == 0
+def test_commands(monkeypatch, tmp_path):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for command in "".join(blocks("sh")).splitlines():
+        assert main(shlex.split(command)[1:]) == 0, command
