@@ -5,6 +5,7 @@ import streamlit as st
 from penreg_core.analysis.resampling import DEFAULT_REPLICATES, ByOutcome, run_bootstrap
 from penreg_core.figures.comparison import out_of_bag
 from penreg_core.report import bootstrap as words
+from penreg_core.report.glossary import help_on
 from penreg_core.selection.bootstrap import MAX_REPLICATES
 from penreg_core.tables.roles import MISSING_METHODS
 from penreg_core.ui import navigation
@@ -52,12 +53,23 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         "Missing predictors",
         MISSING_METHODS,
         format_func=MISSING_METHODS.__getitem__,
-        help="The paper used multiple imputation. This is the Data page's setting.",
+        help=help_on(
+            "Imputation",
+            also="The paper used multiple imputation. This is the Data page's setting.",
+        ),
         width=230,
         **bound("gaps", choices.missing, lambda how: space.choose(replace(choices, missing=how))),
     )
     replicates = st.number_input(
-        "Resamples", 20, MAX_REPLICATES, DEFAULT_REPLICATES, 100, key="resamples", width=150, **KEPT
+        "Resamples",
+        20,
+        MAX_REPLICATES,
+        DEFAULT_REPLICATES,
+        100,
+        key="resamples",
+        help=help_on("Bootstrap"),
+        width=150,
+        **KEPT,
     )
     clicked = st.button("Run the bootstrap", type="primary", icon=":material/play_arrow:")
 

@@ -4,6 +4,7 @@ from penreg_core.analysis.run import run_collinearity
 from penreg_core.figures import collinearity as figures
 from penreg_core.report import data_sentences as sentences
 from penreg_core.report.frames import condition_frame
+from penreg_core.report.glossary import help_on
 from penreg_core.ui import navigation
 from penreg_core.ui.widgets import KEPT, bullets, download, in_background, show_chart
 
@@ -36,7 +37,7 @@ scaling = st.segmented_control(
     default=BELSLEY,
     required=True,
     key="scaling",
-    label_visibility="collapsed",
+    help=help_on("Condition number"),
     **KEPT,
 )
 st.caption(SCALINGS[scaling])

@@ -2,6 +2,7 @@ import streamlit as st
 
 from penreg_core.figures.study import beside_printed
 from penreg_core.report import study as words
+from penreg_core.report.glossary import help_on
 from penreg_core.simulation import cohort, paper
 from penreg_core.simulation.running import Results, run
 from penreg_core.simulation.study import MAX_REPLICATES, Study
@@ -35,10 +36,13 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         None,
         placeholder=str(paper.default_replicates(example, protocol)),
         key="paper_replicates",
+        help=help_on("Replicate"),
         width=150,
         **IN_ADDRESS,
     )
-    seed = st.number_input("Seed", 0, 10**9, 1, key="paper_seed", width=150, **IN_ADDRESS)
+    seed = st.number_input(
+        "Seed", 0, 10**9, 1, key="paper_seed", help=help_on("Seed"), width=150, **IN_ADDRESS
+    )
 experiment, design = paper.experiment(example, protocol, replicates, seed), paper.EXAMPLES[example]
 st.caption(
     ":orange-badge[Synthetic] "

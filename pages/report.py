@@ -1,4 +1,6 @@
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -7,10 +9,12 @@ from penreg_core.analysis.findings import gather
 from penreg_core.analysis.settings import Final
 from penreg_core.report import methods_text
 from penreg_core.report.document import to_html, to_word
+from penreg_core.report.glossary import help_on
 from penreg_core.report.manuscript import manuscript
 from penreg_core.report.script import script
 from penreg_core.ui import navigation
 from penreg_core.ui.chosen import chosen_analysis, model_downloads, resamples_input, validation_key
+from penreg_core.ui.source_panel import PASTED
 from penreg_core.ui.validation_panel import subgroup_choice
 from penreg_core.ui.widgets import KEPT, file_button, in_background, literal, show_table, show_tabs
 
@@ -24,41 +28,62 @@ source, design = navigation.require_design(space)
 analysis = chosen_analysis(space, source, design)
 settings, choices = replace(analysis.settings, final=Final()), analysis.settings.columns
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-    compare = st.checkbox("Compare the methods", True, key="report comparison", **KEPT)
-    validate = st.checkbox("Validate the model", True, key="report validation", **KEPT)
+    compare = st.checkbox(
+        "Compare the methods",
+        True,
+        key="report comparison",
+        help=help_on("Nested cross-validation"),
+        **KEPT,
+    )
+    validate = st.checkbox(
+        "Validate the model",
+        True,
+        key="report validation",
+        help=help_on("Optimism", "Calibration"),
+        **KEPT,
+    )
     subgroup = subgroup_choice(analysis) if validate else None
 with st.sidebar:
     replicates = resamples_input() * validate
 
 # Whatever other pages have finished for these settings goes in, so no test that was run is hidden.
-upload = space.other_files.get("external")
-extras: dict[str, Any] = {
-    "external": space.finished(
-        "external",
-        lambda key: upload and upload.source and key == (analysis.settings, upload.source.table),
-    ),
-    "screening": space.finished("screening", lambda key: key == choices),
-    "plain": space.finished("plain", lambda key: key == (choices, settings.plan.seed)),
-    "selective": space.finished("selective", lambda key: key[0] == choices),
-    "splitting": space.finished("splitting", lambda key: key[0] == settings),
+is_current: dict[str, Callable[[Any], bool]] = {
+    "screening": lambda key: key == choices,
+    "plain": lambda key: key == (choices, settings.plan.seed),
+    "selective": lambda key: key[0] == choices,
+    "splitting": lambda key: key[0] == settings,
 }
-extras = {name: found for name, found in extras.items() if found}
+tests = {name: found for name, test in is_current.items() if (found := space.finished(name, test))}
+upload = space.other_files.get("external")
+other = upload.source if upload and not upload.error else None
 compared = compare and space.finished("compare", lambda key: key == settings)
 checked = space.finished("validation", lambda key: key == (validation_key(analysis), replicates))
 gathered = in_background(
     "report",
-    (analysis.settings, compare, replicates, subgroup),
+    (analysis.settings, compare, replicates, subgroup, other),
     "Gathering the results",
     lambda progress: gather(
-        analysis, compared[0] if compared else compare, checked or replicates, subgroup, progress
+        analysis,
+        compared[0] if compared else compare,
+        checked or replicates,
+        subgroup,
+        other,
+        progress,
     ),
 )
 if gathered is None:
     st.stop()
-findings = replace(gathered, **extras)
+findings = replace(gathered, **tests)
 
 for omission in findings.omissions:
     st.warning(literal(omission))
+if any(
+    name in space.jobs and not space.jobs[name].error for name in is_current.keys() - tests.keys()
+):
+    st.warning(
+        "Some tests on the Inference page are unfinished, or were run with other settings, and are "
+        "left out. Open them there again to include them."
+    )
 with st.container(horizontal=True):
     file_button("Report as HTML", lambda: to_html(manuscript(findings)), "report.html", "primary")
     file_button("Report for Word", lambda: to_word(manuscript(findings)), "report.docx", "primary")
@@ -79,8 +104,13 @@ def checklist() -> None:
 
 
 def code() -> None:
-    text = script(findings, compare, replicates, upload.source if upload else None)
+    text = script(findings, compare, replicates, other)
     file_button("Download the script", text.encode, "analysis.py")
+    if space.upload and space.upload.name == PASTED:
+        about = "The script reads them from this file, saved beside it."
+        file_button(
+            "Download the pasted cells", partial(bytes, space.upload.content), PASTED, about=about
+        )
     st.code(text, "python")
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from penreg_core.analysis.sources import open_example, open_file, simulated
     from penreg_core.analysis.storage import open_model, save_model
     from penreg_core.errors import AccuracyError, InputError, PenRegError, SeparationError
+    from penreg_core.lessons.catalogue import open_lesson
     from penreg_core.models.families import Cox
     from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
     from penreg_core.models.path import Path, fit_path
@@ -82,6 +83,7 @@ __all__ = [
     "gather",
     "open_example",
     "open_file",
+    "open_lesson",
     "open_model",
     "run_plain_model",
     "run_screening",
@@ -110,6 +112,7 @@ _MODULES = (
     "report.prediction",
     "analysis.estimator",
     "report.manuscript",
+    "lessons.catalogue",
 )
 
 

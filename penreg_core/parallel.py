@@ -4,6 +4,8 @@ Each item carries its own seed and results come back in order, so they do not de
 by how many workers they were computed.
 """
 
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -83,7 +85,9 @@ def parallel_map(
             continue  # that time may have gone on loading the kernels
         left = len(items) - done
         if min(workers, left) > 1 and took * left > (WARM_START if is_warm else COLD_START):
-            for result in _shared(function, items[done:], "loky", workers):
+            for result in _shared(
+                function, items[done:], "loky", workers, initializer=_join, initargs=(os.getpid(),)
+            ):
                 _pool.last_used = time.monotonic()
                 yield result
             return
@@ -124,6 +128,19 @@ def _shared(
     finally:
         stopped.set()
         threading.Thread(target=_drain, args=(results,), daemon=True).start()
+
+
+def _join(parent: int) -> None:
+    """A worker gives way to the pages, and does not outlive a parent that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(0)
+
+    if sys.platform != "win32":
+        os.nice(5)
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Exception:

@@ -6,7 +6,7 @@ import numpy as np
 
 from penreg_core.analysis.new_rows import Scored, score
 from penreg_core.analysis.saved_model import SavedModel
-from penreg_core.common import Ints
+from penreg_core.common import Floats, Ints
 from penreg_core.diagnostics.curves import groups_by
 from penreg_core.diagnostics.one_predictor import Observed
 from penreg_core.diagnostics.performance import Estimate, Tested
@@ -15,7 +15,7 @@ from penreg_core.errors import InputError
 from penreg_core.models.families import Cox, check_family
 from penreg_core.selection.comparison import MIN_PATIENTS
 from penreg_core.tables.column import Column
-from penreg_core.tables.design import outcome_values, patient_labels
+from penreg_core.tables.design import not_negative, outcome_values, patient_labels
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.questions import quote_some
 from penreg_core.tables.roles import ColumnChoices, column_of
@@ -33,35 +33,28 @@ class External:
     rows: Ints  # those that were scored and have an outcome
     tested: Tested
     estimates: dict[str, Estimate]
+    weight_column: str | None
 
 
-def validate_externally(
-    model: SavedModel, table: Table, patient_column: str | None = None
-) -> External:
+def validate_externally(model: SavedModel, table: Table) -> External:
     """The model is applied as it stands. Gaps are filled in if they were when it was fitted."""
-    choices, kind = model.settings.columns, model.kind
-    names = {name: table.find(name) for name in (model.outcome, *kind.companions)}
-    own = ColumnChoices(
-        names[model.outcome],
-        answers={new: choices.answers.get(old, frozenset()) for old, new in names.items()},
+    kind, (y, exposure) = model.kind, _outcome(model, table)
+    scored = score(model, table, fill=model.settings.columns.missing != "drop")
+    if empty := [name for name, x in scored.values.items() if np.isnan(x).all()]:
+        raise InputError(
+            f"No value of {quote_some(empty)} can be used. {' '.join(scored.notes[:1])}"
+        )
+    weight_column, patient_column = (
+        name and table.match(name) for name in (model.weight_column, model.patient_column)
     )
-    for name in names.values():
-        if unsettled := [
-            each for each in column_of(table, own, name).questions if each.answer is None
-        ]:
-            raise InputError(f"{unsettled[0].text} Correct or empty those cells in the file.")
-    kind = replace(
-        kind, status=names.get(kind.status or ""), exposure=names.get(kind.exposure or "")
+    weights = (
+        not_negative(table.column(weight_column), "weight the rows")
+        if weight_column
+        else np.ones(len(y))
     )
-    if kind.event is not None:
-        spellings = column_of(table, own, kind.status or own.outcome).categories[1]
-        same = np.flatnonzero(match_levels(spellings, [kind.event]) == 0)
-        kind = replace(kind, event=spellings[same[0]] if same.size else kind.event)
-    y, exposure = outcome_values(table, own, kind)
-
-    scored = score(model, table, fill=choices.missing != "drop")
-    is_usable = ~np.isnan(scored.prediction.eta + y.reshape(len(y), -1).sum(axis=1))
-    rows = np.flatnonzero(is_usable if exposure is None else is_usable & (exposure > 0))
+    exposure = np.ones(len(y)) if exposure is None else exposure
+    is_known = ~np.isnan(scored.prediction.eta + y.reshape(len(y), -1).sum(axis=1))
+    rows = np.flatnonzero(is_known & (exposure > 0) & (weights > 0))
     if rows.size < MIN_PATIENTS or not np.ptp(y[rows], axis=0).any():
         raise InputError(
             f"Only {rows.size:,} of {table.n_rows:,} rows have an outcome and can be scored; "
@@ -71,12 +64,40 @@ def validate_externally(
     if horizon is not None:
         check_horizon(y[rows], horizon)
     family = Cox(kind.ties) if horizon else check_family(kind.family)
-    offset = np.zeros(rows.size) if exposure is None else np.log(exposure[rows])
-    identifier = patient_column and table.match(patient_column)
-    patients = patient_labels(table.column(identifier), rows, []) if identifier else None
-    observed = Observed(family, y[rows], np.ones(rows.size), offset)
+    patients = patient_labels(table.column(patient_column), rows, []) if patient_column else None
+    observed = Observed(family, y[rows], weights[rows], np.log(exposure[rows]))
     tested = Tested(observed, patients, horizon, model.link(scored.prediction.eta[rows])[None])
-    return External(scored, rows, tested, tested.estimates(model.settings.plan.seed))
+    return External(scored, rows, tested, tested.estimates(model.settings.plan.seed), weight_column)
+
+
+def _outcome(model: SavedModel, table: Table) -> tuple[Floats, Floats | None]:
+    kind, answers = model.kind, model.settings.columns.answers
+    names = {name: table.find(name) for name in (model.outcome, *kind.companions)}
+    own = ColumnChoices(
+        names[model.outcome],
+        answers={new: answers.get(old, frozenset()) for old, new in names.items()},
+    )
+    for name in names.values():
+        for question in column_of(table, own, name).questions:
+            if question.answer is None:
+                raise InputError(f"{question.text} Correct or empty those cells in the file.")
+    if not model.outcome_levels:
+        return outcome_values(table, own, replace(kind, exposure=names.get(kind.exposure or "")))
+    # Any other value would count as "no event", so each must be one that the model has seen.
+    column = column_of(table, own, list(names.values())[-1])
+    codes, spellings = column.categories
+    position = match_levels(spellings, model.outcome_levels)
+    if strangers := [spellings[k] for k in np.flatnonzero(np.isnan(position)).tolist()]:
+        raise InputError(
+            f"'{column.name}' holds {quote_some(strangers)}, but the model was fitted to "
+            f"{quote_some(model.outcome_levels, 8)}. Recode or empty those cells in the file."
+        )
+    is_event = match_levels(model.outcome_levels, [kind.event or ""]) == 0
+    events = np.append(is_event[position.astype(int)], np.nan)[codes]
+    if model.baseline is None:
+        return events, None
+    times = not_negative(column_of(table, own, own.outcome), "be a time to an event")
+    return np.column_stack([times, events]), None
 
 
 @dataclass(frozen=True)
@@ -84,7 +105,7 @@ class Subgroup:
     name: str
     n_rows: int
     n_events: int | None
-    estimates: dict[str, Estimate]  # none, if it is too small
+    estimates: dict[str, Estimate]
 
 
 def by_subgroup(tested: Tested, column: Column, rows: Ints | slice, seed: int) -> list[Subgroup]:
@@ -102,24 +123,32 @@ def by_subgroup(tested: Tested, column: Column, rows: Ints | slice, seed: int) -
         groups = {
             f"{numbers[part].min():.6g} to {numbers[part].max():.6g}": part for part in thirds
         }
-    elif present.size > MOST_SUBGROUPS:
-        raise InputError(
-            f"'{column.name}' has {present.size:,} different values, such as "
-            f"{quote_some(levels[:2])}; subgroups can have {MOST_SUBGROUPS}."
-        )
     else:
-        groups = {levels[code]: np.flatnonzero(codes == code) for code in present.tolist()}
-    if (codes < 0).any():
-        groups["(missing)"] = np.flatnonzero(codes < 0)
+        counts = np.bincount(codes + 1)[1:]
+        large = np.flatnonzero(counts >= MIN_PATIENTS)
+        if not 0 < large.size <= MOST_SUBGROUPS:
+            raise InputError(
+                f"'{column.name}' has {present.size:,} different values. Subgroups need from 1 to "
+                f"{MOST_SUBGROUPS} values with {MIN_PATIENTS} patients each."
+            )
+        groups = {levels[code]: np.flatnonzero(codes == code) for code in large.tolist()}
+        groups["Rarer values, together"] = np.flatnonzero((codes >= 0) & ~np.isin(codes, large))
+    groups["(missing)"] = np.flatnonzero(codes < 0)
+
+    def is_large(members: Ints) -> bool:
+        """A smaller group says little, and could give a patient's outcome away."""
+        patients = members if tested.patients is None else np.unique(tested.patients[members])
+        return patients.size >= MIN_PATIENTS
+
+    if not any(map(is_large, groups.values())):
+        raise InputError(f"No value of '{column.name}' is shared by {MIN_PATIENTS} patients.")
 
     def judged(name: str, members: Ints) -> Subgroup:
         # One repeat, ranked across folds: a small group would have few pairs within a fold.
         part = tested.take(members)
         part = replace(part, links=part.links[:1], folds=None)
         events = part.observed.family.events(part.observed.y)
-        estimates = part.estimates(seed) if members.size >= MIN_PATIENTS else {}
-        return Subgroup(
-            name, members.size, None if events is None else int(events.sum()), estimates
-        )
+        count = None if events is None else int(events.sum())
+        return Subgroup(name, members.size, count, part.estimates(seed))
 
-    return [judged(*each) for each in groups.items()]
+    return [judged(name, members) for name, members in groups.items() if is_large(members)]

@@ -16,6 +16,7 @@ from penreg_core.diagnostics.survival import check_horizon, default_horizon
 from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation, validate
 from penreg_core.errors import InputError
 from penreg_core.models.dataset import Dataset
+from penreg_core.models.penalties import LeastSquares, Unpenalised
 from penreg_core.selection.procedure import Procedure
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.design import Design, build_design
@@ -29,9 +30,11 @@ class Analysis:
 
     def __post_init__(self) -> None:
         final, y = self.settings.final, self.design.y
-        if final.method not in (None, *self.fits.by_name):
+        if self.method == Unpenalised.name and self.fits.no_plain_fit:
+            raise InputError(self.fits.no_plain_fit)
+        if self.method not in self.fits.by_name:
             raise InputError(
-                f"The model is one of {', '.join(self.fits.by_name)}; got {final.method!r}."
+                f"The model is one of {', '.join(self.fits.by_name)}; got {self.method!r}."
             )
         if self.horizon is not None:
             check_horizon(y, self.horizon)
@@ -55,10 +58,17 @@ class Analysis:
     def data(self) -> Dataset:
         return self.fits.splits.data
 
+    @property
+    def method(self) -> str:
+        """The unpenalised model goes by the name that suits the outcome."""
+        name = self.settings.final.method or self.settings.penalties[0].name
+        plain = (Unpenalised.name, LeastSquares.name)
+        return plain[self.fits.is_gaussian] if name in plain else name
+
     @cached_property
     def model(self) -> Model:
         final = self.settings.final
-        model = self.fits.model(final.method or next(iter(self.fits.by_name)), self.settings.rule)
+        model = self.fits.model(self.method, self.settings.rule)
         if final.strength is None:
             return model
         return Model(model.cv, int(np.argmin(np.abs(model.cv.lambdas - final.strength))))
@@ -99,7 +109,7 @@ class Analysis:
 
     def sample_size(self, validation: Validation) -> SampleSize:
         r_squared = validation.estimates[COX_SNELL].value
-        return sample_size(Observed.of(self.data), len(self.design.terms), r_squared, self.horizon)
+        return sample_size(Observed.of(self.data), len(self.model.names), r_squared, self.horizon)
 
 
 def analyse(source: Source, settings: Settings, progress: Progress = no_progress) -> Analysis:

@@ -1,14 +1,17 @@
 """Everything that a report holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from penreg_core.analysis.external import External, Subgroup, by_subgroup
+from penreg_core.analysis.external import External, Subgroup, by_subgroup, validate_externally
 from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.finishing import finish
 from penreg_core.analysis.inference import PlainModel, SplitTests
 from penreg_core.analysis.run import Model, run_collinearity, run_comparison, run_fit
 from penreg_core.analysis.saved_model import SavedModel
+from penreg_core.analysis.sources import Source
 from penreg_core.common import Progress, no_progress, portion
 from penreg_core.diagnostics.collinearity import Collinearity
 from penreg_core.diagnostics.screening import Screening
@@ -18,6 +21,8 @@ from penreg_core.errors import InputError
 from penreg_core.selection.comparison import Comparison
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.roles import column_of
+
+Result = TypeVar("Result")
 
 
 class Subgroups(NamedTuple):
@@ -56,32 +61,52 @@ def gather(
     compare: bool | Comparison = True,
     validate: int | Validation = DEFAULT_REPLICATES,
     subgroup: str | None = None,
+    external: Source | None = None,
     progress: Progress = no_progress,
 ) -> Findings:
     """`validate` is the number of resamples, 0 for none. A finished result may stand for either."""
     design, settings, along_path = analysis.design, analysis.settings, analysis.model
     if subgroup and not validate:
         raise InputError("Performance by subgroup needs the validation.")
-    omissions, comparison, validation = [], None, None
+    omissions = []
+
+    def attempt(failure: str, work: Callable[[], Result]) -> Result | None:
+        try:
+            return work()
+        except InputError as error:
+            omissions.append(f"{failure} {error}")
+            return None
+
+    comparison = None if isinstance(compare, bool) else compare
+    validation = None if isinstance(validate, int) else validate
+    groups = outside = None
     with one_thread():
         if along_path.cv.lambdas.size < 5 and along_path.strength:
             automatic = replace(settings, penalties=(along_path.penalty,), lambdas=None)
             along_path = run_fit(design, automatic).model(along_path.penalty.name, settings.rule)
-        model = finish(analysis, portion(progress, 0.0, 0.1))
-        try:
-            if compare is True:
-                compare = run_comparison(design, settings, portion(progress, 0.1, 0.5))[0]
-            comparison = compare or None
-        except InputError as error:
-            omissions.append(f"The methods were not compared. {error}")
-        try:
-            if isinstance(validate, int) and validate:
-                validate = analysis.validate(validate, portion(progress, 0.5, 1.0))
-            validation = None if isinstance(validate, int) else validate
-        except InputError as error:
-            omissions.append(f"The model was not validated. {error}")
-        groups = subgroups_of(analysis, validation, subgroup) if subgroup and validation else None
-        collinearity = run_collinearity(design)
+        model, collinearity = (
+            finish(analysis, portion(progress, 0.0, 0.1)),
+            run_collinearity(design),
+        )
+        if external:
+            outside = attempt(
+                "There is no external validation.",
+                partial(validate_externally, model, external.table),
+            )
+        if compare is True:
+            comparison = attempt(
+                "The methods were not compared.",
+                lambda: run_comparison(design, settings, portion(progress, 0.1, 0.5))[0],
+            )
+        if isinstance(validate, int) and validate:
+            validation = attempt(
+                "The model was not validated.",
+                partial(analysis.validate, validate, portion(progress, 0.5, 1.0)),
+            )
+        if subgroup and validation:
+            groups = attempt(
+                "There are no subgroups.", partial(subgroups_of, analysis, validation, subgroup)
+            )
     return Findings(
         analysis,
         model,
@@ -90,5 +115,6 @@ def gather(
         comparison,
         validation,
         groups,
+        outside,
         omissions=tuple(omissions),
     )

@@ -24,6 +24,7 @@ from penreg_core.parallel import parallel_map
 from penreg_core.selection.bootstrap import resample
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.solvers.threads import one_thread
+from penreg_core.tables.encoding import numbers_of
 from penreg_core.tables.roles import column_of
 from penreg_core.tables.terms import Predictor
 
@@ -57,11 +58,14 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
     return SavedModel(
         design.outcome,
         design.kind,
+        _outcome_levels(analysis),
+        design.weight_column,
+        design.patient_column,
         model.penalty.name,
         model.strength,
         model.penalty.value if model.penalty.parameter else None,
         design.n_rows,
-        design.n_events,
+        round(design.y.sum()) if design.kind.family == "poisson" else design.n_events,
         analysis.source.is_synthetic,
         tuple(_input(analysis, each) for each in design.recipe.predictors if each.name in needed),
         intercept,
@@ -76,6 +80,14 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
     )
 
 
+def _outcome_levels(analysis: Analysis) -> tuple[str, ...]:
+    kind = analysis.design.kind
+    if kind.family not in ("binomial", "cox"):
+        return ()
+    name = kind.companions[0] if kind.companions else analysis.design.outcome
+    return tuple(column_of(analysis.source.table, analysis.settings.columns, name).categories[1])
+
+
 def _input(analysis: Analysis, predictor: Predictor) -> Input:
     design = analysis.design
     columns = design.X[:, predictor.span]
@@ -84,17 +96,23 @@ def _input(analysis: Analysis, predictor: Predictor) -> Input:
     if predictor.reference is not None:
         levels, fill = (predictor.reference, *levels_of(predictor)), [1 - sum(fill), *fill]
         return Input(
-            predictor.name, levels, "", 0.0, len(levels) - 1.0, float(np.argmax(fill)), tuple(fill)
+            predictor.name,
+            levels,
+            "",
+            "",
+            0.0,
+            len(levels) - 1.0,
+            float(np.argmax(fill)),
+            tuple(fill),
         )
     table, choices = analysis.source.table, analysis.settings.columns
-    numbers = column_of(table, choices, predictor.name).numbers
-    assert numbers is not None
-    given = numbers[design.rows][known]
+    column = column_of(table, choices, predictor.name)
+    given = numbers_of(column)[design.rows][known]
     low, high = float(given.min()), float(given.max())
     typical = float(np.clip(float(f"{np.median(given):.4g}"), low, high))
     transform = choices.transforms.get(predictor.name)
     logarithm = "log" if transform == "log" else "log1p" if transform == "log1p" else ""
-    return Input(predictor.name, (), logarithm, low, high, typical, tuple(fill))  # type: ignore[arg-type]
+    return Input(predictor.name, (), logarithm, column.unit, low, high, typical, tuple(fill))  # type: ignore[arg-type]
 
 
 def _baseline(analysis: Analysis, eta: Floats, horizon: float) -> Baseline:

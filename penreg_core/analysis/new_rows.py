@@ -14,7 +14,7 @@ from penreg_core.tables.design import BLANK_LEVEL
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.questions import ANSWERS, is_code_beside, quote_some
 from penreg_core.tables.table import Table
-from penreg_core.tables.values import fold, parse_number
+from penreg_core.tables.values import fold, is_missing, parse_number
 
 # A cell that needs a guess is left unread, unless the model's own data settled the same question.
 _CAREFUL = frozenset({"real", "words-missing", "limit-missing", "flagged-missing"})
@@ -49,9 +49,7 @@ def score(model: SavedModel, table: Table, fill: bool = False) -> Scored:
         )
     values, unreadable = {}, {}
     for given in model.inputs:
-        column = careful_column(model, table, given.name)
-        read = _levels if given.levels else _numbers
-        values[given.name], unreadable[given.name] = read(given, column)
+        values[given.name], unreadable[given.name] = _read(model, given, table)
     return score_values(model, values, table.row_numbers, fill, unreadable)
 
 
@@ -76,11 +74,10 @@ def score_values(
         name, causes = given.name, (unreadable or {}).get(given.name, {})
         for row, cause in causes.items():
             faults[row].append(cause)
-        is_missing = np.isnan(x)
-        is_missing[list(causes)] = False
-        absent = "missing" if given.levels else "missing or not a number"
+        is_gap = np.isnan(x)
+        is_gap[list(causes)] = False
         filled = ", and counts as the average" * fill
-        note(doubts if fill else faults, is_missing, x, lambda _: f"{name} is {absent}{filled}.")
+        note(doubts if fill else faults, is_gap, x, lambda _: f"{name} is missing{filled}.")
         no_log = x <= {"": -np.inf, "log": 0.0, "log1p": -1.0}[given.transform]
         note(faults, no_log, x, lambda value: f"{name} is {value:g}, which has no logarithm.")
         fitted = f"the range fitted, {given.low:g} to {given.high:g}"
@@ -114,28 +111,40 @@ def score_values(
     return Scored(row_numbers, values, prediction, remarks)
 
 
-def careful_column(model: SavedModel, table: Table, name: str) -> Column:
-    answers = model.settings.columns.answers.get(name, frozenset()) & _CARRIED_OVER
-    column = table.column(table.find(name), answers | _CAREFUL)
+def _read(model: SavedModel, given: Input, table: Table) -> tuple[Floats, dict[int, str]]:
+    """The values, and why some rows' cells cannot be used."""
+    settled, name = (
+        model.settings.columns.answers.get(given.name, frozenset()),
+        table.find(given.name),
+    )
+    column = table.column(name, settled & _CARRIED_OVER | _CAREFUL)
     if unsettled := [question for question in column.questions if question.answer is None]:
         raise InputError(
             f"{unsettled[0].text} Write that column as plain numbers, without thousands "
             "separators or % signs, or say which decimal mark the file uses."
         )
-    return column
-
-
-def _numbers(given: Input, column: Column) -> tuple[Floats, dict[int, str]]:
-    causes = {}
+    if given.levels:
+        return _levels(given, column)
+    if given.unit and column.unit and given.unit != column.unit:
+        raise InputError(
+            f"'{name}' is in {column.unit} here, but the model was fitted in {given.unit}."
+        )
     if column.numbers is not None:
         x = column.numbers.copy()
     else:  # too few of its cells are numbers for the column to be read as one
         codes, spellings = column.categories
         x = np.array([*map(_plain_number, spellings), np.nan])[codes]
-        for row in np.flatnonzero(np.isnan(x) & (codes >= 0)).tolist():
-            causes[row] = f"{given.name} is {quote_some([spellings[codes[row]]])}, not a number."
-    for row in np.flatnonzero(is_code_beside(x, given.low, given.high)).tolist():
+
+    causes, unread = {}, np.flatnonzero(np.isnan(x))
+    for row, text in zip(unread.tolist(), table.as_written(name, unread), strict=True):
+        is_limit = text.startswith(("<", ">", "≤", "≥"))
+        is_gap = settled & ({"limit-missing"} if is_limit else {"words-missing", "flagged-missing"})
+        if not (is_missing(fold(text)) or is_gap):
+            causes[row] = f"{given.name} is {quote_some([text])}, not a plain number."
+    coded = np.flatnonzero(is_code_beside(x, given.low, given.high))
+    for row in () if "missing" in settled else coded.tolist():
         causes[row] = f"{given.name} is {x[row]:g}, which looks like a code for missing."
+    x[coded] = np.nan
     return x, causes
 
 

@@ -31,6 +31,7 @@ class Input:
     name: str
     levels: tuple[str, ...]  # the reference first; none for a number
     transform: Literal["", "log", "log1p"]
+    unit: str  # if the cells were written with one
     low: float  # the range that was fitted
     high: float
     typical: float  # the median, or the position of the commonest level
@@ -77,6 +78,9 @@ class Prediction(NamedTuple):
 class SavedModel:
     outcome: str
     kind: OutcomeKind
+    outcome_levels: tuple[str, ...]  # of the column that holds the event
+    weight_column: str | None
+    patient_column: str | None
     method: str
     strength: float
     parameter: float | None

@@ -30,9 +30,7 @@ class Source:
     truth: Mapping[str, float] | None = None  # the true coefficients of synthetic data
     is_synthetic: bool = False
     start: ColumnChoices | None = None  # where the suggestions would not do
-    origin: str | Scenario | ReadOptions | None = (
-        None  # an example's name, or how it was made or read
-    )
+    opening: str = ""  # the Python that opens it again
 
     def outcome_options(self) -> list[str]:
         return list(self.outcomes) or outcome_candidates(self.table)
@@ -128,7 +126,9 @@ def open_example(name: str) -> Source:
     if name not in EXAMPLES:
         raise InputError(f"The examples are {', '.join(EXAMPLES)}; got {name!r}.")
     title, about, credit, outcomes, read, is_synthetic, start = EXAMPLES[name]
-    return Source(title, read(), about, credit, outcomes, None, is_synthetic, start, name)
+    return Source(
+        title, read(), about, credit, outcomes, None, is_synthetic, start, f"open_example({name!r})"
+    )
 
 
 def read_file(path: Path | str) -> bytes:
@@ -150,8 +150,15 @@ def source_of(content: bytes, name: str, options: ReadOptions) -> Source:
     is_synthetic = first.kind == "text" and str(first.categories[1][0]).lower().startswith(
         cohort.ID_PREFIX
     )
+    given = "" if options == ReadOptions() else f", {options!r}"
     outcomes = cohort.OUTCOMES if is_synthetic and set(cohort.OUTCOMES) <= set(table.names) else ()
-    return Source(name, table, outcomes=outcomes, is_synthetic=is_synthetic, origin=options)
+    return Source(
+        name,
+        table,
+        outcomes=outcomes,
+        is_synthetic=is_synthetic,
+        opening=f"open_file({name!r}{given})",
+    )
 
 
 def simulated(scenario: Scenario) -> Source:
@@ -173,5 +180,5 @@ def simulated(scenario: Scenario) -> Source:
         truth=dict(zip(names, coef.tolist(), strict=True)),
         is_synthetic=True,
         start=ColumnChoices(name, kind=OutcomeKind(scenario.family, status=status)),
-        origin=scenario,
+        opening=f"simulated({scenario!r})",
     )

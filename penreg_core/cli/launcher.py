@@ -1,6 +1,8 @@
 """Start the dashboard, on this computer only."""
 
+import signal
 import socket
+import sys
 import threading
 import time
 import tomllib
@@ -23,6 +25,7 @@ def launch(port: int | None, open_browser: bool) -> None:
         raise InputError(f"Port {port or _DEFAULT_PORTS[0]} is in use. Choose another with --port.")
     if open_browser:
         threading.Thread(target=_open_when_ready, args=(free,), daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # an orderly end stops the workers too
     print("Starting PenReg. Keep this window open; Ctrl+C stops it.", flush=True)
     cli.main(["run", str(app_folder() / "app.py"), f"--server.port={free}", *privacy_flags()])
 

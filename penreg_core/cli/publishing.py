@@ -4,7 +4,6 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 
-from penreg_core.analysis.external import validate_externally
 from penreg_core.analysis.final import analyse
 from penreg_core.analysis.findings import gather
 from penreg_core.analysis.new_rows import score
@@ -55,10 +54,9 @@ def report(args: Namespace) -> None:
         args.external, ReadOptions(percent_as_fraction=args.percent_as_fraction)
     )
     analysis = analyse(source, settings)
-    findings = gather(analysis, not args.no_comparison, args.replicates, subgroup, show_progress)
-    if other:
-        external = validate_externally(findings.model, other.table, analysis.design.patient_column)
-        findings = replace(findings, external=external)
+    findings = gather(
+        analysis, not args.no_comparison, args.replicates, subgroup, other, show_progress
+    )
     write_report(findings, args.output)
     write_model(args, findings.model)
     show_progress(1.0)

@@ -15,7 +15,7 @@ from penreg_core.figures.style import (
     rows_axis,
     tint,
 )
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.models.penalties import Huber, Lasso, Ridge
 from penreg_core.report.wording import capitalised, number
 from penreg_core.selection.cross_validation import best_curve
 
@@ -168,17 +168,15 @@ def across_imputations(model: Model, by_copy: Floats) -> go.Figure:
 def penalty_shapes() -> go.Figure:
     """ψ for the three penalties that have a shape of their own, with σ = 1."""
     b = np.linspace(-3, 3, 121)
-    size = np.abs(b)
-    costs = {"ridge": b**2 / 2, "lasso": size, "huber": np.where(size <= 1, b**2 / 2, size - 0.5)}
     traces = [
         go.Scatter(
             x=b,
-            y=cost,
-            name=PENALTIES[name].label,
+            y=each.shape.cost(b),
+            name=each.label,
             hoverinfo="skip",
-            line={"color": PENALTIES[name].colour, "width": 3},
+            line={"color": each.colour, "width": 3},
         )
-        for name, cost in costs.items()
+        for each in (Ridge(), Lasso(), Huber(1.0))
     ]
     ticks = {"tickvals": [-1, 0, 1], "ticktext": ["−σ", "0", "σ"], "showgrid": True}
     return chart(

@@ -42,7 +42,7 @@ def against_chance(p: Floats, names: Sequence[str]) -> go.Figure:
         )
         for name, part, colour in (
             ("Passes Holm's adjustment", passes, ACCENT),
-            ("Does not", ~passes, NEUTRAL),
+            ("Fails it" if passes.any() else "Fails Holm's adjustment", ~passes, NEUTRAL),
         )
         if part.any()
     ]

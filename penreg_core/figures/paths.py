@@ -56,7 +56,10 @@ def error_curve(model: Model, strength: float) -> go.Figure:
     steps, cv, colour = _positive(model), model.cv, model.penalty.colour
     low, mean, high = (model.family.shown_error(cv.mean + k * cv.se)[steps] for k in (-1, 0, 1))
     x = cv.lambdas[steps]
-    traces = [band(x, low, high, colour), go.Scatter(x=x, y=mean, mode="lines", line_color=colour)]
+    traces = [
+        band(x, low, high, colour),
+        go.Scatter(x=x, y=mean, mode="lines", line_color=colour, showlegend=False),
+    ]
     title = f"{capitalised(model.family.error_name)} (± SE)"
     marks = [guide_line(strength, vertical=True)] * bool(strength)
     return chart(traces, LAMBDA_TITLE, title, 300, LAMBDA_AXIS, shapes=marks)

@@ -38,7 +38,9 @@ def contributions(model: SavedModel, values: Values) -> go.Figure:
     return bars(rows, f"Change in {scale} from the average patient", colours)
 
 
-def what_if(model: SavedModel, values: Values, prediction: Prediction, name: str) -> go.Figure:
+def what_if(
+    model: SavedModel, values: Values, name: str, prediction: Prediction | None = None
+) -> go.Figure:
     grid, (_, value, low, high, _) = model.what_if(values, name)
     title, axis = (
         capitalised(predicted_name(model)),
@@ -46,7 +48,13 @@ def what_if(model: SavedModel, values: Values, prediction: Prediction, name: str
     )
     if levels := model.input_named[name].levels:
         rows = [
-            Interval(level, ACCENT if k == values[name][0] else NEUTRAL, value[k], low[k], high[k])
+            Interval(
+                f"{name} = {level}",
+                ACCENT if k == values[name][0] else NEUTRAL,
+                value[k],
+                low[k],
+                high[k],
+            )
             for k, level in enumerate(levels[:40])
         ]
         return intervals(rows, title, xaxis=axis)
@@ -59,14 +67,10 @@ def what_if(model: SavedModel, values: Values, prediction: Prediction, name: str
             line_color=ACCENT,
             hovertemplate="%{x:.4g}: %{y:.3g}<extra></extra>",
         ),
-        go.Scatter(
-            x=values[name],
-            y=prediction.value,
-            mode="markers",
-            marker={"color": ACCENT, "size": 12},
-            hoverinfo="skip",
-        ),
     ]
+    if prediction:
+        marker = {"color": ACCENT, "size": 12}
+        traces.append(go.Scatter(x=values[name], y=prediction.value, mode="markers", marker=marker))
     return chart(traces, name, title, 320, yaxis=axis)
 
 

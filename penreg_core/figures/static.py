@@ -45,12 +45,9 @@ def image(figure: go.Figure, kind: str) -> bytes:
         page = Figure((WIDTH_INCHES, (layout.height or 340) / 100), layout="constrained")
         axes = page.subplots()
         axes.set(**{f"{name}scale": "log" for name in "xy" if layout[f"{name}axis"].type == "log"})
-        stacked = 0.0
+        _bars(axes, [trace for trace in figure.data if trace.type == "bar"], bool(layout.barmode))
         for trace in figure.data:
-            if trace.type == "bar":
-                _bars(axes, trace, stacked)
-                stacked = stacked + np.asarray(trace.x) if layout.barmode == "stack" else 0.0
-            else:
+            if trace.type != "bar":
                 {"scatter": _scatter, "heatmap": _heatmap}[trace.type](axes, trace)
         for shape in layout.shapes:
             _shape(axes, shape)
@@ -88,9 +85,7 @@ def _scatter(axes: Axes, trace: Any) -> None:
     y, mode, marker = np.asarray(trace.y, dtype=float), trace.mode or "lines", trace.marker
     x = np.arange(y.size) if trace.x is None else np.asarray(trace.x)
     colour = _colour(trace.line.color, marker.color)
-    label: dict[str, Any] = (
-        {"label": f" {_plain(trace.name)}"} if trace.name and trace.showlegend is not False else {}
-    )
+    label = _label(trace)
     if trace.fill == "toself":
         axes.fill(x, y, color=_colour(trace.fillcolor), linewidth=0, **label)
         label = {}
@@ -138,11 +133,25 @@ def _scatter(axes: Axes, trace: Any) -> None:
             axes.annotate(_plain(text), at, textcoords="offset points", fontsize=7, **place)
 
 
-def _bars(axes: Axes, trace: Any, left: Any) -> None:
-    label = f" {_plain(trace.name)}" if trace.name else None
-    bars = axes.barh(trace.y, trace.x, left=left, color=_colour(trace.marker.color), label=label)
-    if trace.text is not None:
-        axes.bar_label(bars, list(map(_plain, trace.text)), padding=2, fontsize=7)
+def _bars(axes: Axes, traces: list[Any], is_stacked: bool) -> None:
+    base, width = 0.0, 0.8 if is_stacked else 0.8 / max(len(traces), 1)
+    for number, trace in enumerate(traces):
+        is_flat = trace.orientation == "h"
+        place, size = map(np.asarray, (trace.y, trace.x) if is_flat else (trace.x, trace.y))
+        shift = 0.0 if is_stacked else (number + 0.5) * width - 0.4
+        draw: Any = axes.barh if is_flat else axes.bar
+        bars = draw(
+            place + shift, size, width, base, color=_colour(trace.marker.color), **_label(trace)
+        )
+        base = base + size * is_stacked
+        if trace.text is not None:
+            axes.bar_label(bars, list(map(_plain, trace.text)), padding=2, fontsize=7)
+
+
+def _label(trace: Any) -> dict[str, Any]:
+    """Matplotlib hides a label that starts with an underscore, so each starts with a space."""
+    is_shown = trace.name and trace.showlegend is not False
+    return {"label": f" {_plain(trace.name)}"} if is_shown else {}
 
 
 def _heatmap(axes: Axes, trace: Any) -> None:
@@ -212,8 +221,11 @@ def _axis(axes: Axes, name: str, given: Any) -> None:
         axis.set_major_formatter(ticker.PercentFormatter(1.0))
     elif is_log:
         axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        is_short = np.ptp(np.log10(axis.get_view_interval())) < 1.2
-        axis.set_minor_formatter(ticker.StrMethodFormatter("{x:.2g}" if is_short else ""))
+        is_short = np.ptp(np.log10(axis.get_view_interval())) < 2
+        axis.set_minor_locator(ticker.LogLocator(subs=(2, 3, 5) if is_short else "auto"))
+        axis.set_minor_formatter(ticker.StrMethodFormatter("{x:g}" if is_short else ""))
+    if given.scaleanchor:
+        axes.set_aspect("equal")
     if given.showticklabels is False:
         axis.set_ticks([])
     if given.range is not None:

@@ -14,6 +14,7 @@ from penreg_core.selection.comparison import MEAN
 # Readable on the light theme and on the dark.
 NEUTRAL = "#7A8794"
 ACCENT = "#2B7F9E"
+WARM = "#D55E00"
 GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dash"}
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A51C9")
 LAMBDA_TITLE = "λ (stronger penalty on the left)"

@@ -84,9 +84,7 @@ def decision_curve(tested: Tested) -> go.Figure:
 
 
 def subgroups(groups: Sequence[Subgroup], measure: str, overall: float) -> go.Figure:
-    rows = [
-        Interval(each.name, ACCENT, *each.estimates[measure]) for each in groups if each.estimates
-    ]
+    rows = [Interval(each.name, ACCENT, *each.estimates[measure]) for each in groups]
     marks = [guide_line(overall, vertical=True)] * bool(np.isfinite(overall))
     return intervals(rows, f"{MEASURES[measure]}, with its 95% interval", shapes=marks)
 

@@ -1,5 +1,7 @@
 """What a fit shows, for these data."""
 
+from itertools import chain
+
 import numpy as np
 
 from penreg_core.analysis.run import Fits, Model
@@ -95,21 +97,22 @@ def meaning_sentence(fits: Fits, model: Model) -> str:
     """How to read the table of coefficients."""
     if model.has_own_terms:
         return (
-            "These are the basis functions in the model. The curves above are the easier "
-            "way to read it."
+            "These are the basis functions in the model. Its curves are the easier way to read it."
         )
-    if fits.is_gaussian:
-        return (
-            f"Each coefficient is the change in {fits.design.outcome} for one unit of "
-            f"its term, the "
-            "others held fixed. Per SD puts the terms on one scale."
-        )
-    ratio = fits.family.ratio_name
-    return (
-        f"Each {ratio} multiplies the {ratio.split()[0]} of {event_name(fits.design)} for "
-        f"one unit of its term, "
-        "the others held fixed; 1 means no effect. The coefficient is its logarithm."
+    ratio, recipe = fits.family.ratio_name, fits.design.recipe
+    sentence = (
+        f"Each coefficient is the change in {fits.design.outcome} for one unit of its term, the "
+        "others held fixed. Per SD puts the terms on one scale."
+        if fits.is_gaussian
+        else f"Each {ratio} multiplies the {ratio.split()[0]} of {event_name(fits.design)} for one "
+        "unit of its term, the others held fixed; 1 means no effect. The coefficient is "
+        "its logarithm."
     )
+    shared = [each.name for each in (*recipe.splined, *chain(*recipe.interactions))]
+    return sentence + (
+        f" That does not hold for {listed(list(dict.fromkeys(shared)))}: a spline's or an "
+        "interaction's terms mean something only together, so do not report one as the effect."
+    ) * bool(shared)
 
 
 def truth_sentence(model: Model, truth: Floats) -> str:

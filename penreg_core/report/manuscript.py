@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from penreg_core.analysis.findings import Findings
+from penreg_core.analysis.formula import columns_in
 from penreg_core.analysis.storage import write_whole
 from penreg_core.diagnostics import curves
 from penreg_core.diagnostics.performance import Estimate, Tested
@@ -15,6 +16,7 @@ from penreg_core.figures import collinearity as collinearity_figures
 from penreg_core.figures import comparison as comparison_figures
 from penreg_core.figures import paths
 from penreg_core.figures import validation as figures
+from penreg_core.figures.prediction import what_if
 from penreg_core.figures.style import label_synthetic
 from penreg_core.models.families import Binomial, Cox
 from penreg_core.report import (
@@ -32,6 +34,7 @@ from penreg_core.report.document import Block, Figure, Heading, Lines, Table, to
 from penreg_core.selection.comparison import FOCUS
 
 MOST_ROWS = 60
+_MOST_CURVES = 8
 WRITERS = {".html": to_html, ".htm": to_html, ".docx": to_word}
 
 
@@ -155,6 +158,15 @@ def _model(findings: Findings) -> Iterator[Block]:
     yield " ".join(
         [fit_sentences.meaning_sentence(fits, model), *fit_sentences.model_notes(fits, model)]
     )
+    curved = [
+        name
+        for term in saved.terms
+        if term.formula[0] not in ("number", "level")
+        for name in columns_in(term.formula)
+    ]
+    for name in list(dict.fromkeys(curved))[:_MOST_CURVES]:
+        caption = f"The prediction by {name}, with the other predictors at their typical values."
+        yield Figure(caption, what_if(saved, saved.typical_values(), name))
     yield Heading("The full equation")
     yield Lines(prediction.equation(saved))
     yield prediction.EQUATION_KEY
@@ -193,18 +205,20 @@ def _internal(findings: Findings) -> Iterator[Block]:
     yield Table(
         "Performance.", validation.performance_frame(tested, checked.estimates, checked.apparent)
     )
-    yield from _curves(tested, checked.estimates, analysis.design.outcome)
+    if findings.model.inputs:
+        yield from _curves(tested, checked.estimates, analysis.design.outcome)
     if findings.subgroups:
         yield Heading("Performance by subgroup", 3)
         yield Table(
-            "On held-out rows, with 95% intervals.",
+            validation.SUBGROUP_NOTE,
             validation.subgroup_frame(*findings.subgroups, tested),
         )
     yield Heading("Stability", 3)
     caption = "Coefficients over the resamples. The intervals show stability, and are not tests."
     yield _top(caption, validation.stability_frame(analysis, stability))
     figure = figures.movement(stability, validation.unit_of(tested, analysis.design.outcome))
-    yield Figure(validation.movement_sentence(checked), figure)
+    if findings.model.inputs:
+        yield Figure(validation.movement_sentence(checked), figure)
     yield Heading("Sample size", 3)
     size = analysis.sample_size(checked)
     yield Table(validation.size_verdict(analysis, size), validation.size_frame(analysis, size))
@@ -215,6 +229,7 @@ def _external(findings: Findings) -> Iterator[Block]:
         yield Heading("External validation")
         frame = validation.performance_frame(external.tested, external.estimates)
         yield Table(validation.external_sentence(external), frame)
+    if external and findings.model.inputs:
         yield from _curves(external.tested, external.estimates, findings.model.outcome)
 
 

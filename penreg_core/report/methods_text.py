@@ -18,7 +18,18 @@ from penreg_core.report.wording import (
     setting,
 )
 from penreg_core.selection.folds import LEAVE_ONE_OUT
+from penreg_core.tables.roles import questions_for
 
+_DECISIONS = {
+    "missing": "numeric codes for a missing value were treated as missing",
+    "half-limit": "a value below a limit was set to half of it, and one above a limit to the limit",
+    "limit": "a value beyond a limit was set to the limit",
+    "limit-missing": "values beyond a limit were treated as missing",
+    "words-missing": "words among the numbers were treated as missing",
+    "keep-number": "flags and units after a number were ignored",
+    "flagged-missing": "flagged values were treated as missing",
+    "fractions": "fractions were converted to percentages",
+}
 _MODELS = {"gaussian": "linear", "binomial": "logistic", "poisson": "Poisson", "cox": "Cox"}
 
 
@@ -31,6 +42,11 @@ class Paragraph(NamedTuple):
 def methods(findings: Findings) -> list[Paragraph]:
     analysis, design = findings.analysis, findings.analysis.design
     found = [
+        *(
+            [Paragraph("Data preparation", "7", cleaning)]
+            if (cleaning := _preparation(analysis))
+            else []
+        ),
         Paragraph("Predictors", "9a, 12b", _predictors(analysis)),
         Paragraph("Missing data", "11", _missing(analysis)),
         Paragraph("Model", "12a, 12c", _model(analysis)),
@@ -76,6 +92,14 @@ def methods(findings: Findings) -> list[Paragraph]:
     versions = listed([f"{name} {version}" for name, version in findings.model.versions.items()])
     text = f"The analysis used {versions}, with the random seed {analysis.settings.plan.seed}."
     return [*found, Paragraph("Software", "", text)]
+
+
+def _preparation(analysis: Analysis) -> str:
+    columns: dict[str, list[str]] = {}
+    for question in questions_for(analysis.source.table, analysis.settings.columns):
+        if question.answer in _DECISIONS:
+            columns.setdefault(_DECISIONS[question.answer], []).append(question.column)
+    return " ".join(f"In {listed(names, 12)}, {decision}." for decision, names in columns.items())
 
 
 def _predictors(analysis: Analysis) -> str:
@@ -141,7 +165,7 @@ def _model(analysis: Analysis) -> str:
         f"the event being {data_sentences.event_name(design)}": kind.family in ("binomial", "cox"),
         f"with {TIES[kind.ties]}'s handling of ties": kind.family == "cox",
         f"with {kind.exposure} as the exposure": kind.family == "poisson" and kind.exposure,
-        "with row weights": design.weights is not None,
+        f"with rows weighted by {design.weight_column}": design.weights is not None,
     }
     text += "".join(f", {detail}" for detail, applies in details.items() if applies)
     if isinstance(penalty, LeastSquares):
@@ -150,7 +174,8 @@ def _model(analysis: Analysis) -> str:
     if penalty.name == "huber":
         text += "'s function of the coefficients (Hbid et al. 2020), not his robust loss"
     others = [
-        f"{name} = {listed(list(map(str, value)), 10) if isinstance(value, tuple) else value}"
+        f"{name.replace('_', ' ')}: "
+        f"{listed(list(map(str, value)), 10) if isinstance(value, tuple) else value}"
         for name, value in vars(penalty).items()
         if value is not None and not (penalty.parameter and name == penalty.parameter.field)
     ]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from penreg_core.analysis.final import Analysis
+from penreg_core.diagnostics.curves import SMALLEST_GROUP
 from penreg_core.report.wording import number, percent
 from penreg_core.tables.column import Column
 from penreg_core.tables.design import Design
@@ -43,7 +44,8 @@ def baseline_frame(analysis: Analysis, predictors: Sequence[str]) -> pd.DataFram
             column_of(table, choices, name), name in categories, list(groups.values())
         )
     ]
-    titles = [f"{name} (n = {members.size:,})" for name, members in groups.items()]
+    size = "n = {:,}" if design.patients is None else "{:,} rows"
+    titles = [f"{name} ({size.format(members.size)})" for name, members in groups.items()]
     return pd.DataFrame(lines, columns=["Characteristic", *titles, "Missing"])
 
 
@@ -77,4 +79,6 @@ def _summaries(
             f"{count:,} ({percent(count / total)})"
             for count, total in zip(each, totals, strict=True)
         ]
+        if each[0] < SMALLEST_GROUP:  # so few could be recognised, and their outcomes read off
+            cells = [f"under {SMALLEST_GROUP}", *[""] * (len(groups) - 1)]
         yield [f"\u2003{level}", *cells, ""]

@@ -78,8 +78,13 @@ def with_labels(frame: pd.DataFrame, model: SavedModel, table: Table) -> pd.Data
     """With the file's first few other columns, such as a bed or an ID, to say whose each row is."""
     used = {table.match(name) for name in model.input_named}
     others = [name for name in table.names if name not in used and name not in frame][:_MOST_LABELS]
-    labels = pd.DataFrame({name: table.as_written(name) for name in others}, index=frame.index)
-    return pd.concat([frame.iloc[:, :1], labels, frame.iloc[:, 1:]], axis=1)
+    labels = pd.DataFrame(
+        {name: table.as_written(name, np.arange(table.n_rows)) for name in others},
+        index=frame.index,
+    )
+    return pd.concat(
+        [frame.iloc[:, :1], labels.iloc[:, :1], frame.iloc[:, 1:], labels.iloc[:, 1:]], axis=1
+    )
 
 
 def settings_text(model: SavedModel) -> str:
@@ -116,8 +121,9 @@ def baseline_frame(model: SavedModel) -> pd.DataFrame:
     """For other horizons: the hazard that takes the place of the equation's."""
     assert model.baseline is not None
     times = np.array(model.baseline.times)
-    grid = times[times != model.baseline.horizon]
-    times = np.unique([*grid[:: 20 if grid.size > 150 else 10][1:], model.baseline.horizon])
+    step = np.median(np.diff(times)) * (20 if times.size > 150 else 10)
+    is_round = np.isclose(times / step, np.round(times / step))
+    times = times[is_round & (times > 0) | (times == model.baseline.horizon)]
     return pd.DataFrame({"Time": times, "Cumulative hazard at η = 0": model.baseline.at(times)})
 
 

@@ -1,15 +1,13 @@
 """An analysis as a Python script. Users' text enters it only through `repr`."""
 
-import re
+import ast
+import builtins
 import textwrap
 
-import penreg_core
 from penreg_core.analysis.findings import Findings
 from penreg_core.analysis.finishing import versions
 from penreg_core.analysis.sources import Source
 from penreg_core.report.prediction import settings_text
-from penreg_core.simulation.scenario import Scenario
-from penreg_core.tables.options import ReadOptions
 
 _BODY = """
 source = {source}
@@ -25,7 +23,9 @@ if __name__ == "__main__" and len(sys.argv) > 1:
     print(scored.prediction.value.tolist(), *scored.notes, sep="\\n")
 elif __name__ == "__main__":
     save_model(model, "penreg_model.json")
-    findings = gather(analysis, compare={compare!r}, validate={validate!r}, subgroup={subgroup!r})
+    findings = gather(
+        analysis, compare={compare!r}, validate={validate!r}, subgroup={subgroup!r}{external}
+    )
 {extras}    write_report(findings, "penreg_report.html")
 """
 _HEAD = '''"""Reproduces an analysis made with PenReg {version}{synthetic}.
@@ -45,53 +45,38 @@ from penreg_core import (
 def script(findings: Findings, compare: bool, replicates: int, other: Source | None = None) -> str:
     """`other` is the file of the external validation."""
     source = findings.analysis.source
-    is_file, opening, extras = (
-        isinstance(source.origin, ReadOptions),
-        _opening(source),
-        _extras(findings, other),
-    )
+    is_file, extras = source.opening.startswith("open_file"), _extras(findings)
     subgroup = findings.subgroups and findings.subgroups.column
     added = "".join(
         f"    findings = replace(findings, {name}={code})\n" for name, code in extras.items()
     )
     settings = settings_text(findings.model).replace("\n", "\n" + " " * 11)
     body = _BODY.format(
-        source=opening,
+        source=source.opening,
         settings=settings,
         compare=compare,
         validate=replicates,
         subgroup=subgroup,
+        external=f", external={other.opening}" if other else "",
         extras=added,
     )
-    called = set(re.findall(r"(\w+)\(", body))
+    calls = (node.func for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Call))
+    called = {each.id for each in calls if isinstance(each, ast.Name)} - {*dir(builtins), "replace"}
     return (
         _HEAD.format(
             version=versions()["PenReg"],
             synthetic=", on synthetic data" * source.is_synthetic,
             where=" in the folder of the data file" * is_file,
             replace="from dataclasses import replace\n" * bool(extras),
-            imports=textwrap.indent(
-                textwrap.fill(", ".join(sorted(called & {*penreg_core.__all__})), 90), "    "
-            ),
+            imports=textwrap.indent(textwrap.fill(", ".join(sorted(called)), 90), "    "),
         )
         + body
     )
 
 
-def _opening(source: Source) -> str:
-    if isinstance(source.origin, ReadOptions):
-        options = "" if source.origin == ReadOptions() else f", {source.origin!r}"
-        return f"open_file({source.title!r}{options})"
-    function = "simulated" if isinstance(source.origin, Scenario) else "open_example"
-    return f"{function}({source.origin!r})"
-
-
-def _extras(findings: Findings, other: Source | None) -> dict[str, str]:
+def _extras(findings: Findings) -> dict[str, str]:
     """The code for each further part of the findings."""
     calls = {}
-    if findings.external and other:
-        table = f"{_opening(other)}.table"
-        calls["external"] = f"validate_externally(model, {table}, analysis.design.patient_column)"
     if findings.screening:
         calls["screening"] = "run_screening(analysis.design)"
     if findings.plain:

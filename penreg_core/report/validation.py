@@ -76,15 +76,17 @@ def calibration_sentence(estimates: Estimates) -> str:
         return "The predictions hardly vary, so there is no calibration slope."
     spread = "too extreme" * (slope.high < 1) + "too cautious" * (slope.low > 1)
     level = "too high" * (shift.high < 0) + "too low" * (shift.low > 0)
+    is_vague = not slope.high - slope.low < 1.5
+    unclear = (
+        "That is too uncertain to judge calibration."
+        if is_vague
+        else "Neither clearly departs from the ideal."
+    )
     faults = listed([each for each in (spread, level and f"{level} on average") if each])
     return (
         f"The slope is {with_interval(slope)}, where 1 is ideal, and the intercept "
         f"{with_interval(shift)}, where 0 is. "
-        + (
-            f"The predictions are {faults}."
-            if faults
-            else "Neither clearly departs from the ideal."
-        )
+        + (f"The predictions are {faults}." if faults else unclear)
     )
 
 
@@ -183,7 +185,7 @@ def size_verdict(analysis: Analysis, size: SampleSize) -> str:
     have, need = analysis.design.n_patients, max(size.needed.values())
     judgement = "large enough" if have >= need else "too small"
     return (
-        f"By Riley's criteria this sample is {judgement}: {len(analysis.design.terms):,} candidate "
+        f"By Riley's criteria this sample is {judgement}: {len(analysis.model.names):,} candidate "
         f"terms need {need:,} patients, and there are {have:,}."
     )
 
@@ -212,6 +214,9 @@ def size_frame(analysis: Analysis, size: SampleSize) -> pd.DataFrame:
     )
 
 
+SUBGROUP_NOTE = "On held-out rows, with 95% intervals. A group of under 10 patients is not shown."
+
+
 def subgroup_frame(column: str, groups: Sequence[Subgroup], tested: Tested) -> pd.DataFrame:
     names = [name for name in MEASURES if any(name in each.estimates for each in groups)]
     rows = [
@@ -219,12 +224,7 @@ def subgroup_frame(column: str, groups: Sequence[Subgroup], tested: Tested) -> p
             f"Subgroup of {column}": each.name,
             "Rows": each.n_rows,
             **({} if each.n_events is None else {"Events": each.n_events}),
-            **{
-                measure_label(name, tested): with_interval(each.estimates[name])
-                if each.estimates
-                else "too few"
-                for name in names
-            },
+            **{measure_label(name, tested): with_interval(each.estimates[name]) for name in names},
         }
         for each in groups
     ]
@@ -237,9 +237,11 @@ def external_sentence(external: External) -> str:
     events = observed.family.events(observed.y)
     sentence = f"The model was applied unchanged to {external.rows.size:,} of {total:,} rows"
     sentence += "." if events is None else f", {events.sum():,} with an event."
+    if external.weight_column:
+        sentence += f" They were weighted by {external.weight_column}."
     counts = {
         "could not be scored": unscored,
-        "more had no outcome": total - unscored - external.rows.size,
+        "more lacked the outcome, or a weight or exposure": total - unscored - external.rows.size,
         (
             "of those used had a gap filled in with the average, or a value outside the "
             "fitted range"

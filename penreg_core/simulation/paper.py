@@ -163,7 +163,7 @@ class FairStudy(Study):
 
 def fair_study(example: int, replicates: int, seed: int) -> FairStudy:
     scenario = _scenario(example, seed)
-    rivals = (Ridge(), Lasso(), AdaptiveLasso(), ElasticNet((0.0, 0.02, 0.1, 0.5, 1.0)))
+    rivals = (Ridge(), Lasso(), ElasticNet((0.0, 0.02, 0.1, 0.5, 1.0)), AdaptiveLasso())
     penalties = (*rivals, Huber(1.5 * scenario.typical_sd), Huber())
     return FairStudy(scenario, penalties, replicates=replicates)
 

@@ -23,6 +23,14 @@ class Shape(NamedTuple):
     l2: float
     sigma: float = np.inf
 
+    def cost(self, b: Floats) -> Floats:
+        size = np.abs(b)
+        within = np.minimum(size, self.sigma)
+        return self.l1 * size + self.l2 * within * (size - within / 2)
+
+    def pull(self, b: Floats) -> Floats:
+        return self.l1 * np.sign(b) + self.l2 * np.clip(b, -self.sigma, self.sigma)
+
 
 class Solution(NamedTuple):
     coef: Floats  # (n_lambdas, n_features), standardised

@@ -54,6 +54,7 @@ class Column:
     is_aside: bool = False
     # Words among cells that otherwise hold digits, and their rows. In an ID they mark non-patients.
     labels: dict[str, Ints] = field(default_factory=dict)
+    unit: str = ""
 
     @cached_property
     def categories(self) -> tuple[Ints, Sequence[str]]:

@@ -54,6 +54,7 @@ class Design:
     constraints: tuple[LinearConstraint, ...]
     rows: slice | Ints  # of the table
     patient_column: str | None
+    weight_column: str | None
 
     @property
     def n_events(self) -> int | None:
@@ -77,7 +78,7 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
     kind = outcome_kind(table, choices)
     y, exposure = outcome_values(table, choices, kind)
     weight, patient = _only(assigned, "weight"), _only(assigned, "id")
-    weights = _not_negative(weight, "weight the rows") if weight else None
+    weights = not_negative(weight, "weight the rows") if weight else None
     left_out = {name: each.reason for name, each in assigned.items() if each.role == "out"}
     for each in assigned.values():
         if each.role == "number":
@@ -164,6 +165,7 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         choices.constraints,
         rows,
         patient.name if patient else None,
+        weight.name if weight else None,
     )
 
 
@@ -173,7 +175,7 @@ def outcome_values(
     """Every row's outcome, and its exposure if there is one."""
     y = _outcome(table, choices, kind)
     if kind.family == "poisson" and kind.exposure:
-        return y, _not_negative(column_of(table, choices, kind.exposure), "be an exposure")
+        return y, not_negative(column_of(table, choices, kind.exposure), "be an exposure")
     return y, None
 
 
@@ -190,14 +192,14 @@ def _outcome(table: Table, choices: ColumnChoices, kind: OutcomeKind) -> Floats:
     if kind.family == "gaussian":
         return numbers_of(column)
     if kind.family == "poisson":
-        return _not_negative(column, "be a count")
+        return not_negative(column, "be a count")
     if kind.status is None:
         raise InputError(
             "A time to an event needs the column that says whether it happened (--status "
             "on the command line)."
         )
     status = event_indicator(column_of(table, choices, kind.status), kind.event)
-    return np.column_stack([_not_negative(column, "be a time to an event"), status])
+    return np.column_stack([not_negative(column, "be a time to an event"), status])
 
 
 def _bounds_in_use(
@@ -234,7 +236,7 @@ def _with_blank_level(assigned: Assigned) -> Assigned:
     )
 
 
-def _not_negative(column: Column, purpose: str) -> Floats:
+def not_negative(column: Column, purpose: str) -> Floats:
     values = numbers_of(column)
     if column.span[0] < 0:
         raise InputError(f"'{column.name}' has negative values, so it cannot {purpose}.")

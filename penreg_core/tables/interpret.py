@@ -83,6 +83,7 @@ class _Reader:
         self.questions: list[Question] = []
         self.notes: list[str] = []
         self.labels: dict[str, Ints] = {}
+        self.unit = ""
 
     def read(self) -> Column:
         if self.cells.numbers is None:
@@ -110,6 +111,7 @@ class _Reader:
             notes,
             cells.is_aside,
             self.labels,
+            self.unit,
         )
 
     def _ask(self, kind: str, text: str, likely: str) -> str:
@@ -290,6 +292,7 @@ class _Reader:
                 values[[k for k in beyond if parsed[k].limit == "<" and values[k] > 0]] /= 2
 
     def _read_unit(self, values: Floats, parsed: dict[int, Number], unit: str) -> None:
+        self.unit = unit
         if unit != "%":
             self.notes += [f"the unit “{unit}” is read past"] if unit else []
             return

@@ -111,13 +111,12 @@ class Table:
             self._columns[key] = interpret(self._cells[name], self._conventions, answers)
         return self._columns[key]
 
-    def as_written(self, name: str) -> list[str]:
+    def as_written(self, name: str, rows: Ints) -> list[str]:
         cells = self._cells[name]
         if cells.numbers is None:
-            return (
-                [] if cells.text is None else list(map(tidy, cells.text.fill_null("").to_pylist()))
-            )
-        codes, levels = number_levels(cells.numbers, cells.value_labels)
+            assert cells.text is not None
+            return [tidy(each or "") for each in cells.text.take(rows).to_pylist()]
+        codes, levels = number_levels(cells.numbers[rows], cells.value_labels)
         return [levels[code] if code >= 0 else "" for code in codes.tolist()]
 
     def match(self, name: str) -> str | None:

@@ -15,6 +15,7 @@ from penreg_core.diagnostics.survival import default_horizon
 from penreg_core.diagnostics.validation import DEFAULT_REPLICATES
 from penreg_core.errors import InputError
 from penreg_core.report.calculator import calculator
+from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import label, number
 from penreg_core.selection.bootstrap import MAX_REPLICATES
 from penreg_core.selection.cross_validation import CV_RULES
@@ -66,7 +67,7 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
                 value=None,
                 format="%g",
                 placeholder=f"{default_horizon(design.y):g}",
-                help="The time by which a risk is predicted.",
+                help=help_on("Horizon"),
                 key=space.key_for("horizon"),
                 width=200,
                 **KEPT,
@@ -115,7 +116,7 @@ def validation_key(analysis: Analysis) -> Settings:
 
 
 def resamples_input() -> int:
-    about = "More give steadier intervals, and take longer."
+    about = help_on("Bootstrap", also="More resamples give steadier intervals, and take longer.")
     return st.number_input(
         "Validation resamples",
         20,

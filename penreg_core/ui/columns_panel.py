@@ -8,6 +8,7 @@ import streamlit as st
 
 from penreg_core.analysis.sources import Source
 from penreg_core.report.column_table import AS_IS, column_frame, reference_options
+from penreg_core.report.glossary import help_on
 from penreg_core.tables.design import Design
 from penreg_core.tables.questions import Question, count_of
 from penreg_core.tables.roles import (
@@ -51,7 +52,13 @@ def predictor_picker(space: Workspace, source: Source, choices: ColumnChoices) -
         space.choose(with_predictors(source.table, choices, names))
 
     if len(assigned) <= _MOST_LISTED:
-        st.multiselect("Predictors", list(assigned), wrap=True, **bound("predictors", in_use, use))
+        st.multiselect(
+            "Predictors",
+            list(assigned),
+            wrap=True,
+            help=help_on("Predictor"),
+            **bound("predictors", in_use, use),
+        )
         return
     unused = [name for name, each in assigned.items() if each.role not in PREDICTOR_ROLES]
     st.multiselect(
@@ -221,7 +228,7 @@ def terms_panel(space: Workspace, source: Source, choices: ColumnChoices) -> Non
         in_use,
         placeholder="Choose two predictors",
         max_selections=2,
-        help="Lets the effect of one predictor depend on another.",
+        help=help_on("Interaction"),
         key=pair_key,
         select_all=False,
         on_change=lambda: add(st.session_state[pair_key]),

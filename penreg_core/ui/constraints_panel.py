@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from penreg_core.report.glossary import help_on
 from penreg_core.tables.restrictions import RELATIONS, LinearConstraint
 from penreg_core.tables.roles import ColumnChoices
 from penreg_core.ui.widgets import bound, literal, say
@@ -68,7 +69,11 @@ def _bounds(space: Workspace, choices: ColumnChoices, terms: list[str]) -> None:
 
         signed = [name for name in terms if choices.bounds.get(name) == edges]
         column.multiselect(
-            title, terms, placeholder="None", **bound(f"sign {title}", signed, set_sign)
+            title,
+            terms,
+            help=help_on("Constraint"),
+            placeholder="None",
+            **bound(f"sign {title}", signed, set_sign),
         )
 
     shown = list(dict.fromkeys([*terms[:300], *choices.bounds]))

@@ -7,6 +7,7 @@ from penreg_core.analysis.settings import Settings
 from penreg_core.figures import inference as figures
 from penreg_core.models.catalogue import PENALTIES
 from penreg_core.report import inference as words
+from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import label
 from penreg_core.tables.design import Design
 from penreg_core.ui.widgets import (
@@ -92,11 +93,18 @@ def selective(design: Design, settings: Settings) -> None:
                 for title, about in (
                     (
                         "λ for these tests",
-                        "It must be fixed without the outcome's help. The automatic one is.",
+                        help_on(
+                            "λ",
+                            "Selective inference",
+                            also=(
+                                "It must be fixed without the outcome's help, as the "
+                                "automatic one is."
+                            ),
+                        ),
                     ),
                     (
                         "Noise SD",
-                        "The SD of what the true model leaves unexplained, if you know it.",
+                        help_on("Noise", also="Give its SD if you know it."),
                     ),
                 )
             )

@@ -29,6 +29,7 @@ SECTIONS = {
         "report": "Report",
     },
     "Studies": {"study": "Study", "paper": "Paper", "bootstrap": "Bootstrap"},
+    "Learn": {"lessons": "Lessons", "glossary": "Glossary"},
 }
 PAGES = {name: title for pages in SECTIONS.values() for name, title in pages.items()}
 _ICON = str(Path(__file__).with_name("icon.svg"))
@@ -40,6 +41,9 @@ _STYLE = """<style>
 div:has(> [class*="st-key-hidden-"]) { display: none; }
 .stDownloadButton [kind="tertiary"] { opacity: 0.7; min-height: 2rem; }
 .stDownloadButton [kind="tertiary"] p { font-size: 0.85rem; }
+.st-key-slide [data-testid="stColumn"] { min-width: 220px !important; }
+.st-key-slide .stAlert p { font-size: 1.15rem; }
+.stMain:has(.st-key-slide) h1 { font-size: 1.6rem; padding: 0 0 0.3rem; }
 </style>"""
 
 

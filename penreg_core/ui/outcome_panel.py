@@ -7,6 +7,7 @@ import streamlit as st
 
 from penreg_core.analysis.sources import Source
 from penreg_core.models.families import FAMILIES, TIES
+from penreg_core.report.glossary import help_on
 from penreg_core.tables.outcome import MOST_OUTCOME_LEVELS, can_be_outcome
 from penreg_core.tables.roles import ColumnChoices, column_of, outcome_kind
 from penreg_core.ui.widgets import bound
@@ -24,6 +25,7 @@ def outcome_panel(space: Workspace, source: Source) -> None:
             options,
             placeholder="Choose a column",
             width=320,
+            help=help_on("Outcome"),
             **bound("outcome", current, lambda name: space.choose_outcome(name) if name else None),
         )
         if space.choices:
@@ -55,7 +57,7 @@ def _kind(space: Workspace, source: Source, choices: ColumnChoices) -> None:
             numeric,
             None,
             placeholder="None",
-            help="The time that each row was at risk for. The model then predicts a rate.",
+            help=help_on("Exposure"),
             **field("exposure"),
         )
     if kind.family == "cox":
@@ -65,6 +67,7 @@ def _kind(space: Workspace, source: Source, choices: ColumnChoices) -> None:
             statuses,
             None,
             placeholder="Choose a column",
+            help=help_on("Event"),
             **field("status", event=None),
         )
     if holder := {"binomial": choices.outcome, "cox": kind.status}.get(kind.family or ""):
@@ -74,7 +77,14 @@ def _kind(space: Workspace, source: Source, choices: ColumnChoices) -> None:
             levels,
             None,
             placeholder="Choose a value",
+            help=help_on("Event"),
             **field("event", 180),
         )
     if kind.family == "cox":
-        st.selectbox("Tied times", list(TIES), format_func=TIES.__getitem__, **field("ties", 130))
+        st.selectbox(
+            "Tied times",
+            list(TIES),
+            format_func=TIES.__getitem__,
+            help=help_on("Tied times"),
+            **field("ties", 130),
+        )

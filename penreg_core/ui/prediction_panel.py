@@ -92,7 +92,7 @@ def _explain(model: SavedModel, scored: Scored, row: int) -> None:
             sentence = (
                 "How the prediction differs between patients, not what changing it would cause."
             )
-            show_chart("What if", figures.what_if(model, values, prediction, name), sentence)
+            show_chart("What if", figures.what_if(model, values, name, prediction), sentence)
 
 
 def whole_file(model: SavedModel) -> None:

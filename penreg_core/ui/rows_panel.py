@@ -6,6 +6,7 @@ import streamlit as st
 
 from penreg_core.figures.missing import missing_patterns
 from penreg_core.report import data_sentences
+from penreg_core.report.glossary import help_on
 from penreg_core.tables.design import Design
 from penreg_core.tables.roles import MISSING_METHODS, ColumnChoices
 from penreg_core.ui.widgets import bound, bullets, show_chart
@@ -46,7 +47,7 @@ def missing_panel(space: Workspace, choices: ColumnChoices, design: Design | Non
         return
     left, right = st.columns([2, 3], gap="large")
     with left:
-        st.markdown("#### Missing predictors")
+        st.markdown("**Missing predictors**", help=help_on("Imputation"))
         st.radio(
             "What to do with gaps",
             list(MISSING_METHODS),
@@ -63,6 +64,7 @@ def missing_panel(space: Workspace, choices: ColumnChoices, design: Design | Non
                 2,
                 100,
                 width=160,
+                help=help_on("Imputation"),
                 **bound(
                     "imputations",
                     choices.imputations,

@@ -9,6 +9,7 @@ import streamlit as st
 
 from penreg_core.errors import InputError
 from penreg_core.models.families import FAMILIES
+from penreg_core.report.glossary import help_on
 from penreg_core.simulation.runs import as_runs, parse_runs
 from penreg_core.simulation.scenario import COUNTED_PATTERNS, NOISES, PATTERNS, STRUCTURES, Scenario
 from penreg_core.tables import limits
@@ -54,7 +55,7 @@ def scenario_panel() -> Callable[[], Scenario]:
 
     effects, predictors, outcome = st.columns(3, gap="medium")
     with effects:
-        pattern = choice("pattern", "True coefficients", PATTERNS)
+        pattern = choice("pattern", "True coefficients", PATTERNS, about=help_on("Sparse"))
         typed = shown_if(pattern == "typed", "coefficients").text_input(
             "Values",
             placeholder="3, 1.5, 0×6",
@@ -77,10 +78,13 @@ def scenario_panel() -> Callable[[], Scenario]:
             help="How many are real, or large.",
         )
     with predictors:
-        about = (
-            "The condition number is the largest singular value of the predictors over the "
-            "smallest. The higher it is, the more they overlap. In a study it is the population's: "
-            "a sample with fewer rows than predictors cannot show it."
+        about = help_on(
+            "Correlation",
+            "Condition number",
+            also=(
+                "In a study these are the population's: a sample with fewer rows than "
+                "predictors cannot show them."
+            ),
         )
         structure = choice("structure", "Predictors are", STRUCTURES, about=about)
         is_conditioned = structure in ("condition", "paper")
@@ -93,15 +97,15 @@ def scenario_panel() -> Callable[[], Scenario]:
         number("n_rows", "Rows (n)", 5, limits.MAX_ROWS)
     with outcome:
         kinds = {name: each.label for name, each in FAMILIES.items()}
-        family = FAMILIES[choice("family", "The outcome is", kinds)]
+        family = FAMILIES[choice("family", "The outcome is", kinds, about=help_on("Outcome"))]
         is_number = family.name == "gaussian"
-        number("noise_sd", "Noise SD", 0.0, 1e6, is_number, step=0.5)
+        number("noise_sd", "Noise SD", 0.0, 1e6, is_number, step=0.5, help=help_on("Noise"))
         choice("noise", "Noise", NOISES, is_number)
         about = f"The SD of the true {family.scale_name} across patients."
         is_scaled = not is_number and pattern not in ("typed", "none")
         number("signal_sd", "Signal SD", 0.0, 50.0, is_scaled, step=0.25, help=about)
     with effects:
-        number("seed", "Seed", 0, 10**9)
+        number("seed", "Seed", 0, 10**9, help=help_on("Seed"))
 
     def scenario() -> Scenario:
         if pattern == "typed":

@@ -17,6 +17,7 @@ from penreg_core.models.penalties import (
     Unpenalised,
 )
 from penreg_core.models.penalty import Penalty
+from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import label, listed, number
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.selection.folds import LEAVE_ONE_OUT, FoldPlan
@@ -56,12 +57,9 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
         if nested:
             st.caption("Huber, no penalty and the mean alone always take part.")
         names = [name for name in PENALTIES if name in names or (nested and name == Huber.name)]
-        typed = {
-            "λ": grid_input("λ", "penalty strength", "A larger λ shrinks the coefficients more.")
-        }
+        typed = {"λ": grid_input("λ", "penalty strength", help_on("λ"))}
         if Huber.name in names:
-            about = "Huber's threshold, in units of the coefficients per SD of a predictor."
-            typed[Huber.name] = grid_input("σ", "Huber's threshold", about)
+            typed[Huber.name] = grid_input("σ", "Huber's threshold", help_on("σ"))
         options = {}
         others = [
             name
@@ -82,10 +80,7 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
             format_func=RULES.__getitem__,
             key="rule",
             **KEPT,
-            help="The one-SE rule takes the strongest penalty whose error is within one standard "
-            "error of the lowest. It gives a simpler model that predicts nearly as well. "
-            "AIC, BIC, GCV and "
-            "the L-curve judge the fit to all the rows instead.",
+            help=help_on("One-SE rule", "Information criteria"),
         )
         plan, outer = _cross_validation(nested)
     try:
@@ -104,7 +99,7 @@ def grid_input(symbol: str, subject: str, about: str, **state: Any) -> str:
         f"{symbol} grid ({subject})",
         placeholder="Automatic",
         **(state or {"key": f"grid {symbol}", **KEPT}),
-        help=f"{about} {_GRID_HELP}",
+        help=f"{about}\n\n{_GRID_HELP}",
     )
     try:
         values = parse_grid(text, symbol, LAMBDA_RANGE_POINTS if symbol == "λ" else 5)
@@ -127,8 +122,19 @@ def typed_penalty(name: str, typed: str, chosen: dict[str, Any]) -> Penalty:
 def _cross_validation(nested: bool) -> tuple[FoldPlan, dict[str, Any]]:
     with st.expander("Cross-validation", key="cross-validation"):
         st.caption("A patient's rows always share a fold, if the Data page has a patient ID.")
-        each_alone = st.toggle("Leave one out", key="leave one out", **KEPT)
-        folds = st.number_input("Folds", 2, 100, 10, key="folds", disabled=each_alone, **KEPT)
+        each_alone = st.toggle(
+            "Leave one out", key="leave one out", help="Each patient is a fold.", **KEPT
+        )
+        folds = st.number_input(
+            "Folds",
+            2,
+            100,
+            10,
+            key="folds",
+            help=help_on("Cross-validation"),
+            disabled=each_alone,
+            **KEPT,
+        )
         repeats = st.number_input(
             "Repeats",
             1,
@@ -139,11 +145,17 @@ def _cross_validation(nested: bool) -> tuple[FoldPlan, dict[str, Any]]:
             **KEPT,
             help="Repeating with new folds makes the choice of λ depend less on chance.",
         )
-        seed = st.number_input("Seed", 0, 10**9, 0, key="seed", **KEPT)
+        seed = st.number_input("Seed", 0, 10**9, 0, key="seed", help=help_on("Seed"), **KEPT)
         outer: dict[str, Any] = {}
         if nested:
             outer["outer_folds"] = st.number_input(
-                "Outer folds", 3, 50, 10, key="outer folds", **KEPT
+                "Outer folds",
+                3,
+                50,
+                10,
+                key="outer folds",
+                help=help_on("Nested cross-validation"),
+                **KEPT,
             )
             outer["outer_repeats"] = st.number_input(
                 "Outer repeats",

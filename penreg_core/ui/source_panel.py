@@ -15,6 +15,7 @@ from penreg_core.ui.widgets import IN_ADDRESS, bound, bullets, literal, say
 from penreg_core.ui.workspace import Upload, Workspace
 
 UPLOAD, PASTE, EXAMPLE, SIMULATE = "Upload a file", "Paste cells", "Use an example", "Simulate"
+PASTED = "pasted_cells.txt"
 SOURCE_KEY = "source"
 _ENCODINGS = {
     "utf_8": "UTF-8",
@@ -76,7 +77,7 @@ def _paste(space: Workspace) -> None:
             "Copy the cells in your spreadsheet, names included, and paste them here"
         )
         if st.form_submit_button("Use these cells", type="primary"):
-            space.upload = Upload("Pasted cells", text.encode(errors="replace") + b"\n")
+            space.upload = Upload(PASTED, text.encode(errors="replace") + b"\n")
 
 
 def _examples(space: Workspace) -> None:

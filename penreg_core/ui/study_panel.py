@@ -10,6 +10,7 @@ from penreg_core.analysis.settings import LAMBDA_RANGE_POINTS, parse_grid
 from penreg_core.errors import InputError
 from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES
 from penreg_core.models.penalties import Huber, Unpenalised
+from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import label
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.simulation.presets import PRESETS, Preset
@@ -47,7 +48,7 @@ def study_panel() -> Study:
             **IN_ADDRESS,
         )
         names = [name for name in PENALTIES if name == Huber.name or name in rivals]
-        strengths = grid_input("λ", "penalty strength", "", key="lambdas", **IN_ADDRESS)
+        strengths = grid_input("λ", "penalty strength", help_on("λ"), key="lambdas", **IN_ADDRESS)
         grids = {}
         for name, kind in PENALTIES.items():
             if parameter := kind.parameter:
@@ -57,9 +58,23 @@ def study_panel() -> Study:
                         parameter.symbol, kind.label, about, key=parameter.field, **IN_ADDRESS
                     )
         rule = st.selectbox(
-            "Which λ to choose", list(RULES), 0, RULES.__getitem__, "study_rule", **IN_ADDRESS
+            "Which λ to choose",
+            list(RULES),
+            0,
+            RULES.__getitem__,
+            "study_rule",
+            help_on("One-SE rule", "Information criteria"),
+            **IN_ADDRESS,
         )
-        folds = st.number_input("Folds", 2, 100, Study.folds, key="study_folds", **IN_ADDRESS)
+        folds = st.number_input(
+            "Folds",
+            2,
+            100,
+            Study.folds,
+            key="study_folds",
+            help=help_on("Cross-validation"),
+            **IN_ADDRESS,
+        )
     first, second, last = st.columns(3, gap="medium")
     with first:
         sweeps = [_sweep_input("vary")]
@@ -72,7 +87,7 @@ def study_panel() -> Study:
         Study.replicates,
         50,
         key="replicates",
-        help="How many data sets to draw at each setting. More give narrower intervals.",
+        help=help_on("Replicate"),
         **IN_ADDRESS,
     )
     try:

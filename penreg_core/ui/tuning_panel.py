@@ -6,6 +6,7 @@ from penreg_core.analysis.run import Fits, Model
 from penreg_core.figures import effects
 from penreg_core.figures import fit as figures
 from penreg_core.report import effect_sentences, fit_sentences
+from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import number
 from penreg_core.selection.criteria import Criteria, best_by, l_curve_across
 from penreg_core.ui.widgets import KEPT, in_background, show_chart
@@ -21,7 +22,9 @@ def criteria_for(fits: Fits, model: Model) -> list[Criteria] | None:
     n_terms = len(model.names)
     is_quick = fits.design.n_rows * n_terms * min(n_terms, fits.design.n_rows) < _QUICK_WORK
     label = "Mark AIC, BIC, GCV and the L-curve's corner"
-    if not st.toggle(label, is_quick, key=f"criteria {is_quick}", **KEPT):
+    if not st.toggle(
+        label, is_quick, key=f"criteria {is_quick}", help=help_on("Information criteria"), **KEPT
+    ):
         return None
     key = (workspace().jobs["fit"].key, model.penalty)
     return in_background(

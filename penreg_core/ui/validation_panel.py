@@ -14,6 +14,7 @@ from penreg_core.figures import validation as figures
 from penreg_core.figures.fit import MOST_POINTS
 from penreg_core.models.families import Binomial, Cox
 from penreg_core.report import validation as words
+from penreg_core.report.glossary import help_on
 from penreg_core.report.prediction import scored_frame
 from penreg_core.ui.chosen import finished_model, validation_key
 from penreg_core.ui.second_file import second_file
@@ -89,7 +90,7 @@ def subgroup_choice(analysis: Analysis) -> str | None:
         if name not in (design.outcome, *design.kind.companions)
     ]
     key = workspace().key_for("subgroup")
-    about = "A category, such as sex or centre. A measurement is cut into thirds."
+    about = help_on("Subgroup", also="A measurement is cut into thirds.")
     name: str | None = st.selectbox(
         "Subgroups of",
         names,
@@ -112,6 +113,7 @@ def subgroups(analysis: Analysis, checked: Validation) -> None:
     )
     if found:
         show_table(words.subgroup_frame(*found, checked.held_out), "subgroups")
+        st.caption(words.SUBGROUP_NOTE)
         measure = words.main_measure(checked.held_out)
         sentence = (
             "The line is the figure for everyone. Patients within a subgroup are more "
@@ -144,7 +146,7 @@ def external(analysis: Analysis, _: Validation) -> None:
         "external",
         (analysis.settings, table),
         "Testing the model",
-        lambda _: validate_externally(model, table, analysis.design.patient_column),
+        lambda _: validate_externally(model, table),
     )
     if found is None:
         return

@@ -63,14 +63,15 @@ def show_tabs(sections: Mapping[str, Callable[..., None]], key: str, *given: obj
                 draw(*given)
 
 
-def show_chart(title: str, figure: go.Figure, sentence: str) -> None:
+def show_chart(title: str, figure: go.Figure, sentence: str = "") -> None:
     if workspace().shows_synthetic:
         label_synthetic(figure)
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         st.markdown(f"#### {title}", anchors=False, width="stretch")
         image_buttons(title, lambda: figure)
     st.plotly_chart(figure, config=_CHART_CONFIG, key=f"chart {title}", alt=title)
-    say(sentence)
+    if sentence:
+        say(sentence)
 
 
 def image_buttons(title: str, figure: Callable[[], go.Figure], prefix: str = "") -> None:
@@ -94,6 +95,7 @@ def show_table(
         name: st.column_config.NumberColumn(format=f"%.{digits}g")
         for name in frame.select_dtypes("float")
     }
+    formats["Note"] = st.column_config.TextColumn(width="large")
     height: Any = "content" if len(frame) <= 20 else 600
     with st.container(gap=None):
         st.dataframe(

@@ -1,6 +1,7 @@
 """The product as its users meet it, in Chromium."""
 
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -100,10 +101,10 @@ def test_long_work_survives_a_touch_and_can_be_cancelled(page, address):
     press(page, "Generate synthetic data")
     go(page, "Compare")
     bar = page.get_by_test_id("stProgress")
-    expect(bar).to_contain_text("3%")
+    expect(bar).to_contain_text(re.compile(r"… ([3-9]|\d\d)%"))
     go(page, "Data")
     go(page, "Compare")
-    assert int(bar.inner_text().split("…")[1].strip(" %\n")) >= 3
+    assert int(bar.inner_text().split("…")[1].split("%")[0]) >= 3
     press(page, "Cancel")
     expect(page.get_by_role("button", name="Run again")).to_be_visible()
     expect(page.locator(".st-key-verdict")).to_have_count(0)

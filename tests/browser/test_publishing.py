@@ -100,7 +100,9 @@ def test_every_route_gives_the_same_prediction(page, address, tmp_path, capsys):
     open_tab(page, "A whole file")
     page.locator("input[type=file]").last.set_input_files(new)
     expect(page.get_by_text("4 of 6 rows were scored")).to_be_visible()
-    found["reopened"] = pd.read_excel(saved(page, "Excel", tmp_path)).set_index("bed").iloc[1, 1]
+    found["reopened"] = (
+        pd.read_excel(saved(page, "Excel", tmp_path), engine="calamine").set_index("bed").iloc[1, 1]
+    )
 
     found["calculator"] = calculated(page, calculator_file.read_text("utf-8"), PATIENT)[0]
     assert main(["predict", str(model_file), str(new), "--json"]) == 0

@@ -75,7 +75,7 @@ def test_a_method_does_not_beat_itself_by_rounding():
 
 
 def test_selection_leads_where_few_of_many_predictors_matter():
-    wide = compared(Scenario(60, 150, "sparse", 0.5), outer_repeats=1, plan=FoldPlan(3))
+    wide = compared(Scenario(100, 150, "sparse", 0.5), outer_repeats=1, plan=FoldPlan(3))
     assert wide.beats("lasso", "ridge")
     assert not wide.beats("huber", "adaptive_lasso")
 

@@ -121,3 +121,13 @@ def test_text_stays_text_in_a_workbook_and_an_image():
     figure = bars(dict.fromkeys(names, 1.0), "size")
     assert all(html.escape(name) in image(figure, "svg").decode() for name in names)
     assert image(figure, "png").startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "method"), [("barthel_12w", "least_squares"), ("sex", "unpenalised")]
+)
+def test_the_first_penalty_is_the_model_even_if_it_is_none(tmp_path, outcome, method):
+    files = ["--output", str(tmp_path / "report.html"), "--save", str(tmp_path / "model.json")]
+    options = ["--penalty", "unpenalised", "--no-comparison", "--replicates", "0", "--lambda", "1"]
+    assert main(["report", str(INPUTS / "clean.csv"), "--outcome", outcome, *options, *files]) == 0
+    assert MODEL_FILE.read((tmp_path / "model.json").read_bytes()).method == method

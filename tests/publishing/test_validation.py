@@ -189,3 +189,67 @@ def test_the_interval_of_an_unpenalised_risk_is_about_walds():
     ours = model.predict({f"x{j}": x for j, x in enumerate(X.T, 1)}, 600).eta_sd
     fit = sm.GLM(y, sm.add_constant(X), sm.families.Binomial()).fit()
     assert np.median(ours / fit.get_prediction(which="linear").se) == pytest.approx(1, abs=0.15)
+
+
+def fitted_to(frame, tmp_path, outcome, **choices):
+    frame.to_csv(tmp_path / "own.csv", index=False)
+    settings = Settings(ColumnChoices(outcome, **choices), (Ridge(),), (0.1,), FoldPlan(3))
+    return analyse(penreg.open_file(tmp_path / "own.csv"), settings)
+
+
+def checked_on(analysis, frame, tmp_path):
+    frame.to_csv(tmp_path / "other.csv", index=False)
+    table = penreg.open_file(tmp_path / "other.csv").table
+    return penreg.validate_externally(penreg.finish(analysis), table)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda frame: frame.assign(poor=frame.poor + 1), "fitted to “0”, “1”"),
+        (
+            lambda frame: frame.assign(glucose=frame.glucose.str.replace("mmol/L", "mg/dL")),
+            "fitted in mmol/l",
+        ),
+        (lambda frame: frame.assign(age=None), "No value of “age”"),
+    ],
+)
+def test_an_external_file_that_means_something_else_is_refused(tmp_path, change, message):
+    frame = pd.read_csv(INPUTS / "clean.csv")
+    poor = (frame.pop("barthel_12w") < 14) * 1
+    frame = frame.assign(poor=poor, glucose=frame.glucose.astype(str) + " mmol/L")
+    with pytest.raises(penreg.InputError, match=message):
+        checked_on(fitted_to(frame, tmp_path, "poor"), change(frame), tmp_path)
+
+
+def test_external_data_are_read_and_weighted_as_the_models_own_were(tmp_path):
+    frame = pd.read_csv(INPUTS / "clean.csv").assign(weight=np.arange(60) % 4 + 1)
+    frame.loc[:3, "nihss"] = 99
+    analysis = fitted_to(
+        frame,
+        tmp_path,
+        "barthel_12w",
+        roles={"weight": "weight"},
+        answers={"nihss": frozenset({"missing"})},
+    )
+    found = checked_on(analysis, frame, tmp_path)
+    assert found.estimates["r2"].value == pytest.approx(analysis.validate(2).apparent["r2"])
+    limited = frame.astype({"glucose": str}).assign(
+        glucose=lambda each: each.glucose.mask(each.index == 9, "<3")
+    )
+    assert 9 not in checked_on(analysis, limited, tmp_path).rows
+
+
+def test_no_subgroup_gives_a_patient_away(tmp_path):
+    frame = pd.read_csv(INPUTS / "clean.csv")
+    frame = frame.assign(
+        name=[f"P{k}" for k in range(60)], island=["Orkney"] + ["Lewis", "Skye"] * 29 + ["Skye"]
+    )
+    analysis = fitted_to(frame, tmp_path, "barthel_12w")
+    checked = analysis.validate(2)
+    assert [group.name for group in subgroups_of(analysis, checked, "island").groups] == [
+        "Lewis",
+        "Skye",
+    ]
+    with pytest.raises(penreg.InputError, match="Subgroups need"):
+        subgroups_of(analysis, checked, "name")

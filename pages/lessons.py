@@ -1,0 +1,26 @@
+import streamlit as st
+
+from penreg_core.lessons.catalogue import LESSONS
+from penreg_core.ui import navigation
+from penreg_core.ui.lesson_panel import lesson_panel
+from penreg_core.ui.widgets import IN_ADDRESS
+
+navigation.enter(is_simulating=True)
+numbers = range(1, len(LESSONS) + 1)
+with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    number = st.segmented_control(
+        "Lesson",
+        numbers,
+        default=1,
+        required=True,
+        key="lesson",
+        label_visibility="collapsed",
+        **IN_ADDRESS,
+    )
+    st.markdown(f"**{LESSONS[number - 1].title}**", width="content")
+    with st.popover("All lessons", type="tertiary"):
+        st.markdown("\n".join(f"{k}. {each.title}" for k, each in enumerate(LESSONS, 1)))
+        st.caption(
+            "The page's address holds the lesson and its settings, so you can share this view."
+        )
+lesson_panel(LESSONS[number - 1], number)

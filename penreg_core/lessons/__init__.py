@@ -1,0 +1,1 @@
+"""Short interactive lessons, computed live on synthetic data."""
