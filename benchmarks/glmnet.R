@@ -2,9 +2,9 @@
 suppressMessages(library(glmnet))
 args <- commandArgs(trailingOnly = TRUE)
 folder <- args[1]
-n <- as.integer(args[2])
-alpha <- as.numeric(args[3])
-runs <- as.integer(args[4])
+runs <- as.integer(args[2])
+n <- as.integer(args[3])
+alpha <- as.numeric(args[4])
 family <- args[5]
 load <- function(name) {
   file <- file.path(folder, name)

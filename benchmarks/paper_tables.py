@@ -1,4 +1,4 @@
-"""The paper's six tables: our fits beside CVXPY's, and their results on a given seed."""
+"""The paper's six tables on a given seed. speed.py times their fits beside CVXPY's."""
 
 import argparse
 import time
@@ -50,6 +50,7 @@ def speed(seed: int) -> None:
     """One thread each, at the paper's replicates. A distance is from our certified coefficients."""
     solvers = {"default": None, "Clarabel": cp.CLARABEL}
     print("| Example | Fits | Drawing, s | PenReg, s | CVXPY's default, s | Clarabel, s |")
+    one_thread()
     totals, distances = np.zeros(5), dict.fromkeys(solvers, 0.0)
     for number, example in paper.EXAMPLES.items():
         recipe = paper.PaperRecipe(number, example.printed_replicates, seed)
@@ -91,8 +92,5 @@ def results(seed: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("speed", "results"))
     parser.add_argument("--seed", type=int, required=True)
-    args = parser.parse_args()
-    with one_thread():
-        {"speed": speed, "results": results}[args.what](args.seed)
+    results(parser.parse_args().seed)

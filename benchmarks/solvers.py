@@ -1,7 +1,4 @@
-"""Time PenReg beside glmnet, scikit-learn and CVXPY, in one run and on one thread each.
-
-    python benchmarks/solvers.py [--rscript PATH] [--seed N]
-        [--shape ROWS COLUMNS RHO] [--job JOB] [NAME ...]
+"""Cross-validation beside glmnet, scikit-learn, adelie, gglasso and CVXPY, on one thread each.
 
 The job is 10-fold cross-validation plus the full fit, on the same folds and 100 λ. Peers run at
 their default tolerances. Each time is the best of a few runs, after compiling.
@@ -9,12 +6,11 @@ their default tolerances. Each time is the best of a few runs, after compiling.
 
 import argparse
 import os
-import shutil
 import subprocess
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,9 +19,9 @@ import numpy as np
 from sklearn.linear_model import ElasticNetCV, Ridge, enet_path
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
-from workloads import WORKLOADS, Workload, generate
+from workloads import WORKLOADS, Workload, best_time, from_file, generate
 
-from penreg_core import ElasticNet, Huber, cross_validate, fit_path
+from penreg_core import ElasticNet, GroupLasso, Huber, cross_validate, fit_path
 from penreg_core.common import Bools, Floats
 
 # Each job's mixing ratio and family, and the standard workloads that it is timed on.
@@ -35,7 +31,10 @@ JOBS = {
     "elastic-net": (0.5, "gaussian", tuple(WORKLOADS)),
     "logistic-lasso": (1.0, "binomial", ("clinic", "registry", "omics")),
     "cox-lasso": (1.0, "cox", ("clinic",)),
+    "group-lasso": (1.0, "gaussian", tuple(WORKLOADS)),
 }
+GROUP_SIZE = 5
+_PATIENCE = 240  # seconds, after which a peer is stopped
 
 
 class Timing(NamedTuple):
@@ -50,6 +49,7 @@ class Job(NamedTuple):
     lambdas: Floats
     folds: Floats
     family: str = "gaussian"
+    group_size: int = 1
 
     def violation(self, coef: Floats, sigma: float = np.inf) -> float:
         """The same measure for every tool, as a share of the lasso's largest λ.
@@ -61,6 +61,12 @@ class Job(NamedTuple):
         slope = self.descent(coef @ self.X.T + intercept[:, None])
         slope -= lambdas * (1 - self.l1_ratio) * np.clip(coef, -sigma, sigma)
         l1 = lambdas * self.l1_ratio
+        if self.group_size > 1:
+            shape, l1 = (len(coef), -1, self.group_size), l1 * np.sqrt(self.group_size)
+            coef, slope = coef.reshape(shape), slope.reshape(shape)
+            size = np.linalg.norm(coef, axis=2)
+            gap = slope - l1[:, :, None] * coef / np.maximum(size, 1e-300)[:, :, None]
+            return float(np.max(np.linalg.norm(gap, axis=2) - l1 * (size == 0)) / self.lambda_max)
         distance = np.where(coef == 0, np.abs(slope) - l1, np.abs(slope - l1 * np.sign(coef)))
         return float(distance.max() / self.lambda_max)
 
@@ -78,29 +84,30 @@ class Job(NamedTuple):
         return float(np.abs(self.descent(np.zeros((1, len(self.y))))).max())
 
 
-def make_job(workload: Workload, l1_ratio: float, seed: int, family: str = "gaussian") -> Job:
-    X, y = generate(workload, seed, family)
+def make_job(
+    X: Floats, y: Floats, l1_ratio: float, seed: int, family: str = "gaussian", group_size: int = 1
+) -> Job:
+    X = X[:, : X.shape[1] - X.shape[1] % group_size]
     X, y = (X - X.mean(0)) / X.std(0), y - y.mean() * (family == "gaussian")
     folds = np.random.default_rng(seed).permutation(len(y)) % 10 + 1.0
-    job = Job(X, y, l1_ratio, np.empty(0), folds, family)
+    job = Job(X, y, l1_ratio, np.empty(0), folds, family, group_size)
     # glmnet's own convention for ridge is the top of a path with a mixing ratio of 0.001.
     top = job.lambda_max / (l1_ratio or 1e-3 * y.std())
+    if group_size > 1:
+        top = np.linalg.norm((y @ X / len(y)).reshape(-1, group_size), axis=1).max() / np.sqrt(
+            group_size
+        )
     lambdas = top * np.geomspace(1, 1e-4 if X.shape[0] > X.shape[1] else 1e-2, 100)
     return job._replace(lambdas=lambdas)
 
 
-def best_time(run: Callable[[], object]) -> float:
-    times: list[float] = []
-    while len(times) < 25 and sum(times) < 3:
-        started = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - started)
-    return min(times)
-
-
 def time_penreg(job: Job) -> Timing:
+    groups = (np.arange(job.X.shape[1]) // job.group_size).tolist()
+    penalty = (
+        GroupLasso(groups, orthonormal=False) if job.group_size > 1 else ElasticNet(job.l1_ratio)
+    )
+
     def run() -> Floats:
-        penalty = ElasticNet(job.l1_ratio)
         path = cross_validate(job.X, job.y, penalty, job.lambdas, job.family, job.folds).path
         return np.column_stack([path.intercept, path.coef])
 
@@ -108,19 +115,38 @@ def time_penreg(job: Job) -> Timing:
     return Timing(best_time(run), violation)
 
 
-def time_glmnet(job: Job, rscript: str) -> Timing:
-    scale = job.l1_ratio + (1 - job.l1_ratio) * job.y.std()  # glmnet rescales the outcome
+def time_outside(
+    job: Job, program: str, script: str, *arguments: object, scale: float = 1.0
+) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
         arrays = {"x": job.X.T, "y": job.y.T, "lambda": job.lambdas * scale, "folds": job.folds}
         for name, array in arrays.items():
             np.ascontiguousarray(array).tofile(Path(folder, name))
-        runs = 5 if job.X.size < 100_000 else 2
-        script = Path(__file__).with_name("glmnet.R")
-        command = [rscript, script, folder, len(job.y), job.l1_ratio / scale, runs, job.family]
+        runs = 5 if job.X.size < 100_000 else 1
+        command = [program, Path(__file__).with_name(script), folder, runs, *arguments]
         one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        seconds = float(subprocess.check_output(list(map(str, command)), env=one_thread))
+        try:
+            output = subprocess.check_output(
+                list(map(str, command)), env=one_thread, timeout=_PATIENCE
+            )
+        except subprocess.TimeoutExpired:
+            return Timing(np.inf, np.nan)
         coef = np.fromfile(Path(folder, "coef")).reshape(-1, job.X.shape[1] + (job.family != "cox"))
-    return Timing(seconds, job.violation(coef))
+    return Timing(float(output), job.violation(coef))
+
+
+def time_peers(job: Job, args: argparse.Namespace) -> dict[str, Timing]:
+    peers = {}
+    if job.group_size > 1:
+        for name, script in (("adelie", "adelie_peer.py"), ("gglasso", "gglasso.R")):
+            if program := getattr(args, name):
+                peers[name] = time_outside(job, program, script, job.group_size)
+        return peers
+    if args.glmnet:
+        scale = job.l1_ratio + (1 - job.l1_ratio) * job.y.std()  # glmnet rescales the outcome
+        arguments = len(job.y), job.l1_ratio / scale, job.family
+        peers["glmnet"] = time_outside(job, args.glmnet, "glmnet.R", *arguments, scale=scale)
+    return peers | ({"scikit-learn": time_sklearn(job)} if job.family == "gaussian" else {})
 
 
 def time_sklearn(job: Job) -> Timing:
@@ -149,7 +175,7 @@ def time_sklearn_ridge(job: Job) -> Timing:
 
 def time_huber(seed: int) -> tuple[Timing, Timing]:
     """One path of 100 λ, ours and CVXPY's (OSQP, warm-started)."""
-    job = make_job(WORKLOADS["paper"], 0.0, seed)
+    job = make_job(*generate(WORKLOADS["paper"], seed), 0.0, seed)
     sigma = 0.03 * job.y.std()
     job = job._replace(lambdas=job.lambdas * 1e-3 / 0.03)  # from where coefficients pass σ
 
@@ -168,43 +194,58 @@ def time_huber(seed: int) -> tuple[Timing, Timing]:
     return Timing(best_time(ours), violation), peer
 
 
-def cell(timing: Timing | None) -> str:
-    return f"{timing.seconds:.3g} ({timing.violation:.0e})" if timing else "not run"
+def cell(timing: Timing) -> str:
+    if np.isinf(timing.seconds):
+        return f"over {_PATIENCE}"
+    return f"{timing.seconds:.3g} ({timing.violation:.0e})"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(WORKLOADS)}, huber")
-    parser.add_argument("--rscript", default=shutil.which("Rscript"), help="an R with glmnet")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--shape", nargs=3, type=float, action="append", default=[])
-    parser.add_argument("--job", action="append", choices=JOBS, help="default: all")
-    args = parser.parse_args()
-    names = args.names or ([] if args.shape else [*WORKLOADS, "huber"])
-    workloads = {name: WORKLOADS[name] for name in names if name != "huber"}
-    workloads |= {f"{n:.0f} × {p:.0f}": Workload(int(n), int(p), rho) for n, p, rho in args.shape}
-
-    print("Seconds (optimality violation)\n")
-    print(
-        "| Job | PenReg | glmnet | scikit-learn | Against the faster peer |\n|---|---|---|---|---|"
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--glmnet", metavar="RSCRIPT", help="an R that has it")
+    parser.add_argument("--gglasso", metavar="RSCRIPT", help="an R that has it")
+    parser.add_argument("--adelie", metavar="PYTHON", help="a Python that has it")
+    parser.add_argument("--job", action="append", choices=[*JOBS, "huber"], help="default: all")
+    parser.add_argument(
+        "--workload", action="append", choices=[*WORKLOADS, "none"], help="default: all"
     )
-    for penalty in args.job or JOBS:
-        l1_ratio, family, standard = JOBS[penalty]
-        for name, workload in workloads.items():
-            if name in WORKLOADS and name not in standard and not args.names:
-                continue
-            job = make_job(workload, l1_ratio, args.seed, family)
-            ours, sklearn = time_penreg(job), time_sklearn(job) if family == "gaussian" else None
-            glmnet = time_glmnet(job, args.rscript) if args.rscript else None
-            fastest = min((peer.seconds for peer in (glmnet, sklearn) if peer), default=np.nan)
-            cells = " | ".join(map(cell, (ours, glmnet, sklearn)))
-            print(f"| {penalty}, {name} | {cells} | {fastest / ours.seconds:.1f}× |", flush=True)
-    if "huber" in names:
-        ours, peer = time_huber(args.seed)
-        ratio = peer.seconds / ours.seconds
-        print(f"\nHuber path, paper: PenReg {cell(ours)}, CVXPY {cell(peer)}, {ratio:.0f}×")
+    parser.add_argument(
+        "--shape", nargs=3, type=float, action="append", default=[], metavar=("N", "P", "RHO")
+    )
+    parser.add_argument(
+        "--table", nargs=2, action="append", default=[], metavar=("FILE", "OUTCOME")
+    )
 
 
-if __name__ == "__main__":
+def problems(
+    args: argparse.Namespace, family: str, standard: tuple[str, ...]
+) -> Iterator[tuple[str, Floats, Floats]]:
+    workloads = {name: WORKLOADS[name] for name in args.workload or standard if name in WORKLOADS}
+    workloads |= {
+        f"{n:,.0f} × {p:,.0f}, ρ = {rho}": Workload(int(n), int(p), rho) for n, p, rho in args.shape
+    }
+    for name, workload in workloads.items():
+        yield name, *generate(workload, args.seed, family)
+    for file, outcome in args.table if family != "cox" else ():
+        yield Path(file).stem, *from_file(file, outcome, family)
+
+
+def main(args: argparse.Namespace) -> None:
+    print("| Job | PenReg, s (violation) | Peers | Against the faster |\n|---|---|---|---|")
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        main()
+        for penalty in args.job or [*JOBS, "huber"]:
+            if penalty == "huber":
+                ours, peer = time_huber(args.seed)
+                print_row("Huber path, paper", ours, {"CVXPY": peer})
+                continue
+            l1_ratio, family, standard = JOBS[penalty]
+            for name, X, y in problems(args, family, standard):
+                job = make_job(
+                    X, y, l1_ratio, args.seed, family, GROUP_SIZE if "group" in penalty else 1
+                )
+                print_row(f"{penalty}, {name}", time_penreg(job), time_peers(job, args))
+
+
+def print_row(name: str, ours: Timing, peers: dict[str, Timing]) -> None:
+    fastest = min((peer.seconds for peer in peers.values()), default=np.nan)
+    theirs = "; ".join(f"{peer} {cell(timing)}" for peer, timing in peers.items())
+    print(f"| {name} | {cell(ours)} | {theirs} | {fastest / ours.seconds:.1f}× |", flush=True)

@@ -1,10 +1,18 @@
-"""The synthetic problems on which speed is measured."""
+"""The problems on which speed is measured, and the stopwatch."""
 
+import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from penreg_core import ColumnChoices, OutcomeKind, open_example, open_file
+from penreg_core.analysis.run import dataset_of
+from penreg_core.analysis.sources import EXAMPLES
 from penreg_core.common import Floats
+from penreg_core.tables.design import build_design
+from penreg_core.tables.roles import accept_likely
 
 
 class Workload(NamedTuple):
@@ -46,3 +54,23 @@ def generate(workload: Workload, seed: int, family: str = "gaussian") -> tuple[F
         )
         return columns.T.copy(), np.column_stack([np.minimum(event, censoring), event <= censoring])
     return columns.T.copy(), signal + signal.std() / 2 * generator.standard_normal(n_rows)
+
+
+def from_file(file: str, outcome: str, family: str) -> tuple[Floats, Floats]:
+    """Gaps are filled in beforehand. For logistic regression, the outcome is cut at its median."""
+    name = Path(file).stem
+    source = open_example(name) if name in EXAMPLES else open_file(file)
+    choices = ColumnChoices(outcome, other_outcomes=source.outcomes, kind=OutcomeKind("gaussian"))
+    data, _ = dataset_of(
+        build_design(source.table, accept_likely(source.table, choices))
+    ).prepared()
+    return data.X, (data.y > np.median(data.y)) * 1.0 if family == "binomial" else data.y
+
+
+def best_time(run: Callable[[], object], budget: float = 3.0) -> float:
+    times: list[float] = []
+    while len(times) < 25 and sum(times) < budget:
+        started = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - started)
+    return min(times)
