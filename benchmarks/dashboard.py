@@ -24,6 +24,10 @@ seed = st.sidebar.number_input("Seed", 0)
 y = pd.Series(np.random.default_rng(seed).standard_normal(100)).cumsum()
 st.plotly_chart(go.Figure(go.Scatter(y=y)), key="chart")
 """
+_REMEMBER = """() => {
+    window.shown = () => JSON.stringify(document.querySelector(".js-plotly-plot")?.data ?? null);
+    window.before = shown();
+}"""
 _CHANGES = 9
 
 
@@ -59,9 +63,7 @@ def redraw(page: Page) -> float:
     for seed in range(1, _CHANGES + 1):
         page.wait_for_timeout(1500)
         box.fill(str(seed))
-        page.evaluate(
-            """() => { window.shown = () => JSON.stringify(document.querySelector(".js-plotly-plot")?.data ?? null); window.before = shown() }"""
-        )
+        page.evaluate(_REMEMBER)
         started = time.perf_counter()
         box.press("Enter")
         page.wait_for_function("() => ![before, 'null'].includes(shown())", polling=10)

@@ -34,7 +34,7 @@ JOBS = {
     "group-lasso": (1.0, "gaussian", tuple(WORKLOADS)),
 }
 GROUP_SIZE = 5
-_PATIENCE = 240  # seconds, after which a peer is stopped
+_PATIENCE = 60  # seconds, after which a peer is stopped
 
 
 class Timing(NamedTuple):

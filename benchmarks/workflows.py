@@ -54,7 +54,7 @@ def with_categories_and_gaps(workload: Workload, seed: int) -> bytes:
             else frame[name]
         )
         frame[name] = column.mask(generator.random(len(y)) < 0.08 * (j % 3 == 0))
-    return frame.assign(y=y).to_csv(index=False).encode()
+    return frame.copy().assign(y=y).to_csv(index=False).encode()
 
 
 def tables(seed: int) -> None:

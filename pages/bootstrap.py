@@ -11,10 +11,10 @@ from penreg_core.tables.roles import MISSING_METHODS
 from penreg_core.ui import navigation
 from penreg_core.ui.settings_panel import settings_panel
 from penreg_core.ui.widgets import (
-    KEPT,
     bound,
     bullets,
     has_job,
+    kept,
     literal,
     live,
     say,
@@ -40,14 +40,13 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     others = st.multiselect(
         "More outcomes",
         [name for name in source.outcome_options() if name not in own],
-        key=space.key_for("more outcomes"),
         placeholder="None",
         help=(
             "Each gets the same predictors, and none is used to predict another. Its kind is "
             "proposed from its values; to set that yourself, choose it on the Data page."
         ),
         width=380,
-        **KEPT,
+        **kept(space.key_for("more outcomes")),
     )
     st.selectbox(
         "Missing predictors",
@@ -66,17 +65,16 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         MAX_REPLICATES,
         DEFAULT_REPLICATES,
         100,
-        key="resamples",
         help=help_on("Bootstrap"),
         width=150,
-        **KEPT,
+        **kept("resamples"),
     )
     clicked = st.button("Run the bootstrap", type="primary", icon=":material/play_arrow:")
 
 
 def draw(so_far: ByOutcome) -> None:
     brackets = st.segmented_control(
-        "In brackets", ["SD", "95% interval"], default="SD", required=True, key="brackets", **KEPT
+        "In brackets", ["SD", "95% interval"], default="SD", required=True, **kept("brackets")
     )
     for number, result in enumerate(so_far.outcomes, start=1):
         if result.bootstrap.replicates < 2:

@@ -6,7 +6,7 @@ from penreg_core.report import data_sentences as sentences
 from penreg_core.report.frames import condition_frame
 from penreg_core.report.glossary import help_on
 from penreg_core.ui import navigation
-from penreg_core.ui.widgets import KEPT, bullets, download, in_background, show_chart
+from penreg_core.ui.widgets import bullets, download, in_background, kept, show_chart
 
 BELSLEY, CENTRED, PAPER = "Belsley–Kuh–Welsch", "Centred", "As in Hbid et al."
 SCALINGS = {
@@ -36,9 +36,8 @@ scaling = st.segmented_control(
     list(SCALINGS),
     default=BELSLEY,
     required=True,
-    key="scaling",
     help=help_on("Condition number"),
-    **KEPT,
+    **kept("scaling"),
 )
 st.caption(SCALINGS[scaling])
 scaled, as_paper = result.centred if scaling == CENTRED else result.uncentred, scaling == PAPER

@@ -18,7 +18,9 @@ if source is None:
     st.stop()
 
 st.divider()
-st.header(literal(source.title))
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.header(literal(source.title), width="stretch")
+    navigation.forget_button("top")
 if source.is_synthetic:
     st.badge("Synthetic: no real patients", color="orange")
 if source.about:

@@ -3,7 +3,7 @@ import streamlit as st
 from penreg_core.lessons.catalogue import LESSONS
 from penreg_core.ui import navigation
 from penreg_core.ui.lesson_panel import lesson_panel
-from penreg_core.ui.widgets import IN_ADDRESS
+from penreg_core.ui.widgets import in_address
 
 navigation.enter(is_simulating=True)
 numbers = range(1, len(LESSONS) + 1)
@@ -13,9 +13,8 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         numbers,
         default=1,
         required=True,
-        key="lesson",
         label_visibility="collapsed",
-        **IN_ADDRESS,
+        **in_address("lesson"),
     )
     st.markdown(f"**{LESSONS[number - 1].title}**", width="content")
     with st.popover("All lessons", type="tertiary"):

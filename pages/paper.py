@@ -8,7 +8,7 @@ from penreg_core.simulation.running import Results, run
 from penreg_core.simulation.study import MAX_REPLICATES, Study
 from penreg_core.ui import navigation
 from penreg_core.ui.study_results import study_results
-from penreg_core.ui.widgets import IN_ADDRESS, literal, live, show_chart, show_table, show_verdict
+from penreg_core.ui.widgets import in_address, literal, live, show_chart, show_table, show_verdict
 
 space = navigation.enter(is_simulating=True)
 navigation.heading(
@@ -18,7 +18,7 @@ navigation.heading(
 )
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     example = st.segmented_control(
-        "Example", list(paper.EXAMPLES), default=1, required=True, key="example", **IN_ADDRESS
+        "Example", list(paper.EXAMPLES), default=1, required=True, **in_address("example")
     )
     protocol = st.segmented_control(
         "Protocol",
@@ -26,8 +26,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         default="paper",
         format_func=paper.PROTOCOLS.__getitem__,
         required=True,
-        key="protocol",
-        **IN_ADDRESS,
+        **in_address("protocol"),
     )
     replicates = st.number_input(
         "Replicates",
@@ -35,13 +34,12 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         MAX_REPLICATES,
         None,
         placeholder=str(paper.default_replicates(example, protocol)),
-        key="paper_replicates",
         help=help_on("Replicate"),
         width=150,
-        **IN_ADDRESS,
+        **in_address("paper_replicates"),
     )
     seed = st.number_input(
-        "Seed", 0, 10**9, 1, key="paper_seed", help=help_on("Seed"), width=150, **IN_ADDRESS
+        "Seed", 0, 10**9, 1, help=help_on("Seed"), width=150, **in_address("paper_seed")
     )
 experiment, design = paper.experiment(example, protocol, replicates, seed), paper.EXAMPLES[example]
 st.caption(

@@ -5,7 +5,7 @@ from penreg_core.errors import InputError
 from penreg_core.report import prediction as words
 from penreg_core.ui import navigation, prediction_panel
 from penreg_core.ui.chosen import chosen_analysis, finished_model, model_downloads
-from penreg_core.ui.widgets import KEPT, literal, say, show_table, show_tabs
+from penreg_core.ui.widgets import kept, literal, say, show_table, show_tabs
 
 FITTED, SAVED = "The model fitted here", "A saved model"
 
@@ -16,9 +16,8 @@ which = st.segmented_control(
     [FITTED, SAVED],
     default=FITTED,
     required=True,
-    key="which model",
     label_visibility="collapsed",
-    **KEPT,
+    **kept("which model"),
 )
 
 
@@ -70,3 +69,5 @@ tabs = {
 show_tabs(tabs, "prediction tab", model)
 if which == FITTED and space.source:
     navigation.footer(space.source, "report", "Next: write the report")
+else:
+    navigation.forget_button("model")

@@ -16,7 +16,7 @@ from penreg_core.ui import navigation
 from penreg_core.ui.chosen import chosen_analysis, model_downloads, resamples_input, validation_key
 from penreg_core.ui.source_panel import PASTED
 from penreg_core.ui.validation_panel import subgroup_choice
-from penreg_core.ui.widgets import KEPT, file_button, in_background, literal, show_table, show_tabs
+from penreg_core.ui.widgets import file_button, in_background, kept, literal, show_table, show_tabs
 
 space = navigation.enter()
 navigation.heading(
@@ -31,16 +31,14 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     compare = st.checkbox(
         "Compare the methods",
         True,
-        key="report comparison",
         help=help_on("Nested cross-validation"),
-        **KEPT,
+        **kept("report comparison"),
     )
     validate = st.checkbox(
         "Validate the model",
         True,
-        key="report validation",
         help=help_on("Optimism", "Calibration"),
-        **KEPT,
+        **kept("report validation"),
     )
     subgroup = subgroup_choice(analysis) if validate else None
 with st.sidebar:

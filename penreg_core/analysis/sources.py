@@ -32,6 +32,10 @@ class Source:
     start: ColumnChoices | None = None  # where the suggestions would not do
     opening: str = ""  # the Python that opens it again
 
+    @property
+    def cells(self) -> int:
+        return self.table.n_rows * len(self.table.names)
+
     def outcome_options(self) -> list[str]:
         return list(self.outcomes) or outcome_candidates(self.table)
 

@@ -26,10 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command is None:
             from penreg_core.cli.launcher import launch
 
-            launch(args.port, open_browser=not args.no_browser)
+            launch(args.port, not args.no_browser, args.serve, args.listen)
         else:
+            from penreg_core.solvers.compiled import COMPILING, before_compiling
             from penreg_core.solvers.threads import one_thread
 
+            before_compiling(lambda: print(COMPILING, file=sys.stderr))
             with one_thread():
                 getattr(import_module(f"{__name__}.{_MODULES[args.command]}"), args.command)(args)
     except PenRegError as error:

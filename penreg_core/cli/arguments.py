@@ -11,6 +11,12 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("penreg"))
     parser.add_argument("--port", type=int, help="default: 8501, or the next that is free")
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.add_argument(
+        "--serve", metavar="NAME", help="accept other people, who reach it by this name"
+    )
+    parser.add_argument(
+        "--listen", default="127.0.0.1", metavar="ADDRESS", help="with --serve and no proxy"
+    )
     _add_workers(parser)
     commands = parser.add_subparsers(dest="command")
 

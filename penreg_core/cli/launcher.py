@@ -1,5 +1,6 @@
-"""Start the dashboard, on this computer only."""
+"""Start the dashboard, for this computer only unless it is told to serve others."""
 
+import re
 import signal
 import socket
 import sys
@@ -15,19 +16,41 @@ LOOPBACK = "127.0.0.1"
 _DEFAULT_PORTS = range(8501, 8601)
 
 
-def launch(port: int | None, open_browser: bool) -> None:
+def launch(
+    port: int | None, open_browser: bool, name: str | None = None, listen: str = LOOPBACK
+) -> None:
     from streamlit.web import cli
 
     if port is not None and not 0 < port < 2**16:
         raise InputError(f"A port is a number from 1 to 65535; got {port}.")
-    free = next(filter(_is_free, [port] if port else _DEFAULT_PORTS), None)
+    if listen != LOOPBACK and not name:
+        raise InputError(
+            "--listen opens PenReg to others, so it needs --serve with the server's name."
+        )
+    if name and not re.fullmatch(r"[\w.-]+", name):
+        raise InputError(f"--serve takes a plain name, such as stats.example.org; got '{name}'.")
+    free = next(
+        (each for each in ([port] if port else _DEFAULT_PORTS) if _is_free(listen, each)), None
+    )
     if free is None:
-        raise InputError(f"Port {port or _DEFAULT_PORTS[0]} is in use. Choose another with --port.")
-    if open_browser:
+        raise InputError(
+            f"Port {port or _DEFAULT_PORTS[0]} is in use, or {listen} is not this "
+            f"computer's. Choose another with --port."
+        )
+    if open_browser and not name:
         threading.Thread(target=_open_when_ready, args=(free,), daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # an orderly end stops the workers too
     print("Starting PenReg. Keep this window open; Ctrl+C stops it.", flush=True)
-    cli.main(["run", str(app_folder() / "app.py"), f"--server.port={free}", *privacy_flags()])
+    flags = [f"--server.port={free}", *privacy_flags()]
+    if name:
+        print(f"Serving as {name}. PenReg has no login or encryption of its own.", flush=True)
+        # With its own name given, Streamlit does not ask the internet for its address.
+        flags += [
+            f"--server.address={listen}",
+            f"--server.allowedHosts={name}",
+            f"--browser.serverAddress={name}",
+        ]
+    cli.main(["run", str(app_folder() / "app.py"), *flags])
 
 
 def privacy_flags() -> list[str]:
@@ -41,9 +64,9 @@ def privacy_flags() -> list[str]:
     ]
 
 
-def _is_free(port: int) -> bool:
+def _is_free(address: str, port: int) -> bool:
     try:
-        socket.create_server((LOOPBACK, port)).close()
+        socket.create_server((address, port)).close()
     except OSError:
         return False
     return True

@@ -26,6 +26,9 @@ _LARGEST_VALUE = 1e140  # squares and their sums must not overflow
 class Preparation(Protocol):
     """Whatever must be learnt from training rows before fitting, such as imputation or knots."""
 
+    @property
+    def only_fills_means(self) -> bool: ...
+
     def learn(self, X: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Transform]:
         """Return the training design (one or more stacked copies), and how to prepare new rows."""
         ...

@@ -53,6 +53,8 @@ class Penalty:
         if self.parameter is None or (given := getattr(self, self.parameter.field)) is None:
             return
         field, symbol, _, allowed, largest, zero_allowed = self.parameter
+        if type(given) is float and 0 < given <= largest and given < np.inf:
+            return  # as every candidate of a grid is
         try:
             values = np.unique(np.asarray(given, dtype=float))
         except (TypeError, ValueError):

@@ -171,7 +171,7 @@ class Program:
     def solve(self, lambdas: Floats, similar: NewtonPath | None = None) -> NewtonPath:
         """In the penalty's own variables. Only `solution` certifies the result."""
         problem, tolerance = self.problem, TOLERANCE
-        if self.training.parent is None or self.variables.pull:
+        if not self.training.is_fold or (self.variables.pull and not self.variables.groups.size):
             tolerance = _FINAL_TOLERANCE if lambdas[0] > 0 else _UNPENALISED_TOLERANCE
         steps, wanted = lambdas, np.arange(lambdas.size)
         pressure = None

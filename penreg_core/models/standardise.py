@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset
@@ -40,6 +41,11 @@ class Standardised:
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
+    def is_fold(self) -> bool:
+        n_rows = np.count_nonzero(self.data.row_weights) // self.data.copies
+        return bool(self.parent is not None or self.loss.n_rows < n_rows)
+
+    @property
     def is_gaussian(self) -> bool:
         return isinstance(self.loss, Quadratic)
 
@@ -51,6 +57,11 @@ class Standardised:
             return loss
         if loss.gram is None:
             columns, outcome = loss.load_rows()
+        elif (root := dpotrf(loss.gram, lower=True))[1] == 0 and root[0].diagonal().min() > 0.03:
+            columns, outcome = (
+                np.ascontiguousarray(root[0]),
+                dtrtrs(root[0], loss.target, lower=True)[0],
+            )
         else:
             columns, outcome, _ = replace(loss, factors=np.ones(loss.target.size)).spectrum(np.inf)
             columns = columns * (self.inverse_sd > 0)[:, None]
@@ -63,8 +74,9 @@ class Standardised:
         return cast(Value, self._memo[key])
 
     def correlations(self, members: Ints) -> Floats:
+        """Among some terms; or among each row of them."""
         columns = self.smooth.columns[members]
-        return (columns * self.smooth.weights) @ columns.T
+        return (columns * self.smooth.weights) @ columns.swapaxes(-1, -2)
 
     def has_full_rank(self) -> bool:
         if isinstance(self.loss, Quadratic):
@@ -81,13 +93,24 @@ class Standardised:
         return eta
 
 
+def on_demand(make: Callable[[], Rows]) -> Callable[[], Rows]:
+    made: list[Rows] = []  # functools.cache takes longer to set up than a small fold to fit
+
+    def load() -> Rows:
+        if not made:
+            made.append(make())
+        return made[0]
+
+    return load
+
+
 def standardise(data: Dataset) -> Standardised:
     rows = np.arange(len(data.y))
     if len(rows) <= data.X.shape[1] or not isinstance(data.family, Gaussian):
         return from_rows(data, rows)
     moments = Moments(data)
     total = moments.of(rows)
-    return moments.standardise(total, total, rows)
+    return moments.standardise(total, total, rows[:0])
 
 
 def from_rows(data: Dataset, rows: Ints, parent: Standardised | None = None) -> Standardised:
@@ -124,58 +147,91 @@ def weighted_columns(X: Floats, rows: Ints, weights: Floats) -> tuple[Floats, Fl
 
 
 class Moments:
-    """Weighted cross-products of (X − shift, y − shift, 1), which add and subtract across rows."""
+    """Weighted cross-products of (X − shift, y − shift, 1), which add and subtract across rows.
 
-    def __init__(self, data: Dataset) -> None:
-        self.data = data
+    If X has gaps, they count as zero and each gappy column's indicator is appended. Filling gaps
+    with any rows' means is then a linear map of the cross-products.
+    """
+
+    def __init__(self, data: Dataset, filled: Dataset | None = None) -> None:
+        """`filled` is the data with every gap filled in, if there are gaps."""
+        self.data, self.filled = data, filled or data
         # A middle value of the data: it resists outliers and turns a constant into exact zeros.
         stride = max(len(data.y) // 31, 1)
-        sample = np.column_stack([data.X[::stride], data.y[::stride]])
+        sample = np.column_stack([self.filled.X[::stride], data.y[::stride]])
         self.shift = np.sort(sample, axis=0)[len(sample) // 2]
         self._weights = data.row_weights
+        self._n_rows = np.count_nonzero(self._weights)
+        self.gappy = np.flatnonzero(np.isnan(self._weights @ data.X) if filled else ())
 
     def of(self, rows: Ints) -> Floats:
-        width = self.shift.size + 1
+        width = self.shift.size + 1 + self.gappy.size
         chunk = max(_CHUNK_CELLS // width, 4 * width)
         total = np.zeros((width, width))
         for start in range(0, rows.size, chunk):
+            part = rows[start : start + chunk]
             block = _shifted_rows(
-                self.data.X, self.data.y, self._weights, self.shift, rows[start : start + chunk]
+                self.data.X, self.data.y, self._weights, self.shift, part, self.gappy
             )
             total += block.T @ block
         return total
 
-    def standardise(self, products: Floats, total: Floats, rows: Ints) -> Standardised:
-        """Standardise `rows`, whose `products` may have come by subtraction from `total`."""
-        gram, target, means, sd, doubtful = _correlations(products, total, self.shift)
-        exact = cache(lambda: from_rows(self.data, rows))
+    def fill(self, products: Floats, training: Floats) -> Floats:
+        """The products once gaps take the means of the rows whose products are `training`."""
+        return _filled(products, training, self.gappy) if self.gappy.size else products
+
+    def standardise(self, products: Floats, total: Floats, held_out: Ints) -> Standardised:
+        """Standardise the other rows, whose `products` may have come by subtraction from `total`."""
+        filled, everything = self.fill(products, products), self.fill(total, products)
+        gram, target, means, sd, doubtful = _correlations(filled, everything, self.shift)
+
+        def exact() -> Standardised:
+            rows = np.delete(np.arange(self._weights.size), held_out)
+            if self.gappy.size:
+                return from_rows(self.data.take(rows).prepared()[0], np.arange(rows.size))
+            return from_rows(self.data, rows)
+
         if doubtful.size:
-            values = self.data.X[np.ix_(rows, doubtful[doubtful < target.size])]
+            values = np.delete(self.data.X[:, doubtful[doubtful < target.size]], held_out, axis=0)
             if doubtful[-1] == target.size or (values != values[0]).any():
                 return exact()
-        n_rows = rows.size if self.data.weights is None else np.count_nonzero(self._weights[rows])
-        loss = Quadratic(
-            gram,
-            target,
-            float(sd[-1]),
-            int(n_rows),
-            self.data.factors,
-            lambda: cast(Quadratic, exact().loss).load_rows(),
-        )
+        n_rows = self._n_rows - np.count_nonzero(self._weights[held_out])
+        load_rows = on_demand(lambda: cast(Quadratic, exact().loss).load_rows())
+        loss = Quadratic(gram, target, float(sd[-1]), int(n_rows), self.data.factors, load_rows)
         inverse_sd = np.divide(1.0, sd[:-1], out=np.zeros(target.size), where=sd[:-1] > 0)
-        return Standardised(self.data, loss, means[:-1], inverse_sd, float(means[-1]))
+        return Standardised(self.filled, loss, means[:-1], inverse_sd, float(means[-1]))
 
 
 @compiled
-def _shifted_rows(X: Floats, y: Floats, weights: Floats, shift: Floats, rows: Ints) -> Floats:
+def _filled(products: Floats, training: Floats, gappy: Ints) -> Floats:
+    width = len(products) - gappy.size
+    mixed, ones = products.copy(), width - 1
+    for k, j in enumerate(gappy):
+        known = training[ones, ones] - training[ones, width + k]
+        mean = training[ones, j] / known if known > 1e-12 * training[ones, ones] else 0.0
+        for i in range(len(mixed)):
+            mixed[j, i] += mean * mixed[width + k, i]
+        for i in range(len(mixed)):
+            mixed[i, j] += mean * mixed[i, width + k]
+    return np.ascontiguousarray(mixed[:width, :width])
+
+
+@compiled
+def _shifted_rows(
+    X: Floats, y: Floats, weights: Floats, shift: Floats, rows: Ints, gappy: Ints
+) -> Floats:
     n_features = X.shape[1]
-    block = np.empty((rows.size, n_features + 2))
+    block = np.empty((rows.size, n_features + 2 + gappy.size))
     for i in range(rows.size):
         source, root = X[rows[i]], np.sqrt(weights[rows[i]])
         for j in range(n_features):
             block[i, j] = root * (source[j] - shift[j])
         block[i, n_features] = root * (y[rows[i]] - shift[n_features])
         block[i, n_features + 1] = root
+        for k, j in enumerate(gappy):
+            is_gap = np.isnan(source[j])
+            block[i, j] = 0.0 if is_gap else block[i, j]
+            block[i, n_features + 2 + k] = root * is_gap
     return block
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,22 @@ from penreg_core.models.program import Variables
 from penreg_core.models.standardise import Standardised
 from penreg_core.solvers.terms import make_terms
 
+_DENSE_TERMS = 100  # below this, making a sparse matrix costs more than using a dense one
 
-class _Group(NamedTuple):
-    members: Ints
-    weight: float
+
+class _Groups(NamedTuple):
+    terms: Ints  # group by group
+    group: Ints  # of each of those
+    weights: Floats  # of each group
+
+
+@lru_cache(maxsize=1)  # every fold asks for the same
+def _codes(labels: tuple[Hashable, ...]) -> Ints:
+    return pd.factorize(pd.Series(labels))[0]
+
+
+def _starts(group: Ints) -> Ints:
+    return np.flatnonzero(np.diff(group, prepend=-1, append=-1))
 
 
 @dataclass(frozen=True)
@@ -46,7 +59,7 @@ class GroupLasso(Penalty):
         if self.groups is not None:
             object.__setattr__(self, "groups", tuple(self.groups))
 
-    def _groups(self, training: Standardised) -> list[_Group]:
+    def _groups(self, training: Standardised) -> _Groups:
         """A forced-in term leaves its group. A group's factor is the mean of its members'."""
         factors = training.data.factors
         labels = training.data.groups if self.groups is None else self.groups
@@ -54,65 +67,62 @@ class GroupLasso(Penalty):
             raise InputError(
                 f"groups needs one label a column ({factors.size}); got {len(labels)}."
             )
-        codes = np.arange(factors.size) if labels is None else pd.factorize(pd.Series(labels))[0]
+        codes = np.arange(factors.size) if labels is None else _codes(tuple(labels))
         codes = np.where(
             (factors == 0) | (codes < 0), factors.size + np.arange(factors.size), codes
         )
         order = np.argsort(codes, kind="stable")
         order = order[np.isfinite(factors[order])]
-        return [
-            _Group(members, float(np.sqrt(members.size) * factors[members].sum() / members.size))
-            for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-            if members.size
-        ]
+        group = np.unique(codes[order], return_inverse=True)[1]
+        weights = np.bincount(group, factors[order]) / np.sqrt(np.bincount(group))
+        return _Groups(order, group, weights)
 
     def variables(self, training: Standardised, constraints: Constraints | None) -> Variables:
-        blocks, rows, weights = [], [], []
-        for members, weight in self._groups(training):
-            members = members[training.inverse_sd[members] > 0]
-            block = np.eye(members.size)
-            if self.orthonormal and members.size > 1:
-                values, vectors = np.linalg.eigh(training.correlations(members))
-                kept = values > 1e-10
-                block = vectors[:, kept] / np.sqrt(values[kept])
-            if members.size:
-                blocks.append(block)
-                rows.append(members)
-                weights.append(weight)
-        if not blocks:
-            return Variables(
-                make_terms(np.full(training.inverse_sd.size, np.inf), *self.shape),
-                holds_bounds=True,
-            )
-        sizes = np.array([block.shape[1] for block in blocks])
-        starts = np.append(0, np.cumsum(sizes))
-        places = (
-            np.concatenate(
-                [np.repeat(members, size) for members, size in zip(rows, sizes, strict=True)]
-            ),
-            np.concatenate(
-                [
-                    np.tile(np.arange(*span), members.size)
-                    for members, *span in zip(rows, starts, starts[1:], strict=False)
-                ]
-            ),
+        n_terms, (terms, group, weights) = training.inverse_sd.size, self._groups(training)
+        varies = training.inverse_sd[terms] > 0
+        terms, group = terms[varies], group[varies]
+        if not terms.size:
+            return Variables(make_terms(np.full(n_terms, np.inf), *self.shape), holds_bounds=True)
+        sizes, is_kept = np.bincount(group)[group], np.ones(terms.size, dtype=bool)
+        is_plain = not self.orthonormal or sizes.max() == 1
+        if is_plain and np.array_equal(terms, np.arange(n_terms)):
+            return Variables(make_terms(weights[group], *self.shape), groups=_starts(group))
+
+        rows, columns, entries = [], [], []
+        for size in [1] if is_plain else np.unique(sizes).tolist():  # groups of a size together
+            places = np.flatnonzero((sizes == size) | is_plain).reshape(-1, size)
+            blocks = np.ones((len(places), 1, 1))
+            if size > 1:
+                values, vectors = np.linalg.eigh(training.correlations(terms[places]))
+                is_kept[places] = values > 1e-10
+                blocks = vectors / np.sqrt(np.maximum(values, 1e-10))[:, None, :]
+            rows.append(np.repeat(terms[places], size))
+            columns.append(np.tile(places, size).ravel())
+            entries.append(blocks.ravel())
+        row, column, entry = np.concatenate(rows), np.concatenate(columns), np.concatenate(entries)
+        used, shape = is_kept[column], (n_terms, int(is_kept.sum()))
+        cells = (row[used], np.cumsum(is_kept)[column[used]] - 1)
+        transform: Any = (
+            np.zeros(shape)
+            if n_terms <= _DENSE_TERMS
+            else scipy.sparse.csr_array((entry[used], cells), shape)
         )
-        entries = np.concatenate([block.ravel() for block in blocks])
-        transform = scipy.sparse.csr_array(
-            (entries, places), (training.inverse_sd.size, starts[-1])
-        )
+        if n_terms <= _DENSE_TERMS:
+            transform[cells] = entry[used]
         return Variables(
-            make_terms(np.repeat(weights, sizes), *self.shape),
+            make_terms(weights[group[is_kept]], *self.shape),
             lambda matrix: transform.T @ matrix,
             lambda x: np.ascontiguousarray((transform @ x.T).T),
-            starts,
+            _starts(group[is_kept]),
         )
 
     def in_cvxpy(self, coef: Any, training: Standardised, strength: float, unit: float) -> Any:
         import cvxpy as cp
 
         total = 0
-        for members, weight in self._groups(training):
+        terms, group, weights = self._groups(training)
+        for number, weight in enumerate(weights):
+            members = terms[group == number]
             root = np.eye(members.size)
             if self.orthonormal:
                 values, vectors = np.linalg.eigh(training.correlations(members))

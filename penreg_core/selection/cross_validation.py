@@ -27,7 +27,7 @@ from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import Standardised
 from penreg_core.selection.criteria import Criteria, best_by, criteria_of
 from penreg_core.selection.folds import FoldPlan, folds_from_labels
-from penreg_core.selection.splits import Splits
+from penreg_core.selection.splits import Split, Splits
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.restrictions import LinearConstraint
 
@@ -271,7 +271,8 @@ def _evaluate(splits: Splits, grids: list[list[_Job]], progress: Progress) -> li
         [np.empty((splits.count, job.lambdas.size)) for job in jobs] for _ in "ev"
     )
     sizes = [job.lambdas.size for job in jobs]
-    for fold, split in enumerate(splits):
+
+    def evaluate(fold: int, split: Split) -> None:
         for k, (penalty, lambdas, is_automatic) in enumerate(jobs):
             progress((fold + k / len(jobs)) / splits.count)
             solve = partial(solve_in_any_order, split.training, penalty)
@@ -285,6 +286,10 @@ def _evaluate(splits: Splits, grids: list[list[_Job]], progress: Progress) -> li
                 split.error(solution),
                 solution.violation,
             )
+
+    each_split = iter(splits)
+    for fold in range(splits.count):  # a split is let go before the next is made
+        evaluate(fold, next(each_split))
 
     curves, first = [], 0
     for grid in grids:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from itertools import count
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from penreg_core.errors import InputError
 from penreg_core.models.dataset import Dataset, Steps
 from penreg_core.models.families import Cox, Gaussian
 from penreg_core.models.penalty import Penalty
-from penreg_core.models.standardise import Moments, Standardised, from_rows, standardise
+from penreg_core.models.standardise import Moments, Standardised, from_rows, on_demand, standardise
 from penreg_core.selection.folds import Folds, other_rows
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.paths import Solution
+from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.tables.imputation import MeanFill
 
 _STORED_CELLS = 2**23
 
@@ -53,21 +56,25 @@ class Splits:
         self.prepared, self.steps = data.prepared()
         self._expanded: dict[Penalty, Splits] = {}
         self._stored: list[Floats] = []
-        if (
-            isinstance(data.family, Gaussian)
-            and not data.learns
-            and n_features < self.training_rows
-        ):
-            self._moments = Moments(data)
+        is_linear = not data.expansion and (
+            not data.preparation or data.preparation.only_fills_means
+        )
+        if isinstance(data.family, Gaussian) and is_linear and n_features < self.training_rows:
+            self._moments = Moments(data, self.prepared if data.learns else None)
             everything = np.arange(n_rows)
             if len(self.folds[0]) * n_features**2 <= max(data.X.size, _STORED_CELLS):
                 self._stored = [self._moments.of(rows) for rows in self.folds[0]]
                 self._total = sum(self._stored[1:], self._stored[0])
             else:
                 self._total = self._moments.of(everything)
-            self.whole = self._moments.standardise(self._total, self._total, everything)
+            self.whole = self._moments.standardise(self._total, self._total, everything[:0])
         else:
             self.whole = standardise(self.prepared)
+            if isinstance(loss := self.whole.loss, Quadratic) and data.X.size > _STORED_CELLS:
+                # The folds come first, and meanwhile this copy of the data would only take room.
+                prepared = self.prepared
+                again = on_demand(lambda: cast(Quadratic, standardise(prepared).loss).load_rows())
+                self.whole = replace(self.whole, loss=replace(loss, load_rows=again))
 
     def for_penalty(self, penalty: Penalty) -> "Splits":
         """The same folds, of the data as a penalty with columns of its own wants them."""
@@ -78,27 +85,36 @@ class Splits:
 
     def __iter__(self) -> Iterator[Split]:
         every_fold = (rows for repeat in self.folds for rows in repeat)
-        for number, held_out in enumerate(every_fold):
-            kept = other_rows(held_out, len(self.data.y))
-            if self._moments:
-                stored = number < len(self._stored)
-                products = self._stored[number] if stored else self._moments.of(held_out)
-                training = self._moments.standardise(self._total - products, self._total, kept)
-                yield Split(
-                    training,
-                    partial(self._moment_error, training, held_out, products),
-                    held_out,
-                    self.steps,
-                )
-                continue
+        return map(self._split, count(), every_fold)
+
+    def _split(self, number: int, held_out: Ints) -> Split:
+        steps = self.steps
+        if self._moments:
+            products = (
+                self._stored[number] if number < len(self._stored) else self._moments.of(held_out)
+            )
+            rest = self._total - products
+            training = self._moments.standardise(rest, self._total, held_out)
             if self.data.learns:
-                prepared, steps = self.data.take(kept).prepared()
-                training = standardise(prepared)
-                if not self.data.expansion:
-                    training = replace(training, parent=self.whole)
-            else:
-                training, steps = from_rows(self.data, kept, self.whole), self.steps
-            yield Split(training, self._row_error(training, held_out, steps), held_out, steps)
+                products, steps = (
+                    self._moments.fill(products, rest),
+                    Steps(MeanFill(training.means)),
+                )
+            return Split(
+                training,
+                partial(self._moment_error, training, held_out, products, steps),
+                held_out,
+                steps,
+            )
+        kept = other_rows(held_out, len(self.data.y))
+        if self.data.learns:
+            prepared, steps = self.data.take(kept).prepared()
+            training = standardise(prepared)
+            if not self.data.expansion:
+                training = replace(training, parent=self.whole)
+        else:
+            training = from_rows(self.data, kept, self.whole)
+        return Split(training, self._row_error(training, held_out, steps), held_out, steps)
 
     def _row_error(
         self, training: Standardised, held_out: Ints, steps: Steps
@@ -109,7 +125,12 @@ class Splits:
         )
 
     def _moment_error(
-        self, training: Standardised, held_out: Ints, products: Floats, solution: Solution
+        self,
+        training: Standardised,
+        held_out: Ints,
+        products: Floats,
+        steps: Steps,
+        solution: Solution,
     ) -> Floats:
         assert self._moments is not None
         if held_out.size > solution.coef.shape[1]:
@@ -120,7 +141,7 @@ class Splits:
             )
             if error.size:
                 return error
-        return self._row_error(training, held_out, self.steps)(solution)
+        return self._row_error(training, held_out, steps)(solution)
 
 
 def rows_to_predict(data: Dataset, held_out: Ints) -> Ints | slice:

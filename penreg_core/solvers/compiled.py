@@ -7,6 +7,7 @@ import numba
 from numba.core import event
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+COMPILING = "Preparing the solvers for this computer. This happens once, and takes under a minute."
 _OPTIONS: dict[str, Any] = {
     "cache": True,
     "nogil": True,
@@ -39,13 +40,21 @@ class _Watch(event.Listener):
 
     def on_start(self, started: object) -> None:
         self.depth += 1
+        while _announcements:
+            _announcements.pop()()
 
     def on_end(self, ended: object) -> None:
         self.depth -= 1
 
 
+_announcements: list[Callable[[], object]] = []
 _watch = _Watch()
 event.register("numba:compile", _watch)
+
+
+def before_compiling(announce: Callable[[], object]) -> None:
+    """Called once, if any kernel turns out not to be in the cache."""
+    _announcements[:] = [announce]
 
 
 def is_compiling() -> bool:

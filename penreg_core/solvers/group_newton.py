@@ -7,10 +7,9 @@ Newton's method finishes them.
 import numpy as np
 
 from penreg_core.common import Floats, Ints
-from penreg_core.solvers import cholesky
-from penreg_core.solvers.active_set import DAMPING
 from penreg_core.solvers.cholesky import add_multiple, copy_into, dot
 from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.group_factor import Factor, clear, new_factor, newton_direction
 from penreg_core.solvers.terms import L1, group_gain, worst_gain
 
 MAX_ROUNDS = 300
@@ -18,11 +17,19 @@ MAX_ROUNDS = 300
 
 @compiled
 def _sweep(
-    gram: Floats, groups: Ints, weights: Floats, x: Floats, descent: Floats, tolerance: float
+    gram: Floats,
+    groups: Ints,
+    weights: Floats,
+    x: Floats,
+    descent: Floats,
+    tolerance: float,
+    only_zero: bool,
 ) -> None:
     """A proximal step on each group, at a curvature that no direction within it exceeds."""
     for g in range(groups.size - 1):
         start, end = groups[g], groups[g + 1]
+        if only_zero and dot(x[start:end], x[start:end]) > 0.0:
+            continue
         if group_gain(x[start:end], descent[start:end], weights[start]) <= tolerance:
             continue
         curvature, length = 1e-300, 0.0
@@ -39,35 +46,6 @@ def _sweep(
         for j in range(start, end):
             add_multiple(descent, x[j] - shrink * moved[j - start], gram[j])
             x[j] = shrink * moved[j - start]
-
-
-@compiled
-def _newton_direction(
-    gram: Floats, groups: Ints, weights: Floats, x: Floats, descent: Floats
-) -> Floats:
-    active, factor = np.empty(x.size, dtype=np.intp), np.empty((x.size, x.size))
-    step, row = np.empty(x.size), np.empty(x.size)
-    size = x.size * 0
-    for g in range(groups.size - 1):
-        start, end = groups[g], groups[g + 1]
-        norm = np.sqrt(dot(x[start:end], x[start:end]))
-        if norm == 0.0 and weights[start] > 0.0:
-            continue
-        bend = weights[start] / norm if norm > 0.0 else 0.0
-        for j in range(start, end):
-            active[size] = j
-            for i in range(size + 1):
-                row[i] = gram[j, active[i]]
-                if active[i] >= start and bend > 0.0 and end - start > 1:
-                    row[i] += bend * ((active[i] == j) - x[j] / norm * x[active[i]] / norm)
-            step[size] = descent[j] - bend * x[j]
-            cholesky.append(factor, size, row, row[size], DAMPING * abs(row[size]))
-            size += 1
-    cholesky.solve(factor, size, step)
-    direction = np.zeros(x.size)
-    for i in range(size):
-        direction[active[i]] = step[i]
-    return direction
 
 
 @compiled
@@ -96,9 +74,18 @@ def _try_move(
 
 
 @compiled
-def _newton_step(gram: Floats, groups: Ints, weights: Floats, x: Floats, descent: Floats) -> bool:
+def _newton_step(
+    factor: Factor,
+    gram: Floats,
+    groups: Ints,
+    weights: Floats,
+    x: Floats,
+    descent: Floats,
+    tolerance: float,
+) -> bool:
     """Return whether a group was dropped because the step would have carried it past zero."""
-    direction = _newton_direction(gram, groups, weights, x, descent)
+    direction = np.empty(x.size)
+    newton_direction(factor, gram, groups, weights, x, descent, tolerance, direction)
     length, blocker = 1.0, -1
     for g in range(groups.size - 1):
         part = x[groups[g] : groups[g + 1]]
@@ -119,30 +106,81 @@ def _newton_step(gram: Floats, groups: Ints, weights: Floats, x: Floats, descent
 
 
 @compiled
-def group_lasso(
+def _solve(
+    factor: Factor,
     gram: Floats,
     target: Floats,
     terms: Floats,
     groups: Ints,
     strength: float,
     tolerance: float,
-    start: Floats,
-) -> Floats:
-    x, descent, weights = start.copy(), np.empty(start.size), np.empty(start.size)
+    x: Floats,
+) -> None:
+    descent, weights = np.empty(x.size), np.empty(x.size)
     for j in range(x.size):
         weights[j] = strength * terms[L1, j]
-    best, idle_rounds = np.inf, 0
-    for _ in range(MAX_ROUNDS):
-        copy_into(descent, target)
-        for j in range(x.size):
-            if x[j] != 0.0:
-                add_multiple(descent, -x[j], gram[j])
+    best, idle_rounds, is_quick = np.inf, 0, True
+    for turn in range(MAX_ROUNDS):
+        if turn == 0 or not is_quick:  # otherwise the steps have kept it up to date
+            copy_into(descent, target)
+            for j in range(x.size):
+                if x[j] != 0.0:
+                    add_multiple(descent, -x[j], gram[j])
         worst = worst_gain(terms, groups, x, descent, strength, strength)
         idle_rounds = 0 if worst < best or worst > 100 * tolerance else idle_rounds + 1
-        best = min(best, worst)
         if worst <= tolerance or idle_rounds > 3:
             break
-        _sweep(gram, groups, weights, x, descent, tolerance)
-        while _newton_step(gram, groups, weights, x, descent):
+        is_quick, best = worst < 0.5 * best, min(best, worst)
+        if idle_rounds or turn % 8 == 7:
+            clear(factor)
+        _sweep(gram, groups, weights, x, descent, tolerance, is_quick)
+        while _newton_step(factor, gram, groups, weights, x, descent, tolerance):
             pass
-    return x
+
+
+@compiled
+def _extrapolate(coef: Floats, lambdas: Floats, k: int, groups: Ints) -> None:
+    """A first guess at row k, by a line or parabola through the rows before it."""
+    copy_into(coef[k], coef[k - 1])
+    if k < 2 or not 0 < lambdas[k - 1] - lambdas[k] < 1.5 * (lambdas[k - 2] - lambdas[k - 1]):
+        return
+    near, before = lambdas[k] - lambdas[k - 1], lambdas[k - 1] - lambdas[k - 2]
+    for g in range(groups.size - 1):
+        start, end = groups[g], groups[g + 1]
+        last, earlier, guess = coef[k - 1, start:end], coef[k - 2, start:end], coef[k, start:end]
+        if dot(last, earlier) <= 0.0:
+            continue
+        is_curved = k > 2 and dot(earlier, coef[k - 3, start:end]) > 0.0
+        for j in range(guess.size):
+            slope = (last[j] - earlier[j]) / before
+            guess[j] += slope * near
+            if is_curved:
+                older = (earlier[j] - coef[k - 3, start + j]) / (lambdas[k - 2] - lambdas[k - 3])
+                guess[j] += (
+                    (slope - older) / (lambdas[k - 1] - lambdas[k - 3]) * near * (near + before)
+                )
+        if dot(guess, last) <= 0.0:
+            copy_into(guess, last)
+
+
+@compiled
+def group_lasso_each(
+    grams: Floats,
+    targets: Floats,
+    lambdas: Floats,
+    terms: Floats,
+    groups: Ints,
+    tolerance: float,
+    starts: Floats,
+    chained: bool,
+) -> Floats:
+    """One Gram matrix for each λ, or for all. If `chained`, one target and start serve all."""
+    coef, factor = starts.copy(), new_factor(starts.shape[1], groups.size - 1)
+    for k in range(lambdas.size):
+        if chained and k > 0:
+            _extrapolate(coef, lambdas, k, groups)
+        if k < len(grams):
+            clear(factor)
+        gram, target = grams[min(k, len(grams) - 1)], targets[0 if chained else k]
+        _solve(factor, gram, target, terms, groups, lambdas[k], tolerance, coef[k])
+    return coef

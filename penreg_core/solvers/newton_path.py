@@ -40,6 +40,8 @@ def newton_path(
     n_variables, n_rows = problem.columns.shape
     start = _feasible(problem, start)
     is_sparse = n_variables > 150 and (problem.terms[L1] > 0).sum() > 100
+    if problem.likelihood.is_quadratic and problem.groups.size and n_variables <= 700:
+        is_sparse = False  # most groups enter in the end, and one factor can then serve the path
     is_large = not is_sparse and n_rows > 100 * n_variables and problem.columns.size > 2**18
     is_rough = similar.was_rough if similar else False
     rough = None
@@ -57,6 +59,8 @@ def newton_path(
         problem = problem._replace(rough_columns=rough, longest_column=1.01 * float(longest))
     most = max(min(_RUN_CELLS // n_rows, _RUN_CELLS // n_variables**2), 1)
     length = 17 if is_sparse else min(most, 100 if similar else 25 if is_large else 50)
+    if problem.likelihood.is_quadratic and not is_sparse:  # one Hessian serves every λ
+        length = max(_RUN_CELLS // n_rows, 1)
 
     runs: list[Run] = []
     coef = np.empty((lambdas.size, n_variables))

@@ -13,6 +13,7 @@ from penreg_core.solvers.working_set import column_form_path
 
 MAX_VIOLATION = 1e-7
 _SOLVER_TOLERANCE = 1e-11
+_FEW_TERMS = 40  # any λ is then solved quickly from any start
 _NO_WEIGHTS = np.ones((1, 1))
 
 
@@ -48,7 +49,8 @@ def solve_path(
     loss: Quadratic, shape: Shape, lambdas: Floats, adaptive: Floats | None = None
 ) -> Solution:
     """Minimise loss(b) + λ Σ_j factors_j adaptive_j ψ(b_j) at each of the decreasing `lambdas`."""
-    inner = loss.penalised
+    profile = loss.profile
+    inner = profile.loss if profile else loss
     descent = None
     if shape.l1 > 0:
         factors = inner.factors if adaptive is None else inner.factors * adaptive
@@ -61,11 +63,11 @@ def solve_path(
     factors = loss.factors
     if adaptive is not None:
         factors = factors * np.where(factors > 0, adaptive, 1.0)
-    if loss.profile:
+    if profile:
         free = loss.factors == 0
         coef[:, free] = 0.0
-        coef[:, free] = loss.profile.base - coef @ loss.profile.slopes.T
-    if descent is None or loss.profile:
+        coef[:, free] = profile.base - coef @ profile.slopes.T
+    if descent is None or profile:
         descent = loss.descent(coef)
     terms = make_terms(factors, *shape)
     return certified(
@@ -74,9 +76,8 @@ def solve_path(
 
 
 def certified(solution: Solution, lambdas: Floats) -> Solution:
-    failed = ~(solution.violation <= MAX_VIOLATION)
-    if failed.any():
-        first = np.argmax(failed)
+    if not solution.violation.max() <= MAX_VIOLATION:
+        first = np.argmin(solution.violation <= MAX_VIOLATION)
         error = AccuracyError(
             f"The fit at λ = {lambdas[first]:.3g} could not be solved exactly "
             f"(optimality violation "
@@ -105,10 +106,13 @@ def _elastic_net(
         penalised = lambdas[:-1]
         head = _elastic_net(loss, shape, penalised, factors, scale)[:1] if penalised.size else ()
         return np.vstack([*head, ridge(loss, lambdas[-1:])]), None
-    top = (np.abs(loss.target) / factors).max() / shape.l1
-    # A lasso changes its active set most cheaply in small steps; a ridge part smooths the way.
-    ratio = 0.8 if shape.l2 == 0 else 0.25 if shape.l2 >= shape.l1 else 0.6
-    steps, wanted = with_stepping_stones(lambdas, top, ratio)
+    wanted: slice | np.ndarray
+    steps, wanted = lambdas, slice(None)
+    if factors.size > _FEW_TERMS:
+        top = (np.abs(loss.target) / factors).max() / shape.l1
+        # A lasso changes its active set most cheaply in small steps; a ridge part smooths the way.
+        ratio = 0.8 if shape.l2 == 0 else 0.25 if shape.l2 >= shape.l1 else 0.6
+        steps, wanted = with_stepping_stones(lambdas, top, ratio)
     l1, l2 = shape.l1 * steps, shape.l2 * steps
     tolerance = np.full(steps.size, _SOLVER_TOLERANCE * scale)
     if loss.gram is not None:

@@ -67,6 +67,8 @@ def newton_run(
     # With few rows a fold differs too much from the whole for its Hessians to serve for long.
     keeps_borrowed = borrowed is not None and columns.size > 2**18
     pending, coef = np.arange(size), run.coef.copy()
+    # Other models are solved exactly at no extra cost, but a group lasso pays for every digit.
+    accuracy = tolerance / 2 if groups.size and not limits.low.size else min(1e-11, tolerance / 10)
     previous = None  # η at the pending λ, before their last step
     is_rough, is_stale = rough_columns is not None, borrowed is None
 
@@ -122,7 +124,7 @@ def newton_run(
             groups,
             limits,
             multipliers,
-            min(1e-11, tolerance / 10) * scale,
+            accuracy * scale,
             is_cold and iteration == 0,
         )
         run.multipliers[pending], previous = multipliers, eta

@@ -126,19 +126,20 @@ class Quadratic:
         rotated = np.ascontiguousarray(left[:, kept] * singular[kept])
         return Spectrum(rotated, right[kept] @ outcome, singular[kept] ** 2)
 
-    @cached_property
+    @property
     def profile(self) -> Profile | None:
         """The loss with the unpenalised columns minimised out; None if there are none."""
-        free = self.factors == 0
-        if not free.any():
-            return None
-        factors = np.where(free, 1.0, self.factors)
+        return None if np.count_nonzero(self.factors) == self.factors.size else self._profile
+
+    @cached_property
+    def _profile(self) -> Profile:
+        factors = np.where(self.factors == 0, 1.0, self.factors)
         return self._profile_gram(factors) or self._profile_rows(factors)
 
     @property
     def penalised(self) -> Quadratic:
         """The loss as the penalised columns see it."""
-        return self.profile.loss if self.profile else self
+        return profile.loss if (profile := self.profile) else self
 
     def _profile_gram(self, factors: Floats) -> Profile | None:
         """The Schur complement, where cross-products are accurate enough for it."""

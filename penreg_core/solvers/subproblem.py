@@ -12,7 +12,7 @@ from penreg_core.common import Floats, Ints
 from penreg_core.solvers.active_set import active_set_each, active_set_path
 from penreg_core.solvers.cholesky import add_multiple, copy_into, dot
 from penreg_core.solvers.compiled import compiled
-from penreg_core.solvers.group_newton import group_lasso
+from penreg_core.solvers.group_newton import group_lasso_each
 from penreg_core.solvers.terms import L1, L2, cost
 
 _STIFFNESS = 1e3
@@ -34,11 +34,17 @@ def _solve(
     tolerance: float,
     start: Floats,
 ) -> Floats:
-    if groups.size:
-        return group_lasso(gram, target, terms, groups, strength, tolerance, start)
     size, strengths = start.size, np.full(1, strength)
-    grams, targets = gram.reshape(1, size, size), target.reshape(1, size)
-    return active_set_each(grams, targets, strengths, terms, tolerance, start.reshape(1, size))[0]
+    grams, targets, starts = (
+        gram.reshape(1, size, size),
+        target.reshape(1, size),
+        start.reshape(1, size),
+    )
+    if groups.size:
+        return group_lasso_each(
+            grams, targets, strengths, terms, groups, tolerance, starts, size < 0
+        )[0]
+    return active_set_each(grams, targets, strengths, terms, tolerance, starts)[0]
 
 
 @compiled
@@ -199,17 +205,17 @@ def solve_run(
             coef.shape[1],
         )[0]
 
+    if multipliers.shape[1] == 0:
+        return group_lasso_each(hessians, targets, lambdas, terms, groups, tolerance, coef, chained)
+
     goals = np.empty(coef.shape)
     for k in range(lambdas.size):
         gram, target = hessians[min(k, len(hessians) - 1)], targets[0 if chained else k]
         start = goals[k - 1] if chained and k > 0 else coef[k]
-        if multipliers.shape[1] == 0:
-            goal = _solve(gram, target, terms, groups, lambdas[k], tolerance, start)
-        else:
-            if chained and k > 0:
-                copy_into(multipliers[k], multipliers[k - 1])
-            goal = _solve_constrained(
-                gram, target, terms, groups, lambdas[k], tolerance, start, limits, multipliers[k]
-            )
+        if chained and k > 0:
+            copy_into(multipliers[k], multipliers[k - 1])
+        goal = _solve_constrained(
+            gram, target, terms, groups, lambdas[k], tolerance, start, limits, multipliers[k]
+        )
         copy_into(goals[k], goal)
     return goals

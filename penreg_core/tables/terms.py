@@ -47,6 +47,10 @@ class Recipe:
         return bool(self.incomplete or self.interactions or self.splined)
 
     @property
+    def only_fills_means(self) -> bool:
+        return self.imputations == 1 and not (self.interactions or self.splined)
+
+    @property
     def splined(self) -> list[Predictor]:
         return [predictor for predictor in self.predictors if predictor.has_spline]
 

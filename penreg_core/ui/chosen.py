@@ -21,7 +21,7 @@ from penreg_core.selection.bootstrap import MAX_REPLICATES
 from penreg_core.selection.cross_validation import CV_RULES
 from penreg_core.tables.design import Design
 from penreg_core.ui.settings_panel import settings_panel
-from penreg_core.ui.widgets import KEPT, bound, file_button, in_background, literal
+from penreg_core.ui.widgets import bound, file_button, in_background, kept, literal
 from penreg_core.ui.workspace import Workspace
 
 
@@ -68,9 +68,8 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
                 format="%g",
                 placeholder=f"{default_horizon(design.y):g}",
                 help=help_on("Horizon"),
-                key=space.key_for("horizon"),
                 width=200,
-                **KEPT,
+                **kept(space.key_for("horizon")),
             )
         if fits.is_gaussian:
             about = (
@@ -84,9 +83,8 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
                     format="%g",
                     placeholder="None",
                     help=about,
-                    key=space.key_for(title),
                     width=200,
-                    **KEPT,
+                    **kept(space.key_for(title)),
                 )
                 for title in ("Outcome's lowest value", "Outcome's highest value")
             ]
@@ -123,9 +121,8 @@ def resamples_input() -> int:
         MAX_REPLICATES,
         DEFAULT_REPLICATES,
         100,
-        key="validation resamples",
         help=about,
-        **KEPT,
+        **kept("validation resamples"),
     )
 
 

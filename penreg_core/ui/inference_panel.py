@@ -11,9 +11,9 @@ from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import label
 from penreg_core.tables.design import Design
 from penreg_core.ui.widgets import (
-    KEPT,
     bullets,
     in_background,
+    kept,
     show_chart,
     show_table,
     show_verdict,
@@ -86,9 +86,8 @@ def selective(design: Design, settings: Settings) -> None:
                     format="%g",
                     placeholder="Automatic",
                     help=about,
-                    key=workspace().key_for(title),
                     width=200,
-                    **KEPT,
+                    **kept(workspace().key_for(title)),
                 )
                 for title, about in (
                     (
@@ -147,10 +146,9 @@ def splitting(design: Design, settings: Settings) -> None:
         "Penalty that selects",
         names,
         format_func=label,
-        key="selector",
         width=260,
         help="Huber and ridge keep every term.",
-        **KEPT,
+        **kept("selector"),
     )
     penalty = next((each for each in settings.penalties if each.name == name), PENALTIES[name]())
     found = in_background(

@@ -1,7 +1,6 @@
 """Work that runs in the background, so that touching a widget does not lose it."""
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Generator
@@ -10,13 +9,12 @@ from typing import Any
 
 from penreg_core.common import Progress
 from penreg_core.errors import PenRegError
+from penreg_core.ui.turns import TURNS, Turn
 
 UNEXPECTED = (
     "Something went wrong inside PenReg, and nothing was lost. Try other settings; the window "
     "that started PenReg shows where it happened, for a bug report."
 )
-
-_running = threading.BoundedSemaphore(max(os.cpu_count() or 1, 4))
 
 
 class _Cancelled(Exception):
@@ -35,6 +33,7 @@ class Job:
         self.result: Any = None
         self.error: str | None = None
         self.cancelled = False
+        self._turn = Turn(TURNS)
         self.done = threading.Event()
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
 
@@ -42,13 +41,14 @@ class Job:
         self.cancelled = not self.done.is_set() or self.cancelled
 
     def _report(self, fraction: float) -> None:
+        self._turn.offer()
         if self.cancelled:
             raise _Cancelled
         self.fraction = min(fraction, 1.0)
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
-            with _running:
+            with self._turn:
                 self._report(0.0)
                 result = work(self._report)
                 if not isinstance(result, Generator):

@@ -8,8 +8,9 @@ import streamlit as st
 from penreg_core.lessons.catalogue import open_lesson
 from penreg_core.lessons.lesson import Control, Lesson
 from penreg_core.report.glossary import help_on
+from penreg_core.solvers.compiled import COMPILING, is_compiling
 from penreg_core.ui import navigation
-from penreg_core.ui.widgets import IN_ADDRESS, literal, show_chart
+from penreg_core.ui.widgets import in_address, literal, show_chart
 from penreg_core.ui.workspace import workspace
 
 _HEIGHT, _FONT = 385, {"size": 16}
@@ -23,10 +24,11 @@ def lesson_panel(lesson: Lesson, number: int) -> None:
         title = lesson.parts[0].title
         if len(parts) > 1:
             title = st.radio(
-                "Part", list(parts), key=f"part{number}", label_visibility="collapsed", **IN_ADDRESS
+                "Part", list(parts), label_visibility="collapsed", **in_address(f"part{number}")
             )
         values = [_control(each) for each in parts[title].controls]
-        view = parts[title].view(*values)
+        with st.spinner(COMPILING if is_compiling() else "Working it out…"):
+            view = parts[title].view(*values)
         st.markdown(literal(view.reading))
         if st.button(
             "Analyse these data",
@@ -46,7 +48,7 @@ def lesson_panel(lesson: Lesson, number: int) -> None:
 
 def _control(control: Control) -> Any:
     key, label, values, start, term = control
-    state = {"key": key, "help": help_on(term), **IN_ADDRESS}
+    state = {"help": help_on(term), **in_address(key)}
     if isinstance(start, str):
         return st.pills(label, values, default=start, required=True, wrap=True, **state)
     return st.select_slider(label, values, start, lambda value: f"{value:g}", **state)

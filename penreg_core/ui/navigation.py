@@ -12,7 +12,9 @@ from penreg_core.locations import app_folder
 from penreg_core.parallel import scheduler_address
 from penreg_core.report.data_sentences import event_name
 from penreg_core.tables.design import Design
+from penreg_core.ui import visits
 from penreg_core.ui.jobs import explain
+from penreg_core.ui.privacy import served_as
 from penreg_core.ui.widgets import literal
 from penreg_core.ui.workspace import Workspace, workspace
 
@@ -55,6 +57,7 @@ def run() -> None:
     if scheduler_address() and page.title != PAGES["home"]:
         st.caption(f":material/lan: {privacy_promise()}")
     try:
+        visits.begin()
         page.run()
     except Exception as error:
         show_error(error)
@@ -88,7 +91,22 @@ def privacy_promise() -> str:
             f"PenReg was started with the cluster at {address}: comparisons and resampling send "
             "your rows there."
         )
+    if name := served_as():
+        return literal(f"Your data go to the server {name} alone, and are never saved there.")
     return "Your data stay on this computer. Nothing is sent anywhere or saved."
+
+
+def forget_button(place: str) -> None:
+    about = "Clears this tab's data, settings and results at once. Closing the tab does so too."
+    if st.button(
+        "Forget my data",
+        icon=":material/delete:",
+        type="tertiary",
+        help=about,
+        key=f"forget {place}",
+    ):
+        visits.forget()
+        st.switch_page(path_of("home"))
 
 
 def heading(title: str, purpose: str) -> None:
@@ -123,8 +141,10 @@ def require_design(space: Workspace) -> tuple[Source, Design]:
 
 
 def footer(source: Source, next_page: str | None = None, label: str = "") -> None:
-    if next_page:
-        st.page_link(path_of(next_page), label=label, icon=":material/arrow_forward:")
+    with st.container(horizontal=True, horizontal_alignment="distribute"):
+        if next_page:
+            st.page_link(path_of(next_page), label=label, icon=":material/arrow_forward:")
+        forget_button("footer")
     if source.credit:
         st.caption(literal(f"Data: {source.credit}"))
 

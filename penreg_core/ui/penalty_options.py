@@ -11,7 +11,7 @@ from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.models.penalties import INITIAL_ESTIMATES, AdaptiveLasso
 from penreg_core.models.structured import GroupLasso, TotalVariation
 from penreg_core.tables.design import Design
-from penreg_core.ui.widgets import KEPT, literal
+from penreg_core.ui.widgets import kept, literal
 from penreg_core.ui.workspace import workspace
 
 _MOST_LISTED = 60
@@ -22,9 +22,8 @@ def _adaptive(design: Design) -> dict[str, Any]:
         "Adaptive lasso's first fit",
         list(INITIAL_ESTIMATES),
         format_func=INITIAL_ESTIMATES.__getitem__,
-        key="initial",
         help="Automatic uses the unpenalised fit where it has one answer, and else ridge.",
-        **KEPT,
+        **kept("initial"),
     )
     return {"initial": initial}
 
@@ -36,7 +35,7 @@ def _group(design: Design) -> dict[str, Any]:
     )
     return {
         "orthonormal": st.checkbox(
-            "Make each group orthonormal", True, help=about, key="orthonormal", **KEPT
+            "Make each group orthonormal", True, help=about, **kept("orthonormal")
         )
     }
 
@@ -51,16 +50,13 @@ def _total_variation(design: Design) -> dict[str, Any]:
                 "Total variation: terms in order",
                 numbers,
                 numbers,
-                key=key,
                 help=about,
                 wrap=True,
-                **KEPT,
+                **kept(key),
             )
         }
-    first = st.selectbox(
-        "Total variation: first term", numbers, key=f"first {key}", help=about, **KEPT
-    )
-    last = st.selectbox("Last term", numbers, len(numbers) - 1, key=f"last {key}", **KEPT)
+    first = st.selectbox("Total variation: first term", numbers, help=about, **kept(f"first {key}"))
+    last = st.selectbox("Last term", numbers, len(numbers) - 1, **kept(f"last {key}"))
     return {"columns": numbers[numbers.index(first) : numbers.index(last) + 1]}
 
 
@@ -71,24 +67,21 @@ def _highly_adaptive(design: Design) -> dict[str, Any]:
             "Highly adaptive lasso (max_degree)",
             list(degrees),
             format_func=degrees.__getitem__,
-            key="degree",
-            **KEPT,
+            **kept("degree"),
         ),
         "smoothness_orders": st.selectbox(
             "Shape (smoothness_orders)",
             [1, 0],
             format_func=["0: steps", "1: bends"].__getitem__,
-            key="smoothness",
-            **KEPT,
+            **kept("smoothness"),
         ),
         "num_knots": st.number_input(
             "Knots (num_knots)",
             2,
             500,
             20,
-            key="knots",
             help="For each predictor; halved at each higher degree.",
-            **KEPT,
+            **kept("knots"),
         ),
     }
     space, penalty = workspace(), HighlyAdaptiveLasso(**options)

@@ -9,7 +9,7 @@ from penreg_core.figures import prediction as figures
 from penreg_core.report import prediction as words
 from penreg_core.report.wording import capitalised
 from penreg_core.ui.second_file import second_file
-from penreg_core.ui.widgets import KEPT, in_background, literal, say, show_chart, show_table
+from penreg_core.ui.widgets import in_background, kept, literal, say, show_chart, show_table
 from penreg_core.ui.workspace import workspace
 
 MOST_FIELDS = 100
@@ -27,7 +27,7 @@ def one_patient(model: SavedModel) -> None:
     with st.container(horizontal=True):
         for each in model.inputs:
             # Keyed by the input itself, so that another model's values never carry over.
-            state = {"key": f"patient {hash(each)}", "width": 200, **KEPT}
+            state = {"width": 200, **kept(f"patient {hash(each)}")}
             if each.levels:
                 level = st.selectbox(literal(each.name), each.levels, int(each.typical), **state)
                 values[each.name] = np.array([float(each.levels.index(level))])
@@ -101,8 +101,7 @@ def whole_file(model: SavedModel) -> None:
         return
     fill = st.checkbox(
         "Score rows with gaps too, counting each gap as the fitted patients' average",
-        key="fill gaps",
-        **KEPT,
+        **kept("fill gaps"),
     )
     scored = in_background(
         "scoring", (model, table, fill), "Scoring", lambda _: score(model, table, fill)

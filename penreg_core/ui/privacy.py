@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import streamlit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -43,6 +44,12 @@ class StayLocal:
 def _is_foreign(headers: Headers) -> bool:
     origin = headers.get("origin")
     return origin is not None and urlsplit(origin).netloc != headers.get("host")
+
+
+def served_as() -> str | None:
+    """The name by which others reach this server, if it was started for them."""
+    name: str = streamlit.get_option("browser.serverAddress")
+    return None if name == "localhost" else name
 
 
 def keep_values_out_of_logs() -> None:

@@ -13,7 +13,7 @@ from penreg_core.report.glossary import help_on
 from penreg_core.simulation.runs import as_runs, parse_runs
 from penreg_core.simulation.scenario import COUNTED_PATTERNS, NOISES, PATTERNS, STRUCTURES, Scenario
 from penreg_core.tables import limits
-from penreg_core.ui.widgets import IN_ADDRESS, literal, shown_if
+from penreg_core.ui.widgets import in_address, literal, shown_if
 
 _DEFAULT = Scenario()
 _KEYS = {"seed": "data_seed"}  # the others are the fields' own names
@@ -31,7 +31,7 @@ def scenario_panel() -> Callable[[], Scenario]:
     def number(
         name: str, label: str, low: float, high: float, applies: bool = True, **options: Any
     ) -> None:
-        options |= {"key": _KEYS.get(name, name), **IN_ADDRESS}
+        options |= {name), **in_address(_KEYS.get(name)}
         if isinstance(low, float):
             options["format"] = "%g"
         value = shown_if(applies, name).number_input(
@@ -48,7 +48,7 @@ def scenario_panel() -> Callable[[], Scenario]:
     ) -> str:
         start = list(names).index(getattr(_DEFAULT, name))
         value: str = shown_if(applies, name).selectbox(
-            label, list(names), start, names.__getitem__, name, about, **IN_ADDRESS
+            label, list(names), start, names.__getitem__, help=about, **in_address(name)
         )
         given.update({name: value} if applies else {})
         return value
@@ -59,9 +59,9 @@ def scenario_panel() -> Callable[[], Scenario]:
         typed = shown_if(pattern == "typed", "coefficients").text_input(
             "Values",
             placeholder="3, 1.5, 0×6",
-            key="coefficients",
+            
             help="0×6 is a run of six zeros. The number of values sets the number of predictors.",
-            **IN_ADDRESS,
+            **in_address("coefficients"),
         )
         echo = st.empty()
         with suppress(InputError):

@@ -1,11 +1,13 @@
 """What wraps the Streamlit server, however it is started."""
 
+import asyncio
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from starlette.middleware import Middleware
+from streamlit import runtime
 
 from penreg_core.ui.privacy import StayLocal, keep_values_out_of_logs
 
@@ -28,7 +30,19 @@ def _on_script_error(error: Exception) -> bool:
 @asynccontextmanager
 async def _lifespan(app: object) -> AsyncIterator[None]:
     threading.Thread(target=_warm_up, daemon=True).start()
+    sweeping = asyncio.create_task(_sweep())
     yield
+    sweeping.cancel()
+
+
+async def _sweep() -> None:
+    while True:
+        await asyncio.sleep(5)
+        from penreg_core.ui import visits
+
+        # Streamlit would keep a closed tab's uploads until another tab came or went.
+        for session in visits.sweep():
+            runtime.get_instance().close_session(session)
 
 
 def _warm_up() -> None:

@@ -24,7 +24,7 @@ from penreg_core.selection.folds import LEAVE_ONE_OUT, FoldPlan
 from penreg_core.tables.design import Design
 from penreg_core.tables.roles import ColumnChoices
 from penreg_core.ui.penalty_options import OPTIONS
-from penreg_core.ui.widgets import KEPT, literal
+from penreg_core.ui.widgets import kept, literal
 
 _GRID_HELP = (
     "Leave blank for a grid that suits your data. Or type values, or a range such as 0.01 to 10."
@@ -48,8 +48,7 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
             format_func=lambda name: label(
                 Unpenalised.name if name == LeastSquares.name and not is_number else name
             ),
-            key="penalties",
-            **KEPT,
+            **kept("penalties"),
             help="\n\n".join(
                 f"**{kind.label}.** {kind.summary}" for kind in map(PENALTIES.__getitem__, offered)
             ),
@@ -78,8 +77,7 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
             "Which λ to choose",
             list(RULES),
             format_func=RULES.__getitem__,
-            key="rule",
-            **KEPT,
+            **kept("rule"),
             help=help_on("One-SE rule", "Information criteria"),
         )
         plan, outer = _cross_validation(nested)
@@ -98,7 +96,7 @@ def grid_input(symbol: str, subject: str, about: str, **state: Any) -> str:
     text = st.text_input(
         f"{symbol} grid ({subject})",
         placeholder="Automatic",
-        **(state or {"key": f"grid {symbol}", **KEPT}),
+        **(state or {**kept(f"grid {symbol}")}),
         help=f"{about}\n\n{_GRID_HELP}",
     )
     try:
@@ -123,29 +121,27 @@ def _cross_validation(nested: bool) -> tuple[FoldPlan, dict[str, Any]]:
     with st.expander("Cross-validation", key="cross-validation"):
         st.caption("A patient's rows always share a fold, if the Data page has a patient ID.")
         each_alone = st.toggle(
-            "Leave one out", key="leave one out", help="Each patient is a fold.", **KEPT
+            "Leave one out", help="Each patient is a fold.", **kept("leave one out")
         )
         folds = st.number_input(
             "Folds",
             2,
             100,
             10,
-            key="folds",
             help=help_on("Cross-validation"),
             disabled=each_alone,
-            **KEPT,
+            **kept("folds"),
         )
         repeats = st.number_input(
             "Repeats",
             1,
             50,
             1,
-            key="repeats",
             disabled=each_alone,
-            **KEPT,
+            **kept("repeats"),
             help="Repeating with new folds makes the choice of λ depend less on chance.",
         )
-        seed = st.number_input("Seed", 0, 10**9, 0, key="seed", help=help_on("Seed"), **KEPT)
+        seed = st.number_input("Seed", 0, 10**9, 0, help=help_on("Seed"), **kept("seed"))
         outer: dict[str, Any] = {}
         if nested:
             outer["outer_folds"] = st.number_input(
@@ -153,9 +149,8 @@ def _cross_validation(nested: bool) -> tuple[FoldPlan, dict[str, Any]]:
                 3,
                 50,
                 10,
-                key="outer folds",
                 help=help_on("Nested cross-validation"),
-                **KEPT,
+                **kept("outer folds"),
             )
             outer["outer_repeats"] = st.number_input(
                 "Outer repeats",
@@ -163,8 +158,7 @@ def _cross_validation(nested: bool) -> tuple[FoldPlan, dict[str, Any]]:
                 20,
                 None,
                 placeholder="Automatic",
-                key="outer repeats",
-                **KEPT,
+                **kept("outer repeats"),
                 help="Automatic is 3, or 1 from 1,000 patients.",
             )
     return FoldPlan(LEAVE_ONE_OUT if each_alone else folds, repeats, seed), outer

@@ -10,8 +10,9 @@ from penreg_core.errors import PenRegError
 from penreg_core.parallel import scheduler_address
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS
 from penreg_core.tables.table import TEXT, WORKBOOK
+from penreg_core.ui.privacy import served_as
 from penreg_core.ui.scenario_panel import scenario_panel
-from penreg_core.ui.widgets import IN_ADDRESS, bound, bullets, literal, say
+from penreg_core.ui.widgets import bound, bullets, in_address, literal, say
 from penreg_core.ui.workspace import Upload, Workspace
 
 UPLOAD, PASTE, EXAMPLE, SIMULATE = "Upload a file", "Paste cells", "Use an example", "Simulate"
@@ -42,9 +43,8 @@ def source_panel(space: Workspace) -> None:
         [UPLOAD, PASTE, EXAMPLE, SIMULATE],
         default=UPLOAD,
         required=True,
-        key=SOURCE_KEY,
         label_visibility="collapsed",
-        **IN_ADDRESS,
+        **in_address(SOURCE_KEY),
     )
     {UPLOAD: _uploader, PASTE: _paste, EXAMPLE: _examples, SIMULATE: _simulation}[kind](space)
     if space.upload is None:
@@ -65,7 +65,7 @@ def _uploader(space: Workspace) -> None:
 
     st.file_uploader(
         "CSV or text, Excel, .ods, SPSS, Stata, SAS or Parquet, with one row for each patient or "
-        f"visit.{'' if scheduler_address() else ' It stays on this computer.'}",
+        f"visit.{'' if scheduler_address() or served_as() else ' It stays on this computer.'}",
         key="file",
         on_change=take,
     )

@@ -17,7 +17,7 @@ from penreg_core.simulation.presets import PRESETS, Preset
 from penreg_core.simulation.study import MAX_REPLICATES, SWEEPABLE, WHOLE_NUMBERS, Study, Sweep
 from penreg_core.ui.scenario_panel import scenario_panel, widget_values
 from penreg_core.ui.settings_panel import grid_input, typed_penalty
-from penreg_core.ui.widgets import IN_ADDRESS, literal, shown_if
+from penreg_core.ui.widgets import in_address, literal, shown_if
 
 _RIVALS = [name for name in PENALTIES if name not in (Huber.name, Unpenalised.name)]
 _SWEEPS = {"vary": "Vary a setting, for curves", "and_vary": "And a second, for a map"}
@@ -43,37 +43,34 @@ def study_panel() -> Study:
             selection_mode="multi",
             default=DEFAULT_PENALTIES[1:],
             format_func=label,
-            key="rivals",
             help="The group lasso is given blocks of five, and total variation the columns' order.",
-            **IN_ADDRESS,
+            **in_address("rivals"),
         )
         names = [name for name in PENALTIES if name == Huber.name or name in rivals]
-        strengths = grid_input("λ", "penalty strength", help_on("λ"), key="lambdas", **IN_ADDRESS)
+        strengths = grid_input("λ", "penalty strength", help_on("λ"), **in_address("lambdas"))
         grids = {}
         for name, kind in PENALTIES.items():
             if parameter := kind.parameter:
                 with shown_if(name in names, parameter.field):
                     about = f"The {parameter.meaning}: {parameter.allowed}."
                     grids[name] = grid_input(
-                        parameter.symbol, kind.label, about, key=parameter.field, **IN_ADDRESS
+                        parameter.symbol, kind.label, about, **in_address(parameter.field)
                     )
         rule = st.selectbox(
             "Which λ to choose",
             list(RULES),
             0,
             RULES.__getitem__,
-            "study_rule",
-            help_on("One-SE rule", "Information criteria"),
-            **IN_ADDRESS,
+            help=help_on("One-SE rule", "Information criteria"),
+            **in_address("study_rule"),
         )
         folds = st.number_input(
             "Folds",
             2,
             100,
             Study.folds,
-            key="study_folds",
             help=help_on("Cross-validation"),
-            **IN_ADDRESS,
+            **in_address("study_folds"),
         )
     first, second, last = st.columns(3, gap="medium")
     with first:
@@ -86,9 +83,8 @@ def study_panel() -> Study:
         MAX_REPLICATES,
         Study.replicates,
         50,
-        key="replicates",
         help=help_on("Replicate"),
-        **IN_ADDRESS,
+        **in_address("replicates"),
     )
     try:
         study = Study(
@@ -153,9 +149,8 @@ def _sweep_input(key: str) -> tuple[str, str] | None:
         list(SWEEPABLE),
         None,
         SWEEPABLE.__getitem__,
-        key,
         placeholder="None",
-        **IN_ADDRESS,
+        **in_address(key),
     )
     if setting is None:
         return None
@@ -166,9 +161,8 @@ def _sweep_input(key: str) -> tuple[str, str] | None:
     text = st.text_input(
         f"Values of {SWEEPABLE[setting]}",
         _SUGGESTED[setting],
-        key=f"{key}_{setting}",
         help=about,
-        **IN_ADDRESS,
+        **in_address(f"{key}_{setting}"),
     )
     return setting, text
 

@@ -9,7 +9,7 @@ from penreg_core.report import effect_sentences, fit_sentences
 from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import number
 from penreg_core.selection.criteria import Criteria, best_by, l_curve_across
-from penreg_core.ui.widgets import KEPT, in_background, show_chart
+from penreg_core.ui.widgets import in_background, kept, show_chart
 from penreg_core.ui.workspace import workspace
 
 _QUICK_WORK = 2e7  # rows × terms², under which the criteria are computed unasked
@@ -23,7 +23,7 @@ def criteria_for(fits: Fits, model: Model) -> list[Criteria] | None:
     is_quick = fits.design.n_rows * n_terms * min(n_terms, fits.design.n_rows) < _QUICK_WORK
     label = "Mark AIC, BIC, GCV and the L-curve's corner"
     if not st.toggle(
-        label, is_quick, key=f"criteria {is_quick}", help=help_on("Information criteria"), **KEPT
+        label, is_quick, help=help_on("Information criteria"), **kept(f"criteria {is_quick}")
     ):
         return None
     key = (workspace().jobs["fit"].key, model.penalty)

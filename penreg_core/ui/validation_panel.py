@@ -19,9 +19,9 @@ from penreg_core.report.prediction import scored_frame
 from penreg_core.ui.chosen import finished_model, validation_key
 from penreg_core.ui.second_file import second_file
 from penreg_core.ui.widgets import (
-    KEPT,
     download,
     in_background,
+    kept,
     show_chart,
     show_table,
     show_verdict,
@@ -96,10 +96,9 @@ def subgroup_choice(analysis: Analysis) -> str | None:
         names,
         None,
         placeholder="Choose a column",
-        key=key,
         help=about,
         width=300,
-        **KEPT,
+        **kept(key),
     )
     return name
 

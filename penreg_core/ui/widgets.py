@@ -14,15 +14,12 @@ from streamlit.delta_generator import DeltaGenerator
 from penreg_core.common import Progress
 from penreg_core.figures.style import label_synthetic
 from penreg_core.report.exports import fits_in_excel, to_csv, to_excel
-from penreg_core.solvers.compiled import is_compiling
+from penreg_core.solvers.compiled import COMPILING, is_compiling
 from penreg_core.ui.jobs import Job
 from penreg_core.ui.workspace import workspace
 
 Result = TypeVar("Result")
 
-KEPT: dict[str, Any] = {"persist_state": "session"}  # a widget's value survives changing page
-# Only for lessons and simulations: nothing from an uploaded file may enter the address.
-IN_ADDRESS: dict[str, Any] = {"bind": "query-params", **KEPT}
 _PATIENCE = 0.5  # seconds; quicker work shows no progress bar
 _MOST_ROWS = 50_000
 _CHART_CONFIG = {
@@ -138,6 +135,19 @@ def file_button(
     )
 
 
+def kept(key: str) -> dict[str, Any]:
+    """Arguments for a widget whose value survives changing page, and reloading the tab."""
+    if key in st.session_state:
+        workspace().settings[key] = st.session_state[key]
+    return {"key": key, "persist_state": "session"}
+
+
+def in_address(key: str) -> dict[str, Any]:
+    """Only for lessons and simulations: nothing from an uploaded file may enter the address."""
+    workspace().in_address.add(key)
+    return {"bind": "query-params", **kept(key)}
+
+
 def shown_if(applies: bool, name: str) -> DeltaGenerator:
     """Hides a widget instead of dropping it: only one that exists passes a value to the address."""
     return st.container(key=f"{'shown' if applies else 'hidden'} {name}")
@@ -225,13 +235,10 @@ def _show_mishap(job: Job, name: str, tell: Callable[[str], object] = st.error) 
 def _show_progress(job: Job, name: str, label: str) -> None:
     if job.done.is_set() or job.cancelled:
         st.rerun()
-    first_time = (
-        "Preparing the solvers for this computer. This happens once, and takes under a minute."
-    )
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.progress(
             job.fraction,
-            first_time if is_compiling() else f"{label}… {job.fraction:.0%}{_time_left(job)}",
+            COMPILING if is_compiling() else f"{label}… {job.fraction:.0%}{_time_left(job)}",
         )
         st.button("Cancel", key=f"cancel {name}", on_click=job.cancel)
 

@@ -10,6 +10,7 @@ import streamlit as st
 from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.sources import Source, source_of
 from penreg_core.errors import PenRegError
+from penreg_core.tables import limits
 from penreg_core.tables.design import Design, build_design
 from penreg_core.tables.options import ReadOptions
 from penreg_core.tables.outcome import OutcomeKind
@@ -17,6 +18,7 @@ from penreg_core.tables.roles import ColumnChoices
 from penreg_core.tables.table import Reading
 from penreg_core.ui.jobs import Job
 
+MAX_CELLS_HELD = 3 * limits.MAX_CELLS  # by all tabs together
 _OWN_DATA = {"study", "paper"}  # jobs that outlive a change of data
 
 
@@ -47,12 +49,20 @@ class Upload:
 
 class Workspace:
     def __init__(self) -> None:
+        self.jobs: dict[str, Job] = {}
+        self.clear()
+        _all.add(self)
+
+    def clear(self) -> None:
+        while self.jobs:
+            self.jobs.popitem()[1].cancel()
+        self.settings: dict[str, Any] = {}  # widgets' values, for after a reload
+        self.in_address: set[str] = set()
         self.upload: Upload | None = None
         self.source: Source | None = None
         self.choices: ColumnChoices | None = None
         self.loads = 0  # how many tables were loaded
         self.revision = 0  # changes when the columns table has to forget its edits
-        self.jobs: dict[str, Job] = {}
         self.method = ""  # the one shown on the Fit page
         self.picked: tuple[object, int] | None = None  # a fit, and the λ chosen on its chart
         self.synthetic_on_view: bool | None = None  # set by a page that does not show the source
@@ -60,7 +70,6 @@ class Workspace:
         self.opened: SavedModel | None = None
         self.opening_error: str | None = None
         self._remembered: dict[str, tuple[object, Any]] = {}
-        weakref.finalize(self, _cancel_all, self.jobs)
 
     @property
     def shows_synthetic(self) -> bool:
@@ -69,6 +78,11 @@ class Workspace:
         return bool(self.source and self.source.is_synthetic)
 
     def load(self, source: Source, choices: ColumnChoices | None = None) -> None:
+        others = sum(each.source.cells for each in list(_all) if each.source and each is not self)
+        if others + source.cells > MAX_CELLS_HELD:
+            raise PenRegError(
+                "Other tabs hold so much data that there is no room for these. Close some."
+            )
         for name in self.jobs.keys() - _OWN_DATA:
             self.jobs.pop(name).cancel()
         self._remembered.clear()
@@ -128,14 +142,9 @@ class Workspace:
         return self._remembered[name][1]
 
 
+_all: weakref.WeakSet[Workspace] = weakref.WeakSet()
+
+
 def workspace() -> Workspace:
-    if "workspace" not in st.session_state:
-        st.session_state["workspace"] = Workspace()
     current: Workspace = st.session_state["workspace"]
     return current
-
-
-def _cancel_all(jobs: dict[str, Job]) -> None:
-    for job in jobs.values():
-        job.cancel()
-    jobs.clear()

@@ -1,15 +1,14 @@
 """However it is started, the dashboard is private and its deep links work."""
 
 import http.client
-import shutil
-import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 from playwright.sync_api import expect
 from steps import press
 from support import ROOT
+
+from penreg_core.cli import main
 
 
 def fetch(address, **headers):
@@ -26,6 +25,10 @@ def assert_private_and_working(page, address):
 
     assert "default-src 'self'" in fetch(address).headers["Content-Security-Policy"]
     assert fetch(address, Origin="http://other.invalid").status == 403
+    assert_on_loopback_only(address)
+
+
+def assert_on_loopback_only(address):
     if (sockets := Path("/proc/net/tcp")).exists():
         port = f":{int(address.rpartition(':')[2]):04X}"
         rows = [line.split() for line in sockets.read_text().splitlines()]
@@ -38,25 +41,11 @@ def test_streamlit_run_from_another_folder(page, serve, tmp_path):
         assert_private_and_working(page, address)
 
 
-def test_the_wheel_holds_only_listed_data_and_starts_from_any_folder(page, serve, tmp_path):
-    project = tmp_path / "project"
-    shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".venv", ".git", "*cache*"))
-    (project / "data" / "patients.csv").write_text("must not be packed")
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", str(tmp_path)]
-    subprocess.run(build, cwd=project, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        data = {Path(name).name for name in wheel.namelist() if "/data/" in name}
-        wheel.extractall(tmp_path / "site")
-    assert data == {
-        "README.md",
-        "longley.csv",
-        "stroke_ist.csv",
-        "stroke_soop.csv",
-        "stroke_synthetic.csv",
-    }
-
-    command = [sys.executable, "-m", "penreg_core", "--no-browser", "--port"]
-    overruled = {"STREAMLIT_SERVER_ADDRESS": "127.0.0.2", "PYTHONPATH": str(tmp_path / "site")}
+def test_serving_others_is_explicit_and_said(page, serve, tmp_path, capsys):
+    assert main(["--listen", "127.0.0.2"]) == 2 and "--serve" in capsys.readouterr().err
+    command = [sys.executable, "-m", "penreg_core", "--serve", "stats.example", "--port"]
+    overruled = {"STREAMLIT_SERVER_ADDRESS": "127.0.0.2"}
     with serve(command, tmp_path / "log", tmp_path, **overruled) as address:
-        assert_private_and_working(page, address)
-    assert list((tmp_path / "site").rglob("*.nbi")), "the unpacked wheel was not what ran"
+        page.goto(address)
+        expect(page.get_by_text("Your data go to the server stats.example")).to_be_visible()
+        assert_on_loopback_only(address)

@@ -93,7 +93,7 @@ def test_every_route_gives_the_same_prediction(page, address, tmp_path, capsys):
     line = next(line for line in printed.splitlines() if line.startswith("["))
     found["script"] = ast.literal_eval(line.replace("nan", "None"))[1]
 
-    page.context.clear_cookies()  # a colleague, who has only the file
+    page.evaluate("sessionStorage.clear()")  # a colleague, who has only the file
     page.goto(f"{address}/predict")
     press(page, "A saved model")
     page.locator("input[type=file]").set_input_files(model_file)

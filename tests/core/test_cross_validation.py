@@ -15,8 +15,11 @@ from penreg_core import (
     cross_validate,
     fit_path,
 )
+from penreg_core.models.dataset import Dataset
 from penreg_core.selection.cross_validation import is_cut_off
 from penreg_core.selection.folds import FoldPlan
+from penreg_core.selection.splits import Splits
+from penreg_core.tables.terms import Predictor, Recipe
 
 AUTOMATIC = [Ridge(), Lasso(), ElasticNet(), AdaptiveLasso(), Huber()]
 
@@ -141,3 +144,21 @@ def test_the_one_se_rule_takes_the_largest_lambda_whatever_the_order():
     down, up = cross_validate(X, y, Lasso(), lambdas), cross_validate(X, y, Lasso(), lambdas[::-1])
     limit = down.mean.min() + down.se[down.mean.argmin()]
     assert down.lambda_1se == up.lambda_1se == lambdas[down.mean <= limit].max() > down.lambda_min
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_gaps_filled_through_cross_products_equal_those_filled_row_by_row(is_weighted):
+    X, y = problem(5, 80, 5)
+    generator = np.random.default_rng(0)
+    X[generator.random(X.shape) < [0.3, 0, 0.1, 0.6, 0]] = np.nan
+    X[8:, 4] = np.nan  # known in the first fold alone
+    weights = generator.uniform(0.2, 1, 80) if is_weighted else None
+    columns = tuple(Predictor(f"x{j}", slice(j, j + 1), (f"x{j}",)) for j in range(5))
+    data = Dataset(X, y, weights, np.ones(5), tuple("abcde"), Recipe(columns, (), columns, 1))
+    folds, lambdas = list(np.arange(80).reshape(10, 8)), np.array([0.5, 0.01])
+    for training, error, held_out, _ in Splits(data, [folds]):
+        prepared, steps = data.take(np.setdiff1d(np.arange(80), held_out)).prepared()
+        path = fit_path(prepared.X, prepared.y, Lasso(), lambdas, sample_weight=prepared.weights)
+        misses = (path.predict(steps(X[held_out])) - y[held_out, None]) ** 2
+        expected = np.average(misses, axis=0, weights=data.row_weights[held_out])
+        assert error(Lasso().solve(training, lambdas)) == pytest.approx(expected, rel=1e-9)

@@ -2,7 +2,9 @@
 
 import gc
 import logging
+import os
 import threading
+import time
 from dataclasses import replace
 
 import pandas as pd
@@ -16,7 +18,7 @@ from penreg_core.models.catalogue import PENALTIES
 from penreg_core.report.exports import to_csv
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.tables.design import build_design
-from penreg_core.ui import privacy
+from penreg_core.ui import privacy, visits
 from penreg_core.ui.jobs import UNEXPECTED, Job
 from penreg_core.ui.workspace import Workspace
 
@@ -216,3 +218,34 @@ def test_downloads_hold_no_formulas():
     lines = to_csv(frame, "synthetic").decode("utf-8-sig").splitlines()
     assert lines[:2] == ["'=Term,Value,Data", "'=1+1,-1.5,synthetic"]
     assert [line[0] for line in lines[2:]] == ["'", "'", "'", "a"]
+
+
+def test_long_jobs_do_not_starve_a_short_one():
+    def endless(progress):
+        while True:
+            time.sleep(0.01)
+            progress(0.5)
+
+    long_jobs = [Job(number, endless) for number in range((os.cpu_count() or 1) + 5)]
+    short = Job("short", lambda progress: "done")
+    assert short.done.wait(30) and short.result == "done"
+    for job in long_jobs:
+        job.cancel()
+    assert all(job.done.wait(30) for job in long_jobs)
+
+
+def test_workspaces_are_bounded_and_freed_once_their_tab_has_gone(monkeypatch):
+    monkeypatch.setattr(visits, "_visits", {})
+    monkeypatch.setattr(visits, "MAX_WORKSPACES", 2)
+    monkeypatch.setattr(visits, "_is_connected", lambda session: True)
+    spaces = [start(open_example("longley")).session_state["workspace"] for _ in range(2)]
+    assert "its limit" in start().error[0].value
+
+    job = spaces[0].jobs["fit"] = Job(
+        "long", lambda progress: [progress(0) or time.sleep(0.01) for _ in range(9000)]
+    )
+    monkeypatch.setattr(visits, "_is_connected", lambda session: False)
+    assert visits.sweep() == [] and spaces[0].source  # it may be a reload
+    monkeypatch.setattr(visits, "GRACE", 0.0)
+    assert len(visits.sweep()) == 2 and job.done.wait(10)
+    assert [space.source for space in spaces] == [None, None] and not start().error

@@ -1,0 +1,109 @@
+"""Random tables and settings end in a certified fit or a plain message."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import penreg_core as penreg
+from penreg_core.analysis.sources import source_of
+from penreg_core.analysis.storage import MODEL_FILE
+from penreg_core.models.catalogue import PENALTIES
+from penreg_core.report import inference, methods_text
+from penreg_core.report.manuscript import manuscript
+from penreg_core.tables.roles import accept_likely
+
+COLUMNS = {
+    "normal": lambda draw, n: draw.standard_normal(n),
+    "huge": lambda draw, n: 1e9 + 1e3 * draw.standard_normal(n),
+    "tiny": lambda draw, n: 1e-9 * draw.exponential(size=n),
+    "skewed": lambda draw, n: np.exp(3 * draw.standard_normal(n)),
+    "score": lambda draw, n: draw.integers(6, size=n),
+    "rare": lambda draw, n: (np.arange(n) == draw.integers(n)) * 1,
+    "constant": lambda draw, n: np.full(n, 7),
+    "category": lambda draw, n: draw.choice(list("abcd"), n, p=[0.6, 0.3, 0.08, 0.02]),
+}
+
+
+@st.composite
+def analyses(choose):
+    draw, n = (
+        np.random.default_rng(choose(st.integers(0, 10**6))),
+        choose(st.sampled_from([6, 12, 30, 80])),
+    )
+    kinds = choose(st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=9))
+    frame = pd.DataFrame({f"{kind}{j}": COLUMNS[kind](draw, n) for j, kind in enumerate(kinds)})
+    first = frame.iloc[:, 0].rank(pct=True).to_numpy()
+    if choose(st.booleans()):
+        frame["copy"] = frame.iloc[:, 0]
+    frame = frame.mask(draw.random(frame.shape) < choose(st.sampled_from([0, 0.05, 0.4])))
+    signal = 3 * (first - 0.5) + choose(st.sampled_from([0, 1])) * draw.standard_normal(n)
+    family = choose(st.sampled_from(["gaussian", "binomial", "poisson", "cox"]))
+    outcomes = {
+        "binomial": (signal > 0) * 1,
+        "poisson": draw.poisson(np.exp(signal)),
+        "cox": np.ceil(5 * np.exp(-signal)),
+    }
+    roles, names = {}, list(frame)
+    frame["y"] = outcomes.get(family, signal)
+    if family == "cox":
+        frame["ended"] = (draw.random(n) < 0.7) * 1
+    if extra := choose(st.sampled_from(["", "", "id", "weight"])):
+        frame["extra"], roles = np.arange(n) // 2 + 1, {"extra": extra}
+    name = st.sampled_from(names)
+    columns = penreg.ColumnChoices(
+        "y",
+        roles,
+        transforms=choose(
+            st.dictionaries(
+                name,
+                st.sampled_from(["spline", "log1p"]),
+                max_size=choose(st.sampled_from([0, 0, 1])),
+            )
+        ),
+        factors=choose(st.dictionaries(name, st.sampled_from([0.0, 3.0]), max_size=1)),
+        missing=choose(st.sampled_from(["mean", "multiple", "drop"])),
+        imputations=2,
+        kind=penreg.OutcomeKind(family, status="ended" if family == "cox" else None),
+        bounds=choose(st.dictionaries(name, st.just((0.0, None)), max_size=1)),
+    )
+    penalty = PENALTIES[choose(st.sampled_from(list(PENALTIES)))]()
+    lambdas = choose(st.sampled_from([None, (1.0, 0.1, 0.01), (0.05,), (1e3, 0.0)]))
+    rule = choose(st.sampled_from(["min", "1se", "bic", "lcurve"]))
+    return (
+        frame.to_csv(index=False).encode(),
+        columns,
+        (penalty,),
+        lambdas,
+        penreg.FoldPlan(3),
+        rule,
+    )
+
+
+@settings(max_examples=60)
+@given(analyses())
+def test_any_table_and_settings(case):
+    content, columns, *rest = case
+    try:
+        source = source_of(content, "random.csv", penreg.ReadOptions())
+        chosen = penreg.Settings(
+            accept_likely(source.table, columns), *rest, outer_folds=3, outer_repeats=1
+        )
+        analysis = penreg.analyse(source, chosen)
+    except penreg.PenRegError as error:
+        assert str(error).endswith(".")
+        return
+    assert analysis.model.violation <= 1e-7 and np.isfinite(analysis.model.coef).all()
+
+    design = analysis.design
+    inference.screening_frame(design, penreg.run_screening(design))
+    with suppress(penreg.PenRegError):
+        inference.plain_frame(design, penreg.run_plain_model(design, 0))
+    with suppress(penreg.PenRegError):
+        assert not np.isnan(penreg.run_selective(design).p).any()
+    findings = penreg.gather(analysis, compare=False, validate=3)
+    assert MODEL_FILE.read(MODEL_FILE.write(findings.model)) == findings.model
+    prose = [block for block in manuscript(findings) if isinstance(block, str)]
+    assert methods_text.methods(findings) and not {"nan", "None"} & set(" ".join(prose).split())
