@@ -181,7 +181,7 @@ class Moments:
         return _filled(products, training, self.gappy) if self.gappy.size else products
 
     def standardise(self, products: Floats, total: Floats, held_out: Ints) -> Standardised:
-        """Standardise the other rows, whose `products` may have come by subtraction from `total`."""
+        """Standardise the other rows, whose `products` may come by subtraction from `total`."""
         filled, everything = self.fill(products, products), self.fill(total, products)
         gram, target, means, sd, doubtful = _correlations(filled, everything, self.shift)
 

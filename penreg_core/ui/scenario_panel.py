@@ -31,7 +31,7 @@ def scenario_panel() -> Callable[[], Scenario]:
     def number(
         name: str, label: str, low: float, high: float, applies: bool = True, **options: Any
     ) -> None:
-        options |= {name), **in_address(_KEYS.get(name)}
+        options |= in_address(_KEYS.get(name, name))
         if isinstance(low, float):
             options["format"] = "%g"
         value = shown_if(applies, name).number_input(
@@ -59,7 +59,6 @@ def scenario_panel() -> Callable[[], Scenario]:
         typed = shown_if(pattern == "typed", "coefficients").text_input(
             "Values",
             placeholder="3, 1.5, 0×6",
-            
             help="0×6 is a run of six zeros. The number of values sets the number of predictors.",
             **in_address("coefficients"),
         )

@@ -84,10 +84,11 @@ def page(browser):
     tab, problems = context.new_page(), []
 
     def note_if_foreign(request):
-        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+        if not request.url.startswith(("http://127.0.0.1:", "ws://127.0.0.1:", "blob:", "data:")):
             problems.append(request.url)
 
-    tab.on("request", note_if_foreign)
+    context.on("request", note_if_foreign)
+    tab.on("websocket", note_if_foreign)
     tab.on("pageerror", problems.append)
     yield tab
     text = tab.inner_text("body")

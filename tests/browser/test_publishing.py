@@ -111,18 +111,35 @@ def test_every_route_gives_the_same_prediction(page, address, tmp_path, capsys):
     assert rounded == float(f"{exact:.4g}")
 
 
-def test_inference_and_validation_reach_the_report(page, address):
-    upload(page, address, INPUTS / "clean.csv")
-    choose(page, "what to predict", "barthel_12w")
+def test_a_full_journey_with_odd_names_stays_on_the_machine(page, address, tmp_path):
+    """The `page` fixture records every request."""
+    file = INPUTS / "odd_names.csv"
+    *predictors, outcome = pd.read_csv(file).columns
+    upload(page, address, file)
+    choose(page, "what to predict", outcome)
+    for name, sign in (
+        ("Fit", ".explorer .band"),
+        ("Collinearity", ".main-svg"),
+        ("Compare", ".st-key-verdict"),
+    ):
+        go(page, name)
+        expect(page.locator(sign).first).to_be_visible()
     go(page, "Inference")
-    expect(page.get_by_text("pass Holm's: nihss")).to_be_visible()
+    expect(page.get_by_text("pass Holm's:")).to_be_visible()
     open_tab(page, "After the lasso")
     expect(chart(page, "Selective-intervals")).to_be_visible()
     go(page, "Validate")
     expect(chart(page, "Calibration")).to_be_visible()
     open_tab(page, "External validation")
-    page.locator("input[type=file]").set_input_files(INPUTS / "missing_blank.csv")
-    expect(page.get_by_text("applied unchanged to 59 of 60 rows")).to_be_visible()
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text("applied unchanged to 60 of 60 rows")).to_be_visible()
+    go(page, "Predict")
+    expect(chart(page, "What-if")).to_be_visible()
+    assert all(name in page.inner_text("body").replace("\u2060", "") for name in predictors)
     go(page, "Report")
-    for words in ("Selective inference (Lee", "applied unchanged to 59", ".632+ bootstrap"):
+    for words in ("Selective inference (Lee", "applied unchanged to 60", ".632+ bootstrap"):
         expect(page.get_by_text(words)).to_be_visible()
+    assert page.url == f"{address}/report"
+    for file in [saved(page, label, tmp_path) for label in ("Report as HTML", "Calculator")]:
+        page.set_content(file.read_text("utf-8"))
+        assert all(name in page.inner_text("body") for name in predictors)

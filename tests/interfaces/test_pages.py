@@ -1,6 +1,5 @@
 """The pages' logic, without a browser."""
 
-import gc
 import logging
 import os
 import threading
@@ -195,8 +194,7 @@ def test_a_job_stops_when_cancelled_or_when_its_workspace_goes():
     cancelled, space = Job("a", endless), Workspace()
     orphan = space.jobs["fit"] = Job("b", endless)
     cancelled.cancel()
-    del space
-    gc.collect()
+    space.clear()
     assert cancelled.done.wait(10) and orphan.done.wait(10)
     assert cancelled.result is None and cancelled.error is None
 
