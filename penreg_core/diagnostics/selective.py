@@ -114,7 +114,8 @@ def _estimate_noise(training: Standardised, strength_per_sd: float) -> Noise:
     n_terms = np.count_nonzero(training.inverse_sd)
     if loss.n_rows - 1 - n_terms >= min(_FEWEST_RESIDUAL_DF, loss.n_rows / 2):
         coef = LeastSquares().solve(training, np.zeros(1)).coef[0]
-        rank = loss.spectrum(0.0).eigenvalues.size
+        forced = loss.n_rows - loss.penalised.n_rows
+        rank = forced + loss.penalised.spectrum(0.0).eigenvalues.size
         noise = Noise(sd_of(coef, rank), "least squares", loss.n_rows - 1 - rank)
     else:
         sd = loss.outcome_sd

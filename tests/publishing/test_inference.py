@@ -213,3 +213,10 @@ def test_splitting_finds_the_real_effects_and_no_others(family):
     frame = splitting_frame(design, run_splitting(design, quick, Lasso()))
     assert set(frame["Term"][frame["Adjusted p"] < 0.05]) == {"x1", "x8"}
     assert "Refitted" in frame and "p" not in frame
+
+
+def test_forced_terms_count_in_the_noise_estimate_and_are_always_tested():
+    X, y, _ = Scenario(60, 6).draw()
+    found = selective_inference(make_dataset(X, y, penalty_factor=[1, 1, 0, 1, 0, 1]))
+    assert found.noise.sd == pytest.approx(sm.OLS(y, sm.add_constant(X)).fit().scale ** 0.5)
+    assert {2, 4} <= set(found.terms)
