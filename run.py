@@ -19,7 +19,16 @@ try:
     if not stamp.exists() or not stamp.read_bytes().startswith(wanted):
         print("Installing PenReg. This happens once, and takes a few minutes.", file=sys.stderr)
         venv.create(home, with_pip=True, symlinks=sys.platform != "win32")
-        install = [python, "-m", "pip", "install", "-q", "-e", ".[test]" if testing else "."]
+        install = [
+            python,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--no-compile",
+            "-e",
+            ".[test]" if testing else ".",
+        ]
         if subprocess.call(install, cwd=root, stdout=sys.stderr):
             sys.exit("The installation failed. Check the internet connection, and run this again.")
         stamp.write_bytes(wanted)

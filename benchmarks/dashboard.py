@@ -91,14 +91,13 @@ def main(args: argparse.Namespace) -> None:
                 page.close()
             return took
 
-        rows = {
-            "Launch to the example's first chart": [
-                min(launch(each) for _ in range(3)) for each in (ours, bare)
-            ]
-        }
-        with served(bare) as address:
-            (page := new_tab(browser)).goto(address)
-            floor = redraw(page)
+        ours_launch, bare_launch = (min(launch(each) for _ in range(3)) for each in (ours, bare))
+        rows = {"Launch to the example's first chart": (ours_launch, bare_launch)}
+        floors = []
+        for collects in ("true", "false"):  # Streamlit's default, and PenReg's setting
+            with served([*bare[:-1], f"--runner.postScriptGC={collects}", bare[-1]]) as address:
+                (page := new_tab(browser)).goto(address)
+                floors.append(redraw(page))
         with served(ours) as address:
             for workload in (Workload(495, 15, 0.6), Workload(71, 4088, 0.5)):
                 X, y = generate(workload, args.seed)
@@ -112,7 +111,8 @@ def main(args: argparse.Namespace) -> None:
                 page.get_by_role("button", name="Fit the models").click()
                 page.locator(".main-svg").first.wait_for()
                 page.get_by_test_id("stSidebar").get_by_text("Cross-validation", exact=True).click()
-                rows[f"A new seed on Fit, {len(X)} × {X.shape[1]:,}"] = [redraw(page), floor]
+                rows[f"A new seed on Fit, {len(X)} × {X.shape[1]:,}"] = (redraw(page), floors[0])
     print("| In Chromium | PenReg, s | Bare page, s | Ratio |\n|---|---|---|---|")
     for name, (took, least) in rows.items():
         print(f"| {name} | {took:.2f} | {least:.2f} | {took / least:.1f} |")
+    print(f"Without a garbage collection after each run, the bare page takes {floors[1]:.2f} s.")

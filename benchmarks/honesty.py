@@ -9,6 +9,7 @@ import numpy as np
 
 from penreg_core import Huber, Lasso, Scenario, Settings, analyse, finish, run_splitting, simulated
 from penreg_core.analysis.final import Analysis
+from penreg_core.analysis.run import run_comparison
 from penreg_core.diagnostics.one_predictor import Observed
 from penreg_core.diagnostics.performance import measure
 from penreg_core.diagnostics.selective import selective_inference
@@ -67,6 +68,12 @@ def intervals(scenario: Scenario) -> dict[str, Any]:
     return {f"coverage of {name}": low < truth[name] < high, "its bias": value - truth[name]}
 
 
+def comparison(scenario: Scenario) -> dict[str, Any]:
+    analysis = analysed(scenario)
+    found, _ = run_comparison(analysis.design, Settings(analysis.settings.columns))
+    return {"claims to beat the mean": bool(found.better_than_mean)}
+
+
 def splitting(scenario: Scenario) -> dict[str, Any]:
     analysis = analysed(scenario)
     p = run_splitting(analysis.design, analysis.settings, Lasso()).splitting.p
@@ -89,6 +96,9 @@ CHECKS: dict[Callable[[Scenario], dict[str, Any]], list[tuple[Scenario, int]]] =
         (Scenario(100, 400, "none", family="binomial"), 8),
     ],
     intervals: [(Scenario(150, 10, noise_sd=4.0), 60), (Scenario(60, 80, noise_sd=3.0), 60)],
+    comparison: [
+        (Scenario(*shape, "none"), 50) for shape in ((20, 3), (50, 10), (200, 8), (30, 40))
+    ],
     splitting: [(Scenario(80, 100), 60)],
 }
 

@@ -248,4 +248,5 @@ def main(args: argparse.Namespace) -> None:
 def print_row(name: str, ours: Timing, peers: dict[str, Timing]) -> None:
     fastest = min((peer.seconds for peer in peers.values()), default=np.nan)
     theirs = "; ".join(f"{peer} {cell(timing)}" for peer, timing in peers.items())
-    print(f"| {name} | {cell(ours)} | {theirs} | {fastest / ours.seconds:.1f}× |", flush=True)
+    ratio = f"{'over ' * bool(np.isinf(fastest))}{min(fastest, _PATIENCE) / ours.seconds:.1f}×"
+    print(f"| {name} | {cell(ours)} | {theirs} | {ratio} |", flush=True)

@@ -1,12 +1,13 @@
 import streamlit as st
 
 from penreg_core.analysis.run import Model
+from penreg_core.analysis.separation import SEPARATION
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.report import data_sentences, frames
 from penreg_core.report.wording import label, number
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.ui import navigation
-from penreg_core.ui.chosen import current_fits
+from penreg_core.ui.chosen import current_fits, fits_for, shown_method
 from penreg_core.ui.explorer import path_explorer
 from penreg_core.ui.model_panel import model_panel
 from penreg_core.ui.tuning_panel import criteria_for
@@ -21,15 +22,14 @@ navigation.heading(
 source, design = navigation.require_design(space)
 if source.about:
     st.caption(literal(source.about))
-settings, fits = current_fits(space, design)
+settings, fits = current_fits(space, design, early=True)
 
-if fits.no_plain_fit and fits.no_plain_fit.startswith("Separation"):
+if fits.no_plain_fit and fits.no_plain_fit.startswith(SEPARATION):
     st.warning(literal(fits.no_plain_fit))
-names = list(fits.by_name)
-shown = space.method if space.method in names else names[0]
+shown = shown_method(space, fits.penalties)
 st.segmented_control(
     "Method shown",
-    names,
+    [penalty.name for penalty in fits.penalties],
     format_func=label,
     required=True,
     label_visibility="collapsed",
@@ -60,18 +60,20 @@ else:
             fits,
             model,
             truth,
-            judged[model.candidate] if judged else None,
+            judged,
             source.is_synthetic,
             lambda index: setattr(space, "picked", (cv, index)),
         )
 model_panel(fits, model, truth, judged)
 
 st.subheader("All the methods")
-show_table(frames.methods_frame(fits, settings.rule), "methods")
-st.caption(
-    "Each error here is the best of many tried, so it flatters its method, the more so with more "
-    "to tune. Do not rank the methods by it: Compare does that fairly."
-)
+with st.container():
+    if all_fits := fits_for(space, design, settings):
+        show_table(frames.methods_frame(all_fits, settings.rule), "methods")
+        st.caption(
+            "Each error here is the best of many tried, so it flatters its method, the more so "
+            "with more to tune. Do not rank the methods by it: Compare does that fairly."
+        )
 with st.expander("Rows and columns used"):
     bullets(
         [

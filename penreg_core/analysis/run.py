@@ -1,6 +1,6 @@
 """Settings and a design, to results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from penreg_core.analysis.separation import FEWEST_TO_COMPARE, check_events, why_no_plain_fit
 from penreg_core.analysis.settings import Settings
-from penreg_core.common import Floats, Progress, no_progress, portion
+from penreg_core.common import Floats, Progress, last_of, no_progress, portion
 from penreg_core.diagnostics.classical import ClassicalTable, classical_table
 from penreg_core.diagnostics.collinearity import Collinearity, collinearity, exact_copies
 from penreg_core.errors import SeparationError
@@ -22,7 +22,7 @@ from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import standardise
 from penreg_core.selection.comparison import Comparison, compare, contenders
 from penreg_core.selection.criteria import Criteria
-from penreg_core.selection.cross_validation import CrossValidation, Rule, judge, tune
+from penreg_core.selection.cross_validation import CrossValidation, Curve, Rule, judge, tune
 from penreg_core.selection.procedure import Tuned
 from penreg_core.selection.scores import held_out_scores
 from penreg_core.selection.splits import Splits
@@ -71,11 +71,6 @@ class Model:
         return float(self.family.shown_error(self.cv.mean[self.index]))
 
     @property
-    def candidate(self) -> int:
-        """Which of the curves is this model's."""
-        return [curve.penalty for curve in self.cv.curves].index(self.penalty)
-
-    @property
     def has_own_terms(self) -> bool:
         return self.cv.path.steps.expand is not None
 
@@ -98,6 +93,11 @@ class Fits:
     by_name: dict[str, CrossValidation]
     no_plain_fit: str | None  # why there is no unpenalised model, if there is none
     penalties: tuple[Penalty, ...]  # as they were asked for, with their grids
+
+    @property
+    def fraction(self) -> float:
+        """Of the penalties, the share that is fitted so far."""
+        return len(self.by_name) / len(self.penalties)
 
     @property
     def prepared(self) -> Dataset:
@@ -126,9 +126,9 @@ class Fits:
         """The design's terms, or the columns that the penalty made of them."""
         return self.splits.for_penalty(model.penalty).prepared
 
-    def criteria(self, model: Model, progress: Progress = no_progress) -> list[Criteria]:
-        """For each value of the penalty's parameter."""
-        return judge(self.splits.for_penalty(model.penalty).whole, model.cv.curves, progress)
+    def criteria(self, curves: Sequence[Curve], progress: Progress = no_progress) -> list[Criteria]:
+        """For some values of one penalty's parameter."""
+        return judge(self.splits.for_penalty(curves[0].penalty).whole, curves, progress)
 
     def scores(self, model: Model, progress: Progress = no_progress) -> dict[str, float]:
         return held_out_scores(
@@ -213,7 +213,7 @@ def basis_size(design: Design, penalty: HighlyAdaptiveLasso) -> int:
 
 
 def run_fit(design: Design, settings: Settings, progress: Progress = no_progress) -> Fits:
-    return _fit(design, settings, settings.penalties, progress)
+    return last_of(fit_in_stages(design, settings, progress))
 
 
 def run_comparison(
@@ -221,8 +221,8 @@ def run_comparison(
 ) -> tuple[Comparison, Fits]:
     """The comparison, and each method's fit to all the rows."""
     check_events(design, FEWEST_TO_COMPARE)
-    wanted = contenders(settings.penalties)
-    fits = _fit(design, settings, wanted, portion(progress, 0.0, 0.05))
+    wanted = replace(settings, penalties=tuple(contenders(settings.penalties)))
+    fits = run_fit(design, wanted, portion(progress, 0.0, 0.05))
     comparison = compare(
         fits.splits.data,
         design.patients,
@@ -237,22 +237,42 @@ def run_collinearity(design: Design) -> Collinearity:
     return collinearity(dataset_of(design).prepared()[0])
 
 
-def _fit(
-    design: Design, settings: Settings, penalties: Sequence[Penalty], progress: Progress
-) -> Fits:
+def fit_in_stages(
+    design: Design,
+    settings: Settings,
+    progress: Progress,
+    first: str | None = None,
+    earlier: Fits | None = None,
+) -> Iterator[Fits]:
+    """The penalty named `first` alone, and then all of them.
+
+    `earlier` fits must differ in nothing but their penalties. Those that are unchanged are kept.
+    """
     data = dataset_of(design, settings.plan.seed)
     splits = Splits(
         data, settings.plan.draw(design.n_rows, design.patients, data.family.events(data.y))
     )
     no_plain_fit = why_no_plain_fit(splits.whole)
-    penalties = _offered(penalties, splits.whole.is_gaussian, no_plain_fit)
+    penalties = _offered(settings.penalties, splits.whole.is_gaussian, no_plain_fit)
     if not penalties:
         raise SeparationError(no_plain_fit)
     typed = check_lambdas(settings.lambdas)
-    lambdas = [None if isinstance(penalty, LeastSquares) else typed for penalty in penalties]
-    results = tune(splits, penalties, lambdas, settings.rule, progress)
-    by_name = {cv.penalty.name: cv for cv in results}
-    return Fits(design, splits, by_name, no_plain_fit, tuple(penalties))
+    found = {
+        each.name: earlier.by_name[each.name]
+        for each in penalties
+        if earlier and each in earlier.penalties and each.name in earlier.by_name
+    }
+    # A second pass over the folds would repeat their imputations, which cost more than the fits.
+    urgent = [each for each in penalties if each.name == first and splits.prepared.copies == 1]
+    for stage in (urgent, penalties) if 0 < len(urgent) < len(penalties) else (penalties,):
+        if wanted := [each for each in stage if each.name not in found]:
+            lambdas = [None if isinstance(each, LeastSquares) else typed for each in wanted]
+            start, end = len(found), len(found) + len(wanted)
+            share = portion(progress, start / len(penalties), end / len(penalties))
+            tuned = tune(splits, wanted, lambdas, settings.rule, share)
+            found |= {each.name: cv for each, cv in zip(wanted, tuned, strict=True)}
+        by_name = {each.name: found[each.name] for each in penalties if each.name in found}
+        yield Fits(design, splits, by_name, no_plain_fit, tuple(penalties))
 
 
 def _offered(

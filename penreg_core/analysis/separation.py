@@ -11,6 +11,7 @@ from penreg_core.tables.design import Design
 from penreg_core.tables.questions import count_of
 
 FEWEST_TO_TUNE, FEWEST_TO_COMPARE = 5, 10
+SEPARATION = "Separation"  # how that reason begins
 
 
 def check_events(design: Design, fewest: int = FEWEST_TO_TUNE) -> None:
@@ -42,7 +43,7 @@ def why_no_plain_fit(whole: Standardised) -> str | None:
         )
     named = ", ".join(culprits[:5]) + (f" and {len(culprits) - 5:,} more" if culprits[5:] else "")
     return (
-        f"Separation: {named or 'a combination of the predictors'} can foretell the outcome "
+        f"{SEPARATION}: {named or 'a combination of the predictors'} can foretell the outcome "
         f"perfectly in some or all rows. An unpenalised {ratio} would be infinite or "
         f"zero, so none is "
         "given. Penalised ones are finite, but their size there depends on λ more than on the data."

@@ -39,9 +39,9 @@ def tuning_map(model: Model) -> go.Figure:
         z=errors,
         colorscale=shades,
         colorbar={"title": {"text": capitalised(model.family.error_name)}, "thickness": 12},
-        text=[
-            [f"λ = {each}, {parameter.symbol} = {value}" for each in lambdas] for value in values
-        ],
+        text=np.array(
+            [[f"λ = {each}, {parameter.symbol} = {value}" for each in lambdas] for value in values]
+        ),
         hovertemplate="%{text}<br>error %{z:.4g}<extra></extra>",
         ygap=2,
     )

@@ -211,6 +211,12 @@ class Huber(Penalty):
     def shape(self) -> Shape:
         return Shape(0.0, 1.0, self.value)
 
+    def is_also_solved_by(self, other: Penalty, solution: Solution) -> bool:
+        """A σ that no coefficient reaches has no effect, which is usual when terms are many."""
+        if not isinstance(other, Huber):
+            return False
+        return bool(max(solution.coef.max(), -solution.coef.min()) <= min(self.value, other.value))
+
     def lambda_range(self, training: Standardised, candidate: Penalty) -> tuple[float, float]:
         """One range for every σ, so that their errors form a map."""
         top, bottom = super().lambda_range(training, candidate)

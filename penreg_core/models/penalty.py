@@ -96,6 +96,10 @@ class Penalty:
     def shape(self) -> Shape:
         return Shape(1.0, 0.0)
 
+    def is_also_solved_by(self, other: Penalty, solution: Solution) -> bool:
+        """Whether `other`'s solution is this penalty's too, at the same λ."""
+        return False
+
     def dataset(self, data: Dataset) -> Dataset:
         """The data as this penalty wants them, if it has columns of its own to learn."""
         return data

@@ -208,14 +208,22 @@ def _tune(
             for k in growing
         ]
         start = 1 - 0.2 * 0.5**round_
-        try:
-            tails = _evaluate(splits, grids, portion(progress, start, (1 + start) / 2))
-        except AccuracyError:
-            break  # double precision goes no further; the curves so far are exact
+        tails = _where_exact(splits, grids, portion(progress, start, (1 + start) / 2))
         for k, tail in zip(growing, tails, strict=True):
-            curves[k] = [_joined(*pair) for pair in zip(curves[k], tail, strict=True)]
+            if tail:
+                curves[k] = [_joined(*pair) for pair in zip(curves[k], tail, strict=True)]
     pairs = zip(curves, lambdas, strict=True)
     return [_choose(splits, tried, rule, given is None, progress) for tried, given in pairs]
+
+
+def _where_exact(splits: Splits, grids: list[list[_Job]], progress: Progress) -> list[list[Curve]]:
+    """A penalty for which double precision goes no further gets no curves, and stops no other."""
+    try:
+        return _evaluate(splits, grids, progress)
+    except AccuracyError:
+        if len(grids) == 1:
+            return [[]]
+        return [_where_exact(splits, [grid], progress)[0] for grid in grids]
 
 
 def _choose(
@@ -273,19 +281,25 @@ def _evaluate(splits: Splits, grids: list[list[_Job]], progress: Progress) -> li
     sizes = [job.lambdas.size for job in jobs]
 
     def evaluate(fold: int, split: Split) -> None:
+        solution = None
         for k, (penalty, lambdas, is_automatic) in enumerate(jobs):
             progress((fold + k / len(jobs)) / splits.count)
-            solve = partial(solve_in_any_order, split.training, penalty)
+            if (
+                solution
+                and penalty.is_also_solved_by(jobs[k - 1].penalty, solution)
+                and np.array_equal(lambdas[: sizes[k]], jobs[k - 1].lambdas[: sizes[k - 1]])
+            ):
+                errors[k][fold], violations[k][fold] = errors[k - 1][fold], violations[k - 1][fold]
+                continue
+            solve, solution = partial(solve_in_any_order, split.training, penalty), None
             try:
                 solution = as_far_as_exact(solve, lambdas[: sizes[k]], is_automatic)
             except AccuracyError as error:
                 error.args = (f"{penalty.label}: {error}",)
                 raise
             size = sizes[k] = solution.violation.size
-            errors[k][fold, :size], violations[k][fold, :size] = (
-                split.error(solution),
-                solution.violation,
-            )
+            errors[k][fold, :size] = split.error(solution)
+            violations[k][fold, :size] = solution.violation
 
     each_split = iter(splits)
     for fold in range(splits.count):  # a split is let go before the next is made

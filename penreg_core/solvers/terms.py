@@ -38,15 +38,11 @@ def ridge_pull(terms: Floats, j: int, x: float, l2: float) -> float:
 def gain(terms: Floats, j: int, x: float, descent: float, l1: float, l2: float) -> float:
     """How fast the objective falls as variable j leaves x: positive upwards, negative downwards."""
     kink = l1 * terms[L1, j]
-    if x != 0.0:
-        descent -= ridge_pull(terms, j, x, l2)
-    elif abs(descent) <= kink:
-        return 0.0
-    upwards = descent - (kink if x >= 0.0 else -kink)
-    if upwards > 0.0:
-        return upwards if x < terms[UPPER, j] else 0.0
-    downwards = descent + (kink if x <= 0.0 else -kink)
-    return downwards if downwards < 0.0 and x > terms[LOWER, j] else 0.0
+    descent -= ridge_pull(terms, j, x, l2)
+    upwards = max(descent - (kink if x >= 0.0 else -kink), 0.0)
+    downwards = min(descent + (kink if x <= 0.0 else -kink), 0.0)
+    # Selections, not branches: signs are unpredictable, and a loop of these then vectorises.
+    return (upwards if x < terms[UPPER, j] else 0.0) + (downwards if x > terms[LOWER, j] else 0.0)
 
 
 @compiled_leaf
@@ -68,8 +64,11 @@ def worst_gain(
     for j in range(x.size):
         total += x[j] + descent[j]
     if groups.size == 0:
+        bits = np.int64(0)  # sizes rank as their bits do, and only an integer maximum vectorises
         for j in range(x.size):
-            worst = max(worst, abs(gain(terms, j, x[j], descent[j], l1, l2)))
+            size = np.float64(abs(gain(terms, j, x[j], descent[j], l1, l2)))
+            bits = max(bits, size.view(np.int64))
+        worst = np.int64(bits).view(np.float64)
     for g in range(groups.size - 1):
         start, end = groups[g], groups[g + 1]
         worst = max(worst, group_gain(x[start:end], descent[start:end], l1 * terms[L1, start]))

@@ -12,6 +12,7 @@ import pyarrow as pa
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -55,7 +56,10 @@ def _first_table(book: CalamineWorkbook, names: list[str]) -> Any:
     """The first sheet that is more than a cover or a page of notes."""
     best, best_size = None, 0
     for name in names:
-        sheet = book.get_sheet_by_name(name)
+        try:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:  # OpenDocument
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if not sheet.height or not sheet.width:
             continue
         head = islice(sheet.iter_rows(), 200)

@@ -1,19 +1,23 @@
 """The fits that the Fit page shows, and the one model that later pages work on."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
 from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.finishing import finish
-from penreg_core.analysis.run import Fits, run_fit
+from penreg_core.analysis.run import Fits, fit_in_stages
 from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.settings import Final, Settings
 from penreg_core.analysis.sources import Source
 from penreg_core.analysis.storage import MODEL_FILE
+from penreg_core.common import Progress
 from penreg_core.diagnostics.survival import default_horizon
 from penreg_core.diagnostics.validation import DEFAULT_REPLICATES
 from penreg_core.errors import InputError
+from penreg_core.models.penalty import Penalty
 from penreg_core.report.calculator import calculator
 from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import label, number
@@ -25,29 +29,43 @@ from penreg_core.ui.widgets import bound, file_button, in_background, kept, lite
 from penreg_core.ui.workspace import Workspace
 
 
-def current_fits(space: Workspace, design: Design) -> tuple[Settings, Fits]:
-    """Draws the sidebar. Stops the page until the fits are there."""
+def current_fits(space: Workspace, design: Design, early: bool = False) -> tuple[Settings, Fits]:
+    """Draws the sidebar. Stops the page until the fits are there, or if `early`, the one shown."""
     assert space.choices is not None
     settings = settings_panel(space.choices, design)
-    key = (
-        replace(settings, rule="min") if settings.rule in CV_RULES else settings
-    )  # the same curves
     with st.container():
-        fits = in_background(
-            "fit",
-            key,
-            "Fitting and cross-validating",
-            lambda progress: run_fit(design, settings, progress),
-        )
+        fits = fits_for(space, design, settings, early)
     if fits is None:
         st.stop()
     return settings, fits
 
 
+def fits_for(
+    space: Workspace, design: Design, settings: Settings, early: bool = False
+) -> Fits | None:
+    # Both cross-validation rules read the same curves.
+    key = replace(settings, rule="min") if settings.rule in CV_RULES else settings
+    last: Any = space.jobs.get("fit")
+    earlier = last.result if last and replace(last.key, penalties=key.penalties) == key else None
+    first = shown_method(space, settings.penalties)
+
+    def work(progress: Progress) -> Iterator[Fits] | Fits:
+        return fit_in_stages(design, settings, progress, first, earlier)
+
+    def is_enough(fits: Fits) -> bool:
+        return early and shown_method(space, fits.penalties) in fits.by_name
+
+    return in_background("fit", key, "Fitting and cross-validating", work, is_enough=is_enough)
+
+
+def shown_method(space: Workspace, penalties: Sequence[Penalty]) -> str:
+    names = [penalty.name for penalty in penalties]
+    return space.method if space.method in names else names[0]
+
+
 def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysis:
     settings, fits = current_fits(space, design)
-    names = list(fits.by_name)
-    method = space.method if space.method in names else names[0]
+    names, method = list(fits.by_name), shown_method(space, fits.penalties)
     model, strength, horizon, declared = fits.model(method, settings.rule), None, None, None
     if space.picked and space.picked[0] is model.cv and space.picked[1] != model.index:
         strength = float(model.cv.lambdas[space.picked[1]])

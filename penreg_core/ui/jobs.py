@@ -34,7 +34,7 @@ class Job:
         self.error: str | None = None
         self.cancelled = False
         self._turn = Turn(TURNS)
-        self.done = threading.Event()
+        self.done, self.has_news = threading.Event(), threading.Event()
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
 
     def cancel(self) -> None:
@@ -56,6 +56,7 @@ class Job:
                     return
                 with closing(result):
                     for self.result in result:
+                        self.has_news.set()
                         self._report(self.result.fraction)
         except _Cancelled:
             pass
@@ -63,6 +64,7 @@ class Job:
             self.error = explain(error)
         finally:
             self.done.set()
+            self.has_news.set()
 
 
 def explain(error: Exception) -> str:

@@ -34,9 +34,7 @@ from penreg_core.ui.widgets import (
 from penreg_core.ui.workspace import workspace
 
 
-def model_panel(
-    fits: Fits, model: Model, truth: Floats | None, judged: list[Criteria] | None
-) -> None:
+def model_panel(fits: Fits, model: Model, truth: Floats | None, judged: Criteria | None) -> None:
     key = (workspace().jobs["fit"].key, model.penalty, model.index)
     if fits.family.name in ("binomial", "cox"):
         scores = in_background(

@@ -1,6 +1,7 @@
 """What wraps the Streamlit server, however it is started."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -43,6 +44,8 @@ async def _sweep() -> None:
         # Streamlit would keep a closed tab's uploads until another tab came or went.
         for session in visits.sweep():
             runtime.get_instance().close_session(session)
+        if any(gc.get_count()[1:]):  # something has run since the last time
+            gc.collect()
 
 
 def _warm_up() -> None:

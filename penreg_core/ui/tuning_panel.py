@@ -1,5 +1,7 @@
 """How λ and the penalty's parameter were chosen, and how else they could be."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from penreg_core.analysis.run import Fits, Model
@@ -9,14 +11,15 @@ from penreg_core.report import effect_sentences, fit_sentences
 from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import number
 from penreg_core.selection.criteria import Criteria, best_by, l_curve_across
+from penreg_core.selection.cross_validation import Curve
 from penreg_core.ui.widgets import in_background, kept, show_chart
 from penreg_core.ui.workspace import workspace
 
 _QUICK_WORK = 2e7  # rows × terms², under which the criteria are computed unasked
 
 
-def criteria_for(fits: Fits, model: Model) -> list[Criteria] | None:
-    """For each value of the parameter. None while they are unwanted or still being computed."""
+def criteria_for(fits: Fits, model: Model) -> Criteria | None:
+    """None while they are unwanted or still being computed."""
     if model.cv.lambdas.size < 3:
         return None
     n_terms = len(model.names)
@@ -26,13 +29,14 @@ def criteria_for(fits: Fits, model: Model) -> list[Criteria] | None:
         label, is_quick, help=help_on("Information criteria"), **kept(f"criteria {is_quick}")
     ):
         return None
-    key = (workspace().jobs["fit"].key, model.penalty)
-    return in_background(
-        "criteria",
-        key,
-        "Computing degrees of freedom",
-        lambda progress: fits.criteria(model, progress),
-    )
+    judged = _judged("criteria", fits, [model.cv])
+    return judged[0] if judged else None
+
+
+def _judged(name: str, fits: Fits, curves: Sequence[Curve]) -> list[Criteria] | None:
+    key = (workspace().jobs["fit"].key, curves[0].penalty)
+    label = "Computing degrees of freedom"
+    return in_background(name, key, label, lambda progress: fits.criteria(curves, progress))
 
 
 def parameter_chart(model: Model) -> None:
@@ -44,8 +48,7 @@ def parameter_chart(model: Model) -> None:
         show_chart(title, figure, fit_sentences.map_sentence(model))
 
 
-def criteria_charts(fits: Fits, model: Model, judged: list[Criteria]) -> None:
-    own = judged[model.candidate]
+def criteria_charts(fits: Fits, model: Model, own: Criteria) -> None:
     misfit = "Mean squared residual" if fits.is_gaussian else "Mean deviance"
     left, right = st.columns(2, gap="large")
     with left:
@@ -61,7 +64,8 @@ def criteria_charts(fits: Fits, model: Model, judged: list[Criteria]) -> None:
             model, own.deviance, own.size, own.lambdas.tolist(), corner, "λ", titles, is_logarithmic
         )
         show_chart("L-curve for λ", figure, effect_sentences.corner_sentence(own))
-    if model.sigma is not None and len(judged) > 2:
+    has_sigmas = model.sigma is not None and len(model.cv.curves) > 2
+    if has_sigmas and (judged := _judged("criteria by σ", fits, model.cv.curves)):
         corner, values = (
             best_by("lcurve", judged),
             [curve.penalty.value for curve in model.cv.curves],

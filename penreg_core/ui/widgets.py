@@ -21,6 +21,8 @@ from penreg_core.ui.workspace import workspace
 Result = TypeVar("Result")
 
 _PATIENCE = 0.5  # seconds; quicker work shows no progress bar
+_BLINK = 0.05  # a page is not drawn twice for the sake of so little
+_POLL = 0.2
 _MOST_ROWS = 50_000
 _CHART_CONFIG = {
     "displaylogo": False,
@@ -163,19 +165,28 @@ def in_background(
     name: str,
     key: object,
     label: str,
-    work: Callable[[Progress], Result],
+    work: Callable[[Progress], Iterator[Result] | Result],
     tell: Callable[[str], object] = st.error,
+    is_enough: Callable[[Result], bool] = lambda _: False,
 ) -> Result | None:
     """The result for `key`, or None while progress, an error or "cancelled" is shown instead.
 
-    A result for any other key is dropped, so a stale one cannot be shown.
+    A result for any other key is dropped, so a stale one cannot be shown. Of work that yields its
+    results so far, one that `is_enough` comes back early.
     """
     job = _job_for(name, key, work)
-    if not (job.done.is_set() or job.cancelled):
-        st.fragment(_show_progress, run_every=0.3)(job, name, label)
-        return None
-    _show_mishap(job, name, tell)
-    result: Result | None = None if job.cancelled else job.result
+
+    def has_enough() -> bool:
+        return job.result is not None and not job.error and is_enough(job.result)
+
+    if not has_enough():
+        if not (job.done.is_set() or job.cancelled):
+            st.fragment(_show_progress, run_every=_POLL)(job, name, label, has_enough)
+            return None
+        _show_mishap(job, name, tell)
+        if job.cancelled or job.error:
+            return None
+    result: Result = job.result
     return result
 
 
@@ -199,7 +210,7 @@ def live(
             if is_waiting:
                 _show_progress(job, name, label)
             else:
-                _show_mishap(job, name)
+                _show_mishap(job, name, shows_part=job.result is not None)
         if job.result is not None and not job.error:
             draw(job.result)
 
@@ -217,13 +228,16 @@ def _job_for(name: str, key: object, work: Callable[[Progress], object]) -> Job:
         if name in jobs:
             jobs[name].cancel()
         jobs[name] = Job(key, work)
-        jobs[name].done.wait(_PATIENCE)
+        if jobs[name].has_news.wait(_PATIENCE):
+            jobs[name].done.wait(_BLINK)
     return jobs[name]
 
 
-def _show_mishap(job: Job, name: str, tell: Callable[[str], object] = st.error) -> None:
+def _show_mishap(
+    job: Job, name: str, tell: Callable[[str], object] = st.error, shows_part: bool = False
+) -> None:
     if job.cancelled:
-        kept = f" What follows is from {job.fraction:.0%} of the work." * (job.result is not None)
+        kept = f" What follows is from {job.fraction:.0%} of the work." * shows_part
         st.info(f"Cancelled. Change a setting, or run it again.{kept}")
         if st.button("Run again", key=f"again {name}"):
             workspace().jobs[name] = Job(job.key, job.work)
@@ -232,8 +246,10 @@ def _show_mishap(job: Job, name: str, tell: Callable[[str], object] = st.error) 
         tell(literal(job.error))
 
 
-def _show_progress(job: Job, name: str, label: str) -> None:
-    if job.done.is_set() or job.cancelled:
+def _show_progress(
+    job: Job, name: str, label: str, has_enough: Callable[[], bool] = lambda: False
+) -> None:
+    if job.done.is_set() or job.cancelled or has_enough():
         st.rerun()
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.progress(

@@ -17,8 +17,9 @@ def installed(requirement, home):
     """The `penreg` command of a new environment, after it has fitted a model."""
     venv.create(home, symlinks=sys.platform != "win32")
     scripts = home / ("Scripts" if sys.platform == "win32" else "bin")
-    pip = [sys.executable, "-m", "pip", "--python", shutil.which("python", path=scripts)]
-    subprocess.run([*pip, "install", "-q", "--no-compile", requirement], check=True)
+    # uv fills an environment in seconds, where pip takes most of a minute.
+    install = [sys.executable, "-m", "uv", "pip", "install", "-q", "--python", home, requirement]
+    subprocess.run(install, check=True)
     command = shutil.which("penreg", path=scripts)
     fit = [command, "fit", INPUTS / "clean.csv", "--outcome", "barthel_12w", "--penalty", "ridge"]
     found = subprocess.run([*fit, "--json"], cwd=home, capture_output=True, check=True)

@@ -141,5 +141,5 @@ def test_a_full_journey_with_odd_names_stays_on_the_machine(page, address, tmp_p
         expect(page.get_by_text(words)).to_be_visible()
     assert page.url == f"{address}/report"
     for file in [saved(page, label, tmp_path) for label in ("Report as HTML", "Calculator")]:
-        page.set_content(file.read_text("utf-8"))
-        assert all(name in page.inner_text("body") for name in predictors)
+        (opened := page.context.new_page()).set_content(file.read_text("utf-8"))
+        assert all(name in opened.inner_text("body") for name in predictors)

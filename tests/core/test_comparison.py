@@ -82,7 +82,7 @@ def test_selection_leads_where_few_of_many_predictors_matter():
 
 @pytest.mark.parametrize("batch", range(4))
 def test_pure_noise_seldom_beats_the_mean(batch):
-    """200 data sets in all, each batch held to 5%. benchmarks/noise.py runs the full defaults."""
+    """200 data sets in all, each batch held to 5%. benchmarks/honesty.py runs the full defaults."""
     shapes = [(30, 3), (60, 8), (24, 30), (100, 5)]
     claims = [
         compared(

@@ -162,3 +162,16 @@ def test_gaps_filled_through_cross_products_equal_those_filled_row_by_row(is_wei
         misses = (path.predict(steps(X[held_out])) - y[held_out, None]) ** 2
         expected = np.average(misses, axis=0, weights=data.row_weights[held_out])
         assert error(Lasso().solve(training, lambdas)) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_sigma_gets_the_same_curve_alone_as_in_a_grid(family):
+    """Those that no coefficient reaches share one fit."""
+    X, y = problem(3, 30, 120)[:2]
+    y = y > np.median(y) if family == "binomial" else y / y.std()
+    sigmas, lambdas = (10.0, 1.0, 0.3, 0.1, 0.03, 0.01), np.geomspace(30, 0.1, 8)
+    curves = cross_validate(X, y, Huber(sigmas), lambdas, family, folds=3).curves
+    assert (curves[0].mean == curves[1].mean).all() and curves[0].mean[-1] != curves[-1].mean[-1]
+    for sigma, curve in zip(sigmas, curves, strict=True):
+        alone = cross_validate(X, y, Huber(sigma), lambdas, family, folds=3)
+        assert_allclose(curve.mean, alone.mean, rtol=1e-6)
