@@ -106,13 +106,9 @@ def _elastic_net(
         penalised = lambdas[:-1]
         head = _elastic_net(loss, shape, penalised, factors, scale)[:1] if penalised.size else ()
         return np.vstack([*head, ridge(loss, lambdas[-1:])]), None
-    wanted: slice | np.ndarray
-    steps, wanted = lambdas, slice(None)
-    if factors.size > _FEW_TERMS:
-        top = (np.abs(loss.target) / factors).max() / shape.l1
-        # A lasso changes its active set most cheaply in small steps; a ridge part smooths the way.
-        ratio = 0.8 if shape.l2 == 0 else 0.25 if shape.l2 >= shape.l1 else 0.6
-        steps, wanted = with_stepping_stones(lambdas, top, ratio)
+    # A lasso changes its active set most cheaply in small steps; a ridge part smooths the way.
+    ratio = 0.8 if shape.l2 == 0 else 0.25 if shape.l2 >= shape.l1 else 0.6
+    steps, wanted = _way_down(loss, lambdas, factors * shape.l1, ratio)
     l1, l2 = shape.l1 * steps, shape.l2 * steps
     tolerance = np.full(steps.size, _SOLVER_TOLERANCE * scale)
     if loss.gram is not None:
@@ -135,8 +131,7 @@ def _huber(loss: Quadratic, sigma: float, lambdas: Floats, scale: float) -> Floa
     """
     columns, outcome, eigenvalues = loss.spectrum(lambdas[-1])
     roots = np.sqrt(loss.factors)
-    top = (np.abs(loss.target) / loss.factors).max() / sigma
-    steps, wanted = with_stepping_stones(lambdas, top)
+    steps, wanted = _way_down(loss, lambdas, loss.factors * sigma, 0.6)
     beyond, within = column_form_path(
         columns,
         outcome,
@@ -149,6 +144,14 @@ def _huber(loss: Quadratic, sigma: float, lambdas: Floats, scale: float) -> Floa
     within += beyond
     within /= roots
     return within[wanted]
+
+
+def _way_down(
+    loss: Quadratic, lambdas: Floats, thresholds: Floats, ratio: float
+) -> tuple[Floats, slice | np.ndarray]:
+    if thresholds.size <= _FEW_TERMS:
+        return lambdas, slice(None)
+    return with_stepping_stones(lambdas, (np.abs(loss.target) / thresholds).max(), ratio)
 
 
 def with_stepping_stones(
