@@ -32,14 +32,31 @@ with picture:
     st.plotly_chart(penalty_shapes(), config={"staticPlot": True}, alt="Three penalties")
     st.caption("Huber treats small coefficients as ridge does, and those beyond σ as lasso does.")
 
-st.space("small")
 steps = {
     "data": "Open a file and choose what to predict. Every row is accounted for.",
     "fit": "Watch the coefficients shrink, and let cross-validation choose how much.",
     "collinearity": "See which predictors carry the same information.",
     "compare": "Test Huber against the other methods, on rows that none of them has seen.",
+    "inference": "Ask which effects are real, with p-values that allow for selection.",
+    "validate": "Estimate how well the model will do on new patients.",
+    "predict": "Type in a patient or score a file. Save the model, or a calculator.",
+    "report": "Download the tables, charts and methods text for a manuscript.",
 }
-for number, (column, page) in enumerate(zip(st.columns(len(steps)), steps, strict=True), start=1):
-    with column.container(border=True, height="stretch"):
-        st.page_link(navigation.path_of(page), label=f"**{number} · {navigation.PAGES[page]}**")
-        st.markdown(steps[page])
+teaching = {
+    "lessons": "Nine short lessons, to project or to play with.",
+    "study": "Simulate many data sets, and see which penalty wins.",
+    "paper": "The Huber penalty's paper, recomputed and put to a fair test.",
+    "bootstrap": "That paper's stroke analysis, for any data.",
+}
+cards = [(page, f"{k} · ", text) for k, (page, text) in enumerate(steps.items(), start=1)]
+for title, row in (
+    ("Analyse your data", cards[:4]),
+    ("", cards[4:]),
+    ("Teach and explore", [(page, "", text) for page, text in teaching.items()]),
+):
+    if title:
+        st.subheader(title)
+    for column, (page, number, text) in zip(st.columns(len(row)), row, strict=True):
+        with column.container(border=True, height="stretch"):
+            st.page_link(navigation.path_of(page), label=f"**{number}{navigation.PAGES[page]}**")
+            st.markdown(text)
