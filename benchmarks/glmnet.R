@@ -16,7 +16,8 @@ if (family == "cox") y <- survival::Surv(y[1:n], y[-(1:n)])
 lambda <- load("lambda")
 folds <- load("folds")
 options(warn = -1)
-invisible(cv.glmnet(x[1:100, 1:5], y[1:100], family = family))  # loads the compiled code, untimed
+few <- seq_len(min(nrow(x), 100))
+invisible(cv.glmnet(x[few, 1:5], y[few], family = family))  # loads the compiled code, untimed
 seconds <- Inf
 for (run in seq_len(runs)) {
   started <- Sys.time()

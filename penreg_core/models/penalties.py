@@ -161,7 +161,10 @@ class AdaptiveLasso(Penalty):
                 1.0 if isinstance(loss, Quadratic) else loss.likelihood.curvature
             )
         elif isinstance(loss, Quadratic):
-            size = np.abs(ridge(loss.penalised, np.array([strength]))[0])
+            size = training.remember(
+                ("initial", strength),
+                lambda: np.abs(ridge(loss.penalised, np.array([strength]))[0]),
+            )
         else:
             size = np.abs(_free_fit(Ridge(), training, strength).coef[0])
         if size.any() and abs((1 + self.value) * np.log10(size.max())) > 250:

@@ -181,11 +181,10 @@ def _tune(
     rule: Rule,
     progress: Progress,
 ) -> list[CrossValidation]:
-    whole = splits.whole
     grids = [
         [
-            _Job(candidate, lambda_grid(penalty, candidate, whole, given), given is None)
-            for candidate in penalty.candidates(whole, splits.training_rows)
+            _Job(candidate, lambda_grid(penalty, candidate, splits.whole, given), given is None)
+            for candidate in penalty.candidates(splits.whole, splits.training_rows)
         ]
         for penalty, given in zip(penalties, lambdas, strict=True)
     ]
@@ -194,7 +193,7 @@ def _tune(
     # An automatic grid grows downwards for as long as the error is still falling at its end.
     # Under separation a likelihood improves for ever, so for those it grows only once.
     growing = [k for k, given in enumerate(lambdas) if given is None]
-    for round_ in range(_MAX_EXTENSIONS if whole.is_gaussian else 1):
+    for round_ in range(_MAX_EXTENSIONS if splits.whole.is_gaussian else 1):
         size = N_LAMBDAS + round_ * _EXTENSION
         growing = [
             k
@@ -244,6 +243,7 @@ def _choose(
         path = path_of(
             splits.whole, best.penalty, best.lambdas, splits.steps, n_inputs, splits.is_inner
         )
+        splits.lighten()
         return CrossValidation(**vars(best), path=path, curves=tuple(curves), criteria=criteria)
 
     return as_far_as_exact(finish, best_curve(tried).lambdas, is_automatic)
@@ -274,6 +274,7 @@ def check_rule(rule: str) -> str:
 
 def _evaluate(splits: Splits, grids: list[list[_Job]], progress: Progress) -> list[list[Curve]]:
     """Folds are the outer loop, so that every penalty shares a fold's decomposition."""
+    splits.lighten()
     jobs = [job for grid in grids for job in grid]
     errors, violations = (
         [np.empty((splits.count, job.lambdas.size)) for job in jobs] for _ in "ev"

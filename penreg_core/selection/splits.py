@@ -70,11 +70,14 @@ class Splits:
             self.whole = self._moments.standardise(self._total, self._total, everything[:0])
         else:
             self.whole = standardise(self.prepared)
-            if isinstance(loss := self.whole.loss, Quadratic) and data.X.size > _STORED_CELLS:
-                # The folds come first, and meanwhile this copy of the data would only take room.
-                prepared = self.prepared
-                again = on_demand(lambda: cast(Quadratic, standardise(prepared).loss).load_rows())
-                self.whole = replace(self.whole, loss=replace(loss, load_rows=again))
+            self.lighten()
+
+    def lighten(self) -> None:
+        """Let go of large, wide data's scaled copy and its decomposition, until they are needed."""
+        loss, prepared = self.whole.loss, self.prepared
+        if isinstance(loss, Quadratic) and not self._moments and prepared.X.size > _STORED_CELLS:
+            again = on_demand(lambda: cast(Quadratic, standardise(prepared).loss).load_rows())
+            self.whole = replace(self.whole, loss=replace(loss, load_rows=again))
 
     def for_penalty(self, penalty: Penalty) -> "Splits":
         """The same folds, of the data as a penalty with columns of its own wants them."""

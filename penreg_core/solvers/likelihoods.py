@@ -109,10 +109,10 @@ def weighted_products(columns: Floats, weights: Floats) -> Floats:
     if size <= 24 and columns.size * len(weights) <= 4 * _BATCH_CELLS:
         scaled = (weights[:, None, :] * columns).reshape(-1, columns.shape[1])
         return (scaled @ columns.T).reshape(-1, size, size).astype(float, copy=False)
-    products = np.zeros((len(weights), size, size))
+    products = np.empty((len(weights), size, size))
     chunk = max(_BATCH_CELLS // size, 2 * size)
     for total, roots in zip(products, np.sqrt(weights), strict=True):
         for start in range(0, roots.size, chunk):
             scaled = columns[:, start : start + chunk] * roots[start : start + chunk]
-            total += scaled @ scaled.T
+            total[:] = total + scaled @ scaled.T if start else scaled @ scaled.T
     return products

@@ -58,9 +58,10 @@ def newton_path(
         longest = np.sqrt(np.einsum("ij,ij->i", rough, rough).max()) if is_sparse else 0.0
         problem = problem._replace(rough_columns=rough, longest_column=1.01 * float(longest))
     most = max(min(_RUN_CELLS // n_rows, _RUN_CELLS // n_variables**2), 1)
-    length = 17 if is_sparse else min(most, 100 if similar else 25 if is_large else 50)
-    if problem.likelihood.is_quadratic and not is_sparse:  # one Hessian serves every λ
-        length = max(_RUN_CELLS // n_rows, 1)
+    # A missed variable has its whole run done again, so runs on a working set are short.
+    length = 9 if is_sparse else min(most, 100 if similar else 25 if is_large else 50)
+    if problem.likelihood.is_quadratic:  # one Hessian serves every λ
+        length = 17 if is_sparse else max(_RUN_CELLS // n_rows, 1)
 
     runs: list[Run] = []
     coef = np.empty((lambdas.size, n_variables))
@@ -160,7 +161,9 @@ def _on_working_set(
     is_working = guess.any(axis=0) | (problem.terms[L1] == 0) & (
         problem.terms[LOWER] < problem.terms[UPPER]
     )
-    n_extra = 70
+    n_extra = 50
+    if problem.groups.size and problem.likelihood.is_quadratic:  # idle groups then cost little
+        n_extra = min(150 * kinks.size // problem.groups.size, MAX_WORKING // 4)
     while True:
         score[is_working] = -np.inf
         cut = max(score.size - n_extra, 0)
@@ -184,7 +187,7 @@ def _on_working_set(
         is_working[working] = True
         score = pressures[np.flatnonzero(excess.max(axis=1) > tolerance)[-1]] / kinks
         worst = excess.max(axis=0)
-        n_extra = min(20 + 2 * int(np.count_nonzero(worst > 0)), working.size + 70)
+        n_extra = min(15 + int(np.count_nonzero(worst > 0)), working.size + 70)
         is_working[missed[np.argmax(worst)]] = True
 
 

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
+from penreg_core.solvers.group_dual import group_dual_path
 from penreg_core.solvers.likelihoods import Likelihood
 from penreg_core.solvers.subproblem import Limits, solve_run
-from penreg_core.solvers.terms import costs, violations
+from penreg_core.solvers.terms import L1, costs, violations
 
 MAX_ITERATIONS = 150
 _GOOD_CONTRACTION = 0.1
@@ -54,6 +55,11 @@ def newton_run(
 ) -> Run:
     """`start` is feasible, and has one row or one for each λ. `borrowed` are Hessians to try."""
     likelihood, columns, terms, groups, limits, scale, rough_columns, _ = problem
+    if _suits_the_group_dual(problem, lambdas):
+        outcome = likelihood.residual(np.zeros(columns.shape[1]))
+        start = group_dual_path(
+            columns, outcome, terms, groups, lambdas, start, tolerance * scale / 2
+        )
     size, is_cold = lambdas.size, len(start) == 1
     run = Run(
         np.array(np.broadcast_to(start, (size, len(columns))), order="C"),
@@ -108,7 +114,7 @@ def newton_run(
 
         if is_stale or run.hessians is None:
             hessians = _interpolated_hessians(likelihood, basis, eta, spacing)
-            _store(run, pending, hessians)
+            _store(run, pending, hessians, run.hessians is borrowed)
             is_stale = False
         else:
             hessians = (
@@ -131,14 +137,26 @@ def newton_run(
     return run
 
 
-def _store(run: Run, pending: Ints, hessians: Floats) -> None:
+def _suits_the_group_dual(problem: Problem, lambdas: Floats) -> bool:
+    n_variables, n_rows = problem.columns.shape
+    return bool(
+        problem.likelihood.is_quadratic
+        and 0 < problem.groups.size < n_variables / 1.5
+        and n_variables > max(1.5 * n_rows, 400)
+        and not problem.limits.low.size
+        and (problem.terms[L1] * lambdas[-1] > 0).all()
+    )
+
+
+def _store(run: Run, pending: Ints, hessians: Floats, is_borrowed: bool) -> None:
     size = run.violation.size
     if len(hessians) == size or (run.hessians is None and len(hessians) == 1):
         run.hessians = hessians
-    else:  # a copy, since they may have been borrowed
-        known = hessians[:1] if run.hessians is None else run.hessians
-        run.hessians = np.array(np.broadcast_to(known, (size, *hessians.shape[1:])), order="C")
-        run.hessians[pending] = hessians
+        return
+    known = hessians[:1] if run.hessians is None else run.hessians
+    if is_borrowed or len(known) < size:
+        known = np.array(np.broadcast_to(known, (size, *hessians.shape[1:])), order="C")
+    known[pending], run.hessians = hessians, known
 
 
 def _violation(
