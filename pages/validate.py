@@ -2,8 +2,8 @@ import streamlit as st
 
 from penreg_core.report import validation as words
 from penreg_core.ui import navigation, validation_panel
-from penreg_core.ui.chosen import chosen_analysis, resamples_input, validation_key
-from penreg_core.ui.widgets import in_background, show_tabs, show_verdict
+from penreg_core.ui.chosen import chosen_analysis, resamples_input
+from penreg_core.ui.widgets import show_tabs, show_verdict
 
 space = navigation.enter()
 navigation.heading(
@@ -15,12 +15,8 @@ source, design = navigation.require_design(space)
 analysis = chosen_analysis(space, source, design)
 with st.sidebar:
     replicates = resamples_input()
-checked = in_background(
-    "validation",
-    (validation_key(analysis), replicates),
-    "Repeating the whole recipe on each resample",
-    lambda progress: analysis.validate(replicates, progress),
-)
+with st.container():
+    checked = validation_panel.validated(analysis, replicates, early=True)
 if checked is None:
     st.stop()
 
@@ -31,7 +27,7 @@ show_verdict(
 )
 tabs = {
     "Performance": validation_panel.performance,
-    "Stability": validation_panel.stability,
+    "Stability": lambda *_: validation_panel.stability(analysis, replicates),
     "Subgroups": validation_panel.subgroups,
     "Sample size": validation_panel.sample_size,
     "External validation": validation_panel.external,

@@ -1,5 +1,6 @@
 """An analysis with one model chosen: where validation, prediction and a report start."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,12 +9,12 @@ import numpy as np
 from penreg_core.analysis.run import Fits, Model, run_fit
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import Source
-from penreg_core.common import Progress, no_progress
+from penreg_core.common import Progress, last_of, no_progress
 from penreg_core.diagnostics.one_predictor import Observed
 from penreg_core.diagnostics.performance import COX_SNELL
 from penreg_core.diagnostics.sample_size import SampleSize, sample_size
 from penreg_core.diagnostics.survival import check_horizon, default_horizon
-from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation, validate
+from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation, validate_in_stages
 from penreg_core.errors import InputError
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.penalties import LeastSquares, Unpenalised
@@ -96,16 +97,19 @@ class Analysis:
         self, replicates: int = DEFAULT_REPLICATES, progress: Progress = no_progress
     ) -> Validation:
         with one_thread():
-            return validate(
-                self.data,
-                self.design.patients,
-                self.procedure,
-                self.fits.linear_predictor(self.model),
-                self.settings.outer_plan(self.design.n_patients),
-                replicates,
-                self.horizon,
-                progress,
-            )
+            return last_of(self.validate_in_stages(replicates, progress))
+
+    def validate_in_stages(self, replicates: int, progress: Progress) -> Iterator[Validation]:
+        return validate_in_stages(
+            self.data,
+            self.design.patients,
+            self.procedure,
+            self.fits.linear_predictor(self.model),
+            self.settings.outer_plan(self.design.n_patients),
+            replicates,
+            self.horizon,
+            progress,
+        )
 
     def sample_size(self, validation: Validation) -> SampleSize:
         r_squared = validation.estimates[COX_SNELL].value

@@ -25,9 +25,11 @@ def groups_by(values: Floats, count: int) -> list[Ints]:
     group = np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
     groups: list[Ints] = []
     for rows in (np.flatnonzero(group == k) for k in np.unique(group)):
-        if groups and min(rows.size, groups[-1].size) < SMALLEST_GROUP:
+        if groups and groups[-1].size < SMALLEST_GROUP:
             rows = np.append(groups.pop(), rows)
         groups.append(rows)
+    if len(groups) > 1 and groups[-1].size < SMALLEST_GROUP:
+        groups[-2:] = [np.concatenate(groups[-2:])]
     return groups
 
 

@@ -1,5 +1,6 @@
 """Internal validation of a whole procedure: its performance, and how stable its models are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -54,6 +55,7 @@ class Validation:
     held_out: Tested
     stability: Stability
     failures: tuple[str, ...]
+    fraction: float = 1.0  # of the work; below 1, there are no resamples yet
 
 
 class _Replicate(NamedTuple):
@@ -107,7 +109,7 @@ def _held_out_link(
     return link_of(eta[rows], Observed.of(data).take(kept), eta[kept], horizon)
 
 
-def validate(
+def validate_in_stages(
     data: Dataset,
     patients: Ints | None,
     procedure: Procedure,
@@ -116,8 +118,11 @@ def validate(
     replicates: int = DEFAULT_REPLICATES,
     horizon: float | None = None,
     progress: Progress = no_progress,
-) -> Validation:
-    """`final_eta` is the linear predictor of the procedure's fit to all the rows."""
+) -> Iterator[Validation]:
+    """`final_eta` is the linear predictor of the procedure's fit to all the rows.
+
+    Nested cross-validation needs no resamples, so its results come first, without stability.
+    """
     observed, seed = Observed.of(data), procedure.plan.seed
     generator = np.random.default_rng(seed)
     tracked = np.sort(generator.permutation(len(data.y))[:MOST_TRACKED])
@@ -126,6 +131,14 @@ def validate(
     plan = outer if is_nested else FoldPlan(outer.folds, 1, outer.seed)
     split = plan.repeats * 10 / (plan.repeats * 10 + replicates)
     tested = held_out(data, patients, procedure, plan, horizon, portion(progress, 0.0, split))
+
+    link = link_of(final_eta, observed, final_eta, horizon)
+    apparent = measure(observed, link, horizon)
+    original = on_outcome_scale(data.family, link[tracked])
+    if is_nested:
+        estimates, none = tested.estimates(seed), np.empty((0, 0))
+        so_far = Stability(none, none > 0, tracked, original, none)
+        yield Validation(is_nested, apparent, estimates, tested, so_far, (), split)
 
     done, failures = list[_Replicate](), list[str]()
     work = partial(_replicate, data, patients, procedure, horizon, tracked)
@@ -137,11 +150,7 @@ def validate(
             done.append(result)
         progress(split + (1 - split) * (len(done) + len(failures)) / (replicates + 1))
 
-    link = link_of(final_eta, observed, final_eta, horizon)
-    apparent = measure(observed, link, horizon)
-    if is_nested:
-        estimates = tested.estimates(seed)
-    else:
+    if not is_nested:
         shuffled = [
             measure(observed, generator.permutation(link), horizon) for _ in range(_SHUFFLES)
         ]
@@ -150,9 +159,8 @@ def validate(
             for name, value in apparent.items()
         }
     _, coef, kept, predicted = map(np.array, zip(*done, strict=True))
-    original = on_outcome_scale(data.family, link[tracked])
     stability = Stability(coef, kept, tracked, original, predicted)
-    return Validation(is_nested, apparent, estimates, tested, stability, tuple(failures))
+    yield Validation(is_nested, apparent, estimates, tested, stability, tuple(failures))
 
 
 def _corrected(

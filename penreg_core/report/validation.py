@@ -115,10 +115,10 @@ def method_sentence(analysis: Analysis, validation: Validation) -> str:
         redone += f" {count_of(lost, 'further resample')} could not be fitted."
     if validation.is_nested:
         repeats = f", repeated {len(held_out.links)} times" * (len(held_out.links) > 1)
+        stability = f"Stability was measured on {count:,} bootstrap resamples of the patients. "
         return (
             "With so few patients or events for each term, correcting a model's own fit fails, so "
-            f"performance was measured by {folds}{repeats}. Stability was measured on {count:,} "
-            f"bootstrap resamples of the patients. {redone}"
+            f"performance was measured by {folds}{repeats}. {stability * bool(count)}{redone}"
         )
     return (
         "Performance was corrected for optimism by the .632+ bootstrap (Efron and Tibshirani "

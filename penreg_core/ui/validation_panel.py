@@ -1,12 +1,13 @@
 """The Validate page's tabs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import streamlit as st
 
 from penreg_core.analysis.external import validate_externally
 from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.findings import subgroups_of
+from penreg_core.common import Progress
 from penreg_core.diagnostics import curves
 from penreg_core.diagnostics.performance import Estimate, Tested
 from penreg_core.diagnostics.validation import Validation
@@ -27,6 +28,19 @@ from penreg_core.ui.widgets import (
     show_verdict,
 )
 from penreg_core.ui.workspace import workspace
+
+
+def validated(analysis: Analysis, replicates: int, early: bool = False) -> Validation | None:
+    """If `early`, as soon as the performance is known."""
+
+    def work(progress: Progress) -> Iterator[Validation] | Validation:
+        return analysis.validate_in_stages(replicates, progress)
+
+    key, label = (
+        (validation_key(analysis), replicates),
+        "Repeating the whole recipe on each resample",
+    )
+    return in_background("validation", key, label, work, is_enough=lambda _: early)
 
 
 def performance(analysis: Analysis, checked: Validation) -> None:
@@ -54,7 +68,9 @@ def _curves(tested: Tested, estimates: Mapping[str, Estimate], outcome: str) -> 
             show_chart("Decision curve", figures.decision_curve(tested), sentence)
 
 
-def stability(analysis: Analysis, checked: Validation) -> None:
+def stability(analysis: Analysis, replicates: int) -> None:
+    if (checked := validated(analysis, replicates)) is None:
+        return
     found, unit = checked.stability, words.unit_of(checked.held_out, analysis.design.outcome)
     left, right = st.columns(2, gap="large")
     with left:

@@ -101,7 +101,8 @@ class Workspace:
     def finished(self, name: str, is_current: Callable[[Any], object]) -> Any:
         """A job's result, if it is done and its key is still wanted."""
         job = self.jobs.get(name)
-        return job.result if job and job.done.is_set() and is_current(job.key) else None
+        is_whole = job and job.done.is_set() and not (job.cancelled or job.error)
+        return job.result if job and is_whole and is_current(job.key) else None
 
     def abandon(self, name: str) -> None:
         """Stop a job whose settings have changed. A finished one stays, for a change back."""

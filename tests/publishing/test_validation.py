@@ -253,3 +253,19 @@ def test_no_subgroup_gives_a_patient_away(tmp_path):
     ]
     with pytest.raises(penreg.InputError, match="Subgroups need"):
         subgroups_of(analysis, checked, "name")
+
+
+@pytest.mark.parametrize("size", [3, 9, 10, 37, 71, 99, 400])
+def test_small_groups_join_their_neighbours_and_no_more(size):
+    values = np.random.default_rng(size).standard_normal(size)
+    groups = curves.groups_by(values, 20)
+    assert sorted(np.concatenate(groups)) == list(range(size))
+    assert all(min(size, 5) <= rows.size <= max(13, size / 20) for rows in groups)
+
+
+def test_wide_data_get_their_performance_before_the_resamples():
+    source = penreg.simulated(penreg.Scenario(30, 40))
+    analysis = analyse(source, Settings(source.start, (Lasso(),), outer_repeats=1))
+    early, whole = analysis.validate_in_stages(3, lambda _: None)
+    assert early.estimates == whole.estimates and early.fraction < whole.fraction == 1
+    assert (len(early.stability.coef), len(whole.stability.coef)) == (0, 3)
