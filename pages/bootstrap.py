@@ -65,7 +65,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         MAX_REPLICATES,
         DEFAULT_REPLICATES,
         100,
-        help=help_on("Bootstrap"),
+        help=help_on("Bootstrap", "Out-of-bag"),
         width=150,
         **kept("resamples"),
     )

@@ -71,4 +71,4 @@ if design:
         constraints_panel(space, choices, [term.name for term in design.terms])
 if is_settled:
     rows_panel.missing_panel(space, choices, design)
-navigation.footer(source, "fit" if is_ready else None, "Next: fit the models")
+navigation.footer(source, "fit" if is_ready else None, "Next: fit the models", forget=False)

@@ -1,6 +1,7 @@
 import streamlit as st
 
 from penreg_core.models.catalogue import PENALTIES
+from penreg_core.models.penalties import Unpenalised
 from penreg_core.report.glossary import GLOSSARY, help_on
 from penreg_core.ui import navigation
 
@@ -12,4 +13,10 @@ terms, half = list(GLOSSARY), (len(GLOSSARY) + 1) // 2
 for column, part in zip(st.columns(2, gap="large"), (terms[:half], terms[half:]), strict=True):
     column.markdown(help_on(*part))
 st.subheader("The penalties")
-st.markdown("\n\n".join(f"**{kind.label}.** {kind.summary}" for kind in PENALTIES.values()))
+st.markdown(
+    "\n\n".join(
+        f"**{kind.label}.** {kind.summary}"
+        for kind in PENALTIES.values()
+        if kind is not Unpenalised
+    )
+)

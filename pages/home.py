@@ -27,6 +27,8 @@ with words:
                 st.switch_page(
                     navigation.path_of("data"), query_params={source_panel.SOURCE_KEY: kind}
                 )
+        if st.button("Lessons"):
+            st.switch_page(navigation.path_of("lessons"))
     st.caption(f":material/lock: {navigation.privacy_promise()}")
 with picture:
     st.plotly_chart(penalty_shapes(), config={"staticPlot": True}, alt="Three penalties")

@@ -6,7 +6,7 @@ space = navigation.enter()
 navigation.heading(
     "Inference",
     "Which of these are real? A penalised coefficient has no ordinary p-value, because the same "
-    "data chose it. Each of these four tests avoids that trap, and each answers its own question.",
+    "data chose it. Each test here avoids that trap, and answers its own question.",
 )
 source, design = navigation.require_design(space)
 assert space.choices is not None

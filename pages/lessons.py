@@ -1,3 +1,5 @@
+from typing import Any
+
 import streamlit as st
 
 from penreg_core.lessons.catalogue import LESSONS
@@ -18,7 +20,9 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     )
     st.markdown(f"**{LESSONS[number - 1].title}**", width="content")
     with st.popover("All lessons", type="tertiary"):
-        st.markdown("\n".join(f"{k}. {each.title}" for k, each in enumerate(LESSONS, 1)))
+        for k, each in enumerate(LESSONS, 1):
+            choice: dict[str, Any] = {"on_click": st.session_state.update, "args": ({"lesson": k},)}
+            st.button(f"{k} · {each.title}", type="tertiary", **choice)
         st.caption(
             "The page's address holds the lesson and its settings, so you can share this view."
         )

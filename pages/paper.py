@@ -62,8 +62,10 @@ def draw(results: Results) -> None:
             words.paper_verdict(example, tally),
             f"{tally.replicates:,} new data sets, against the paper's {design.printed_replicates}. "
             "A distance is ours minus the printed figure, in standard errors that allow for chance "
-            "in both. The printed “SD” behaves as a standard error, and is used as one. Ridge's "
-            "nonzero count is printed as “all”.",
+            "in both. The printed “SD” behaves as a standard error, and is used as one. The gap "
+            "is a method's error minus ridge's. The paper's nonzero counts leave out coefficients "
+            "that round to zero, so ours do too; ridge's is printed as “all”. α is the elastic "
+            "net's mixing ratio, r elsewhere.",
         )
         show_table(words.paper_frame(example, tally), f"paper_example_{example}", digits=5)
         sentence = "The methods share their data sets, so a whole table tends to be high or low."

@@ -25,6 +25,7 @@ def open_saved() -> None:
     file = st.session_state["model file"]
     space.opened, space.opening_error = None, None
     try:
+        space.opened_name = file.name if file else ""
         space.opened = file and MODEL_FILE.read(file.getvalue())
     except InputError as error:
         space.opening_error = str(error)
@@ -35,6 +36,8 @@ if which == SAVED:
     if space.opening_error:
         st.error(literal(space.opening_error))
     found = space.opened
+    if found:
+        st.caption(literal(f"Open: {space.opened_name}"))
     space.synthetic_on_view = bool(found and found.is_synthetic)
 else:
     found = finished_model(chosen_analysis(space, *navigation.require_design(space)))

@@ -8,10 +8,11 @@ import streamlit as st
 from penreg_core.analysis.findings import gather
 from penreg_core.analysis.settings import Final
 from penreg_core.report import methods_text
-from penreg_core.report.document import to_html, to_word
+from penreg_core.report.document import to_html
 from penreg_core.report.glossary import help_on
 from penreg_core.report.manuscript import manuscript
 from penreg_core.report.script import script
+from penreg_core.report.word import to_word
 from penreg_core.ui import navigation
 from penreg_core.ui.chosen import chosen_analysis, model_downloads, resamples_input, validation_key
 from penreg_core.ui.source_panel import PASTED

@@ -103,3 +103,11 @@ def violation(X, y, path, weights=None, factors=None):
         b == 0, np.abs(slope) - strength * l1, np.abs(slope - strength * l1 * np.sign(b))
     )
     return gap.max() / np.abs((centred * share) @ Z).max()
+
+
+def other_patients(file, folder):
+    """The same columns, each shuffled by itself."""
+    generator = np.random.default_rng(0)
+    frame = pd.read_csv(file).apply(lambda column: generator.permutation(column.to_numpy()))
+    frame.to_csv(folder / "others.csv", index=False)
+    return folder / "others.csv"

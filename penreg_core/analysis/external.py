@@ -1,8 +1,11 @@
 """A finished model tested on other patients, and any tested predictions split by subgroup."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from penreg_core.analysis.new_rows import Scored, score
 from penreg_core.analysis.saved_model import SavedModel
@@ -24,6 +27,7 @@ from penreg_core.tables.table import Table
 
 MOST_SUBGROUPS = 60
 _MOST_NUMBERED_GROUPS = 10
+_COMPARED = 50  # columns
 _SITE_WORDS = {"centre", "center", "site", "hospital", "clinic", "country", "region", "ward"}
 
 
@@ -68,6 +72,36 @@ def validate_externally(model: SavedModel, table: Table) -> External:
     observed = Observed(family, y[rows], weights[rows], np.log(exposure[rows]))
     tested = Tested(observed, patients, horizon, model.link(scored.prediction.eta[rows])[None])
     return External(scored, rows, tested, tested.estimates(model.settings.plan.seed), weight_column)
+
+
+def check_unseen(fitted: Table, rows: Ints | slice, other: Table) -> None:
+    """Refuse a file that repeats many of the fitted `rows`: it would flatter the model."""
+    pairs = [(name, found) for name in fitted.names[:_COMPARED] if (found := other.match(name))]
+    if not pairs:
+        return
+    own, theirs = (
+        _fingerprints(table, names)
+        for table, names in zip((fitted, other), zip(*pairs, strict=True), strict=True)
+    )
+    own = own[rows]
+    by_chance = 1 - pd.unique(own).size / own.size  # a few categories cannot tell patients apart
+    shared = int(np.isin(theirs, own).sum())
+    if shared > (0.05 + 4 * by_chance) * theirs.size + 1:
+        raise InputError(
+            f"{shared:,} of this file's {theirs.size:,} rows are also among those that the model "
+            "was fitted to. An external validation needs other patients."
+        )
+
+
+def _fingerprints(table: Table, names: Sequence[str]) -> np.ndarray:
+    def values(column: Column) -> Any:
+        if column.kind == "number":
+            return column.numbers
+        codes, levels = column.categories
+        return pd.Categorical.from_codes(codes, pd.Index(list(levels), dtype=object))
+
+    frame = pd.DataFrame({name: values(table.column(name)) for name in names})
+    return np.asarray(pd.util.hash_pandas_object(frame, index=False))
 
 
 def _outcome(model: SavedModel, table: Table) -> tuple[Floats, Floats | None]:

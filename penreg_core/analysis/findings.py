@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from penreg_core.analysis.external import External, Subgroup, by_subgroup, validate_externally
+from penreg_core.analysis.external import (
+    External,
+    Subgroup,
+    by_subgroup,
+    check_unseen,
+    validate_externally,
+)
 from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.finishing import finish
 from penreg_core.analysis.inference import PlainModel, SplitTests
@@ -21,6 +27,7 @@ from penreg_core.errors import InputError
 from penreg_core.selection.comparison import Comparison
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.roles import column_of
+from penreg_core.tables.table import Table
 
 Result = TypeVar("Result")
 
@@ -54,6 +61,11 @@ def subgroups_of(analysis: Analysis, validation: Validation, name: str) -> Subgr
         column.name,
         by_subgroup(validation.held_out, column, analysis.design.rows, settings.plan.seed),
     )
+
+
+def external_of(analysis: Analysis, model: SavedModel, table: Table) -> External:
+    check_unseen(analysis.source.table, analysis.design.rows, table)
+    return validate_externally(model, table)
 
 
 def gather(
@@ -91,7 +103,7 @@ def gather(
         if external:
             outside = attempt(
                 "There is no external validation.",
-                partial(validate_externally, model, external.table),
+                partial(external_of, analysis, model, external.table),
             )
         if compare is True:
             comparison = attempt(

@@ -4,6 +4,7 @@ from functools import partial
 from importlib.metadata import version
 from math import ceil
 from platform import python_version
+from typing import Any
 
 import numpy as np
 
@@ -77,6 +78,7 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
         analysis.source.table.reading.options.percent_as_fraction,
         analysis.settings,
         versions(),
+        analysis.source.table.column(design.outcome).hint,
     )
 
 
@@ -111,8 +113,10 @@ def _input(analysis: Analysis, predictor: Predictor) -> Input:
     low, high = float(given.min()), float(given.max())
     typical = float(np.clip(float(f"{np.median(given):.4g}"), low, high))
     transform = choices.transforms.get(predictor.name)
-    logarithm = "log" if transform == "log" else "log1p" if transform == "log1p" else ""
-    return Input(predictor.name, (), logarithm, column.unit, low, high, typical, tuple(fill))  # type: ignore[arg-type]
+    logarithm: Any = "log" if transform == "log" else "log1p" if transform == "log1p" else ""
+    return Input(
+        predictor.name, (), logarithm, column.unit, low, high, typical, tuple(fill), column.hint
+    )
 
 
 def _baseline(analysis: Analysis, eta: Floats, horizon: float) -> Baseline:

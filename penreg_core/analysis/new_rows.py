@@ -17,8 +17,8 @@ from penreg_core.tables.table import Table
 from penreg_core.tables.values import fold, is_missing, parse_number
 
 # A cell that needs a guess is left unread, unless the model's own data settled the same question.
-_CAREFUL = frozenset({"real", "words-missing", "limit-missing", "flagged-missing"})
-_CARRIED_OVER = frozenset({*ANSWERS["limits"], *ANSWERS["flags"]})
+_CAREFUL = frozenset({"real", "words-missing", "limit-missing", "flagged-missing", "unknown-level"})
+_CARRIED_OVER = frozenset({"unknown-missing", *ANSWERS["limits"], *ANSWERS["flags"]})
 _MOST_NOTES = 5
 
 

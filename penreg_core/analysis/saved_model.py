@@ -1,7 +1,7 @@
 """A finished model: all that a prediction needs, and no patient's row.
 
-These classes and the settings are the saved file's format. A change to any of them needs a new
-version, a migration, and a fixture in tests/models.
+These classes and the settings are the saved file's format. A change to any of them
+needs a new version, a migration, and a fixture in tests/models.
 """
 
 from collections.abc import Mapping
@@ -36,6 +36,11 @@ class Input:
     high: float
     typical: float  # the median, or the position of the commonest level
     fill: tuple[float, ...]  # the mean after the transform, or each level's share
+    hint: str = ""  # the file's unit or description
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.hint})" if self.hint else self.name
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,7 @@ class SavedModel:
     percent_as_fraction: bool
     settings: Settings
     versions: Mapping[str, str]
+    outcome_hint: str = ""
 
     def __post_init__(self) -> None:
         check_family(self.kind.family)

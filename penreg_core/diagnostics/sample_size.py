@@ -10,7 +10,7 @@ from penreg_core.diagnostics.one_predictor import Observed
 from penreg_core.models.families import Binomial, Cox, Gaussian
 
 SHRINKAGE = "Overfitting needs under 10% shrinkage"
-OPTIMISM = "R² is flattered by under 0.05"
+OPTIMISM = "The optimism in R² is under 0.05"
 OVERALL_RISK = "The overall risk is known to ±5 points"
 FALLBACK_SHARE = 0.15
 _Z = 1.96

@@ -119,7 +119,7 @@ def curves(study: Study, results: Results, against_huber: bool) -> go.Figure:
         "Error above Huber's, %" if against_huber else f"{error_name(study)} (± SE)",
         400,
         _sweep_axis(values),
-        {"type": "log", "dtick": "D2"} if is_wide else None,
+        {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if is_wide else None,
         showlegend=True,
         shapes=[guide_line(0)] * against_huber,
     )

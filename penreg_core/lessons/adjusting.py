@@ -10,7 +10,7 @@ from penreg_core.diagnostics.classical import classical_table
 from penreg_core.figures.style import ACCENT, NEUTRAL, WARM, chart, named_ticks
 from penreg_core.lessons.lesson import Control, Lesson, Part, View, dots, line
 from penreg_core.models.dataset import make_dataset
-from penreg_core.report.wording import number
+from penreg_core.models.penalties import LeastSquares
 
 TRUTH = {"smokes": -0.25, "age": 0.06, "height": 3.5}
 ADJUSTMENTS = {
@@ -60,16 +60,20 @@ def view(adjustment: str) -> View:
             by_age, "Age, years", "Lung volume, litres", yaxis=limits, showlegend=True
         ),
         "The comparison": chart(
-            strips, "", "Lung volume, adjusted", xaxis=names, yaxis=limits, showlegend=True
+            strips,
+            "",
+            "Lung volume" + ", adjusted" * (X.shape[1] > 1),
+            xaxis=names,
+            yaxis=limits,
+            showlegend=True,
         ),
     }
     gap, margin = table.estimate[1], table.margin[1]
+    low, high = (f"{gap + side * margin:+.2f}".replace("-", "−") for side in (-1, 1))
     reading = (
         f"Adjusted for {adjustment.lower()}, smokers' lungs hold {abs(gap):.2f} litres "
-        f"{'more' if gap > 0 else 'less'} "
-        f"(95% interval {number(round(gap - margin, 2))} to "
-        f"{number(round(gap + margin, 2))}). These children were "
-        f"made so that smoking takes away {-TRUTH['smokes']}."
+        f"{'more' if gap > 0 else 'less'}. The difference's 95% interval is {low} to {high}. "
+        f"These children were made so that smoking takes away {-TRUTH['smokes']}."
     )
     title = "Synthetic data: children's lungs"
     return View(
@@ -91,7 +95,7 @@ LESSON = Lesson(
             "",
             (Control("adjust", "Adjust for", list(ADJUSTMENTS), "Nothing", "Confounding"),),
             view,
-            "inference",
+            method=LeastSquares.name,
         ),
     ),
 )

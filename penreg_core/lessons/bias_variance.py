@@ -73,6 +73,7 @@ LESSON = Lesson(
                 Control("draw", "Sample", SAMPLES, 1, "Bias and variance"),
             ),
             view,
+            method=Ridge.name,
         ),
     ),
 )

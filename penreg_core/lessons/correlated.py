@@ -50,7 +50,7 @@ def sharing(correlation: float, sample: int) -> View:
         f"{ridge}, the elastic net {net} and the group lasso {group}."
     )
     return View(
-        {"Three predictors that say the same": figure},
+        {"Three predictors with equal effects": figure},
         reading,
         lambda: source_from("three alike", X, y, _TRIPLETS),
     )
@@ -91,7 +91,8 @@ def recovery(likeness: float) -> View:
         showlegend=True,
     )
     reading = (
-        f"A fourth predictor has no effect, but resembles the three that do. At n = "
+        f"A fourth predictor has no "
+        f"effect{', but resembles the three that do' * (likeness > 0)}. At n = "
         f"{SIZES[-1]:,}, some λ "
         f"keeps exactly those three in {percent(shares[0, -1])} of {_REPLICATES} samples "
         f"for the lasso, and "
@@ -109,7 +110,8 @@ LESSON = Lesson(
     "When predictors overlap, which of them gets the credit?",
     "The lasso has no reason to share, so among look-alikes its pick can be chance, or a "
     "decoy. Ridge "
-    "and the elastic net even them out; the group lasso keeps all or none.",
+    "and the elastic net even them out, the group lasso keeps all or none, and the adaptive lasso "
+    "learns to drop a decoy.",
     (
         Part(
             "Sharing an effect",
@@ -137,6 +139,7 @@ LESSON = Lesson(
                 ),
             ),
             recovery,
+            method=AdaptiveLasso.name,
         ),
     ),
 )

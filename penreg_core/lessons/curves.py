@@ -48,15 +48,14 @@ def view(pieces: str, strength: float) -> View:
     reading = (
         f"The lasso keeps {np.count_nonzero(coef)} of {coef.size} possible "
         f"{pieces.lower()}, and misses held-out "
-        f"points by {number(cv.mean[step] ** 0.5, 2)}. Cross-validation prefers λ = "
+        f"points by {number(cv.mean[step] ** 0.5)}. Cross-validation prefers λ = "
         f"{cv.lambda_min:g}, which misses by "
-        f"{number(cv.mean.min() ** 0.5, 2)}."
+        f"{number(cv.mean.min() ** 0.5)}."
     )
-    about = "Choose the highly adaptive lasso in the sidebar to fit the curve."
     return View(
         {"A curve made of simple pieces": figure},
         reading,
-        lambda: source_from("a curve", X, Y, about=about),
+        lambda: source_from("a curve", X, Y),
     )
 
 
@@ -73,6 +72,7 @@ LESSON = Lesson(
                 Control("smoothing", "Penalty strength λ", STRENGTHS, 0.001, "λ"),
             ),
             view,
+            method=HighlyAdaptiveLasso.name,
         ),
     ),
 )

@@ -72,7 +72,7 @@ def view(world: str, sample: int) -> View:
         f"{np.sum(adjusted(p, 'holm') < 0.05)} after "
         f"Holm's adjustment. The lasso picks {genes.size}, of which "
         f"{np.sum(truth[genes] == 0)} have no "
-        f"effect. Over all {len(SAMPLES)} samples, {naively:.0%} of such picks look "
+        f"effect. Over all {len(SAMPLES)} samples, {naively:.0%} of the useless picks look "
         f"significant when "
         f"refitted naively, and {selectively:.0%} by the selective test."
     )
@@ -95,9 +95,9 @@ LESSON = Lesson(
             "",
             (
                 Control(
-                    "world", "The truth is", list(WORLDS), "Two real genes", "Selective inference"
+                    "world", "The truth is", list(WORLDS), "Two real genes", "Holm's adjustment"
                 ),
-                Control("people", "Sample", SAMPLES, 1, "Sample"),
+                Control("people", "Sample", SAMPLES, 1, "p-value"),
             ),
             view,
             "inference",

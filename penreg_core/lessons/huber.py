@@ -23,7 +23,14 @@ MIXED = Scenario(50, 40, "mixed", 1.0, "independent", n_effects=3)
 SPLIT_STRENGTH = 0.3
 _SMALL = np.full(60, 0.3)
 _LARGE = np.bincount([10, 30, 50], [5.0, -5.0, 5.0], 60)
-TRUTHS = {"A few large": _LARGE, "Many small": _SMALL, "Both": _LARGE + _SMALL}
+_SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 60)
+TRUTHS = {
+    "A few large": _LARGE,
+    "Many small": _SMALL,
+    "Both": _LARGE + _SMALL,
+    "Both, mixed signs": _LARGE + _SMALL * _SIGNS,
+}
+_SHARED_SIGN = " Small effects that share a sign, as here, are the best case for ridge and Huber."
 _REPLICATES = 20
 _ROBUST_THRESHOLD = 1.345  # noise SDs
 
@@ -51,7 +58,7 @@ def split(sigma: float) -> View:
     reading = (
         f"Every predictor has a ridge part, at most σ in size. {beyond} of the "
         f"{coef.size} also have "
-        f"a lasso part{': they stand out' if beyond else ', so this fit is plain ridge'}."
+        f"a lasso part{', beyond σ' if beyond else ', so this fit is plain ridge'}."
     )
     return View({"One Huber fit, split at ±σ": figure}, reading, lambda: simulated(MIXED))
 
@@ -69,7 +76,7 @@ def contest(truth: str) -> View:
     study, tally = _contest(truth)
     reading = (
         f"{verdict(tally)} Each was cross-validated on {_REPLICATES} samples of 40 rows and 60 "
-        "correlated predictors. The small effects share a sign, which suits ridge and Huber."
+        f"correlated predictors.{_SHARED_SIGN * (truth in ('Many small', 'Both'))}"
     )
     return View(
         {"Error on new rows": study_figures.errors(study, tally)},
@@ -116,15 +123,16 @@ def outlier(error: float) -> View:
 
 LESSON = Lesson(
     "Huber is ridge plus lasso",
-    "What if there are a few large effects and many small ones?",
-    "Huber fits a ridge part and a lasso part at once. That can pay when the truth has "
-    "both kinds of "
-    "effect. It drops no predictor, and it is no defence against outliers.",
+    "What does the Huber penalty do, and when does it pay?",
+    "Huber fits a ridge part and a lasso part at once. That can pay when a few large "
+    "effects sit among many small ones. It drops no predictor, and it is no defence "
+    "against outliers.",
     (
         Part(
             "The split",
             (Control("split", "Huber's σ", (0.03, 0.1, 0.2, 0.3, 0.5, 1, 2, 4), 0.5, "σ"),),
             split,
+            method=Huber.name,
         ),
         Part(
             "Where it wins",
@@ -136,6 +144,7 @@ LESSON = Lesson(
             "Not the robust loss",
             (Control("outlier", "The last point's error", range(0, 31, 5), 20, "Outlier"),),
             outlier,
+            method=Huber.name,
         ),
     ),
 )

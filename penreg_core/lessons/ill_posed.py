@@ -9,10 +9,14 @@ from penreg_core.report.wording import number
 
 _ROWS = np.array([[10, 7, 8, 7], [7, 5, 6, 5], [8, 6, 10, 9], [7, 5, 9, 10]], dtype=float)
 _OUTCOME, _NUDGE = np.array([32.0, 23.0, 33.0, 31.0]), np.array([0.1, -0.1, 0.1, -0.1])
+_UNKNOWNS = ("b₁", "b₂", "b₃", "b₄")
 # Which of the equations are used. One that is used twice gets an outcome that is higher by 1.
 CASES = {
-    "One solution": ([0, 1, 2, 3], "One exact fit exists, but it is not stable."),
-    "None": ([0, 1, 2, 3, 3], "A fifth equation contradicts the fourth, so no exact fit exists."),
+    "One solution": ([0, 1, 2, 3], "One exact fit exists, but without a penalty it is not stable."),
+    "No solution": (
+        [0, 1, 2, 3, 3],
+        "A fifth equation contradicts the fourth, so no exact fit exists.",
+    ),
     "Infinitely many": ([0, 1, 2], "With three equations, the exact fits are not unique."),
     "Both troubles": ([0, 1, 2, 2], "No exact fit exists, and the closest fits are not unique."),
 }
@@ -52,7 +56,7 @@ def view(case: str, strength: float) -> View:
         traces,
         "",
         "Coefficient",
-        xaxis=named_ticks(["b₁", "b₂", "b₃", "b₄"]),
+        xaxis=named_ticks(_UNKNOWNS) | {"range": [-0.2, 4.2]},
         yaxis=limits,
         showlegend=True,
     )
@@ -63,6 +67,21 @@ def view(case: str, strength: float) -> View:
     reading = (
         f"{trouble} Nudging each outcome by 0.1 takes the answer from ({written(before)}) to "
         f"({written(after)})."
+    )
+    equations = [
+        " + ".join(f"{a:g}{b}" for a, b in zip(row, _UNKNOWNS, strict=True)) + f" = {total:g}"
+        for row, total in zip(X, y, strict=True)
+    ]
+    figure.add_annotation(
+        text="<br>".join(equations),
+        xref="paper",
+        yref="paper",
+        x=1,
+        y=0,
+        yanchor="bottom",
+        align="right",
+        showarrow=False,
+        font_size=13,
     )
     about = (
         "The nudged equations, each also with its signs reversed, so that the intercept is zero."

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from penreg_core.analysis.sources import Source, table_of
 from penreg_core.common import Floats
+from penreg_core.models.penalties import Lasso
 from penreg_core.models.penalty import Penalty
 from penreg_core.solvers.paths import solve_path
 from penreg_core.solvers.quadratic import Quadratic, Rows
@@ -34,6 +35,7 @@ class Part(NamedTuple):
     controls: tuple[Control, ...]
     view: Callable[..., View]  # given the controls' values
     page: str = "fit"  # where its data open
+    method: str = Lasso.name  # the one that is shown there
 
 
 class Lesson(NamedTuple):

@@ -60,7 +60,7 @@ def rules(strength: float, sigma: float) -> View:
     reading = (
         f"An estimate of 3 becomes {ridge} under ridge, {lasso} under the lasso and "
         f"{huber} under Huber, "
-        "whose pull stops growing at σ. The adaptive lasso pulls least on large estimates."
+        "whose pull stops growing at σ. The adaptive lasso's pull fades as the estimate grows."
     )
     return View(
         panels, reading, lambda: with_exact_slopes(np.eye(4), np.array([3.0, 1.5, 0.5, 0.1]))
@@ -127,7 +127,7 @@ LESSON = Lesson(
         Part(
             "One coefficient",
             (
-                Control("pull", "Penalty strength λ", (0.25, 0.5, 0.75, 1, 1.5, 2, 3), 1, "λ"),
+                Control("pull", "Penalty strength λ", (0.25, 0.5, 0.75, 1, 1.5, 2, 3), 1, "ψ"),
                 Control("threshold", "Huber's σ", (0.25, 0.5, 0.75, 1, 1.5, 2, 3), 0.75, "σ"),
             ),
             rules,

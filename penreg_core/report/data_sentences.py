@@ -91,7 +91,9 @@ def column_flow(design: Design) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in design.columns_left_out.items():
         by_reason.setdefault(reason, []).append(f"'{name}'")
-    return [f"Left out ({reason}): {listed(names, 12)}." for reason, names in by_reason.items()]
+    return [
+        f"Columns left out ({reason}): {listed(names, 12)}." for reason, names in by_reason.items()
+    ]
 
 
 def missing_sentence(design: Design) -> str:

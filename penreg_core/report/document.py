@@ -1,7 +1,6 @@
-"""A document as a list of blocks, and the same as HTML or Word. All text in it is plain."""
+"""A document as a list of blocks, and the same as HTML. All text in it is plain."""
 
 import base64
-import io
 import re
 from collections.abc import Sequence
 from html import escape
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 import plotly.graph_objects as go
 
-from penreg_core.figures.static import WIDTH_INCHES, image
+from penreg_core.figures.static import image
 from penreg_core.report.wording import number, p_value
 
 
@@ -53,14 +52,14 @@ pre { background: #F2F5F7; padding: 0.8rem; white-space: pre-wrap; font-size: 9p
 @page { margin: 2cm; } @media print { body { margin: 0; max-width: none; } }
 """
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def is_p_column(name: object) -> bool:
     return bool(re.fullmatch(r"p|p, .*|(Selective|Adjusted) p", str(name)))
 
 
-def _cells(frame: pd.DataFrame) -> list[list[str]]:
+def cells_of(frame: pd.DataFrame) -> list[list[str]]:
     def text(name: object, cell: object) -> str:
         if not isinstance(cell, float):
             return f"{cell:,}" if isinstance(cell, int) else str(cell)
@@ -69,7 +68,7 @@ def _cells(frame: pd.DataFrame) -> list[list[str]]:
     return [list(map(text, frame.columns, row)) for row in frame.astype(object).to_numpy().tolist()]
 
 
-def _numbered(blocks: Sequence[Block]) -> list[Block]:
+def with_numbers(blocks: Sequence[Block]) -> list[Block]:
     counts, numbered = {Table: 0, Figure: 0}, list[Block]()
     for block in blocks:
         if isinstance(block, Table | Figure):
@@ -89,7 +88,7 @@ def to_html(blocks: Sequence[Block]) -> bytes:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body>"
     )
-    return "\n".join([head, *map(_as_html, _numbered(blocks)), "</body></html>"]).encode()
+    return "\n".join([head, *map(_as_html, with_numbers(blocks)), "</body></html>"]).encode()
 
 
 def _as_html(block: Block) -> str:
@@ -99,7 +98,7 @@ def _as_html(block: Block) -> str:
         case Lines(lines):
             return "<pre>" + escape("\n".join(lines)) + "</pre>"
         case Figure(caption, figure):
-            svg = _NOT_IN_XML.sub("", image(figure, "svg").decode()).encode()
+            svg = NOT_IN_XML.sub("", image(figure, "svg").decode()).encode()
             source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
             picture = f'<img src="{source}" alt="{escape(caption)}">'
             return f"<figure>{picture}<figcaption>{escape(caption)}</figcaption></figure>"
@@ -111,41 +110,6 @@ def _as_html(block: Block) -> str:
                 return f"<tr>{''.join(f'<{tag}{kind}>{cell}</{tag}>' for kind, cell in pairs)}</tr>"
 
             head = f"<caption>{escape(caption)}</caption><thead>{row('th', list(frame))}</thead>"
-            body = "".join(row("td", cells) for cells in _cells(frame))
+            body = "".join(row("td", cells) for cells in cells_of(frame))
             return f"<table>{head}<tbody>{body}</tbody></table>"
     return f"<p>{escape(block)}</p>"
-
-
-def to_word(blocks: Sequence[Block]) -> bytes:
-    import docx
-    from docx.shared import Inches, Pt
-
-    def legal(text: str) -> str:
-        return _NOT_IN_XML.sub("", text)
-
-    document, file = docx.Document(), io.BytesIO()
-    document.core_properties.author, document.core_properties.comments = "PenReg", ""
-    document.sections[0].left_margin = document.sections[0].right_margin = Inches(1)
-    for block in _numbered(blocks):
-        match block:
-            case Heading(text, level):
-                document.add_heading(legal(text), level - 1)
-            case Lines(lines):
-                font = document.add_paragraph().add_run(legal("\n".join(lines))).font
-                font.name, font.size = "Consolas", Pt(9)
-            case Figure(caption, figure):
-                document.add_picture(io.BytesIO(image(figure, "png")), Inches(WIDTH_INCHES))
-                document.add_paragraph(legal(caption), "Caption")
-            case Table(caption, frame):
-                document.add_paragraph(
-                    legal(caption), "Caption"
-                ).paragraph_format.keep_with_next = True
-                table = document.add_table(0, len(frame.columns), "Light List")
-                for cells in [list(frame.columns), *_cells(frame)]:
-                    for cell, text in zip(table.add_row().cells, cells, strict=True):
-                        cell.paragraphs[0].add_run(legal(text)).font.size = Pt(9)
-                document.add_paragraph()
-            case _:
-                document.add_paragraph(legal(block))
-    document.save(file)
-    return file.getvalue()

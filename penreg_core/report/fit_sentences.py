@@ -19,7 +19,7 @@ from penreg_core.tables.questions import count_of
 def paths_sentence(fits: Fits, model: Model) -> str:
     size = np.abs(model.coef_per_sd)
     kept = np.count_nonzero(size)
-    start = f"At the chosen λ = {number(model.strength)},"
+    start = f"At λ = {number(model.strength)},"
     if not kept:
         return f"{start} every coefficient is zero: the model is the mean alone."
     if model.sigma is not None:

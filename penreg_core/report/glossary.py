@@ -29,6 +29,7 @@ GLOSSARY = {
         "Splitting the patients into folds, and predicting each fold from a model fitted "
         "to the others."
     ),
+    "Deviance": "The misfit of a yes/no, count or survival model. Lower is better.",
     "Event": (
         "What a yes/no or survival model predicts, such as death. A patient whose follow-up "
         "ends without it is censored."
@@ -36,6 +37,9 @@ GLOSSARY = {
     "Exposure": "The time for which a count was watched. With it, the model predicts a rate.",
     "Highly adaptive lasso": (
         "A lasso on many small steps or bends, which together can follow a curve."
+    ),
+    "Holm's adjustment": (
+        "Raises p-values so that, among many tests, the chance of any false finding stays at 5%."
     ),
     "Horizon": "The time by which a survival model's risk is stated.",
     "Imputation": (
@@ -47,6 +51,7 @@ GLOSSARY = {
     ),
     "Interaction": "A term that lets the effect of one predictor depend on another.",
     "Likelihood": "How well each possible value of a coefficient explains the data.",
+    "MSE": "The mean squared error of the predictions. Its square root is the typical miss.",
     "Nested cross-validation": (
         "Cross-validation of the whole recipe: the tuning is redone inside each outer "
         "training set, so that it cannot flatter the result."
@@ -59,8 +64,10 @@ GLOSSARY = {
     "Optimism": (
         "How much better a model looks on the patients that it was fitted to than on new ones."
     ),
+    "Out-of-bag": "Measured on the patients whom a bootstrap resample happened to leave out.",
     "Outcome": "What the model predicts.",
     "Outlier": "A value far from the rest, often a mistake.",
+    "p-value": "How often a predictor with no effect would look at least this strong.",
     "Penalty": (
         "A charge for large coefficients, added to the misfit. It trades a little bias for "
         "less variance."
@@ -96,6 +103,7 @@ GLOSSARY = {
         "The penalty's strength. A larger λ shrinks the coefficients more; zero is "
         "ordinary regression."
     ),
+    "ψ": "What a penalty charges for one coefficient, before it is multiplied by λ.",
     "σ": (
         "Huber's threshold, in units of a coefficient per SD. Below it the penalty is "
         "ridge's, and beyond it the lasso's."

@@ -64,7 +64,8 @@ def screening_verdict(design: Design, found: Screening) -> str:
     return (
         f"{len(raw):,} of {count_of(count, 'term')} have p < {LEVEL}, where chance "
         f"alone would give "
-        f"about {number(LEVEL * count, 2)}. {len(bh):,} pass Benjamini–Hochberg's adjustment, and "
+        f"about {number(LEVEL * count, 2)}. Of those, {len(bh):,} pass "
+        f"Benjamini–Hochberg's adjustment, and "
         f"{len(holm):,} pass Holm's{named}."
     )
 

@@ -30,7 +30,9 @@ from penreg_core.report import (
     validation,
     verdict,
 )
-from penreg_core.report.document import Block, Figure, Heading, Lines, Table, to_html, to_word
+from penreg_core.report.document import Block, Figure, Heading, Lines, Table, to_html
+from penreg_core.report.word import to_word
+from penreg_core.report.wording import listed
 from penreg_core.selection.comparison import FOCUS
 
 MOST_ROWS = 60
@@ -82,7 +84,9 @@ def _top(caption: str, frame: pd.DataFrame) -> Table:
 
 def _opening(findings: Findings) -> Iterator[Block]:
     analysis, checked = findings.analysis, findings.validation
-    yield Heading(f"A prediction model for {analysis.design.outcome}", 1)
+    model = findings.model
+    subject = f"the time to {data_sentences.event_name(analysis.design)}" if model.baseline else ""
+    yield Heading(f"A prediction model for {subject or model.outcome}", 1)
     if findings.model.is_synthetic:
         yield (
             "SYNTHETIC DATA: these are not real patients, and the results are no "
@@ -90,7 +94,8 @@ def _opening(findings: Findings) -> Iterator[Block]:
         )
     yield f"Data: {analysis.source.title}. {analysis.source.credit}"
     yield Heading("Summary")
-    yield prediction.about(findings.model)
+    names = listed([each.title for each in model.inputs], 20)
+    yield prediction.about(model)[:-1] + f": {names}" * bool(names) + "."
     if checked:
         yield validation.verdict(checked.held_out, checked.estimates, "On internal validation")
         yield validation.size_verdict(analysis, analysis.sample_size(checked))
@@ -102,7 +107,10 @@ def _opening(findings: Findings) -> Iterator[Block]:
     if external := findings.external:
         yield validation.verdict(external.tested, external.estimates, "On external validation")
     if findings.comparison:
-        yield verdict.verdict(findings.comparison)
+        yield (
+            "Penalties were also compared, each against the Huber penalty (Hbid et al. 2020) and "
+            f"against the mean alone. {verdict.verdict(findings.comparison)}"
+        )
     yield from findings.omissions
     yield Heading("Methods")
     yield from (f"{each.topic}. {each.text}" for each in methods_text.methods(findings))
@@ -186,14 +194,17 @@ def _comparison(findings: Findings) -> Iterator[Block]:
         yield Figure(caption, comparison_figures.differences(comparison, FOCUS))
 
 
-def _curves(tested: Tested, estimates: Mapping[str, Estimate], outcome: str) -> Iterator[Block]:
+def _curves(
+    tested: Tested, estimates: Mapping[str, Estimate], outcome: str, where: str
+) -> Iterator[Block]:
     figure = figures.calibration(curves.calibration(tested), validation.unit_of(tested, outcome))
     yield Figure(
-        f"Calibration, in groups of patients. {validation.calibration_sentence(estimates)}", figure
+        f"Calibration {where}, in groups of patients. {validation.calibration_sentence(estimates)}",
+        figure,
     )
     if isinstance(tested.observed.family, Binomial | Cox):
-        yield Figure("ROC curve.", figures.roc(tested))
-        yield Figure("Decision curve.", figures.decision_curve(tested))
+        yield Figure(f"ROC curve {where}.", figures.roc(tested))
+        yield Figure(f"Decision curve {where}.", figures.decision_curve(tested))
 
 
 def _internal(findings: Findings) -> Iterator[Block]:
@@ -206,7 +217,9 @@ def _internal(findings: Findings) -> Iterator[Block]:
         "Performance.", validation.performance_frame(tested, checked.estimates, checked.apparent)
     )
     if findings.model.inputs:
-        yield from _curves(tested, checked.estimates, analysis.design.outcome)
+        yield from _curves(
+            tested, checked.estimates, analysis.design.outcome, "on internal validation"
+        )
     if findings.subgroups:
         yield Heading("Performance by subgroup", 3)
         yield Table(
@@ -230,7 +243,9 @@ def _external(findings: Findings) -> Iterator[Block]:
         frame = validation.performance_frame(external.tested, external.estimates)
         yield Table(validation.external_sentence(external), frame)
     if external and findings.model.inputs:
-        yield from _curves(external.tested, external.estimates, findings.model.outcome)
+        yield from _curves(
+            external.tested, external.estimates, findings.model.outcome, "on external validation"
+        )
 
 
 def _tests(findings: Findings) -> Iterator[Block]:

@@ -22,7 +22,10 @@ from penreg_core.tables.roles import questions_for
 
 _DECISIONS = {
     "missing": "numeric codes for a missing value were treated as missing",
-    "half-limit": "a value below a limit was set to half of it, and one above a limit to the limit",
+    "half-limit": (
+        "a value such as “<5” was set to half its limit (any upper limit was used as it is)"
+    ),
+    "unknown-missing": "“unknown” and the like were treated as missing",
     "limit": "a value beyond a limit was set to the limit",
     "limit-missing": "values beyond a limit were treated as missing",
     "words-missing": "words among the numbers were treated as missing",
@@ -30,7 +33,17 @@ _DECISIONS = {
     "flagged-missing": "flagged values were treated as missing",
     "fractions": "fractions were converted to percentages",
 }
-_MODELS = {"gaussian": "linear", "binomial": "logistic", "poisson": "Poisson", "cox": "Cox"}
+_MODELS = {
+    "gaussian": "linear",
+    "binomial": "logistic",
+    "poisson": "Poisson",
+    "cox": "Cox proportional hazards",
+}
+_LOSSES = {
+    "gaussian": "half the mean squared error",
+    "cox": "the negative log partial likelihood over the number of rows",
+    "": "the mean negative log-likelihood",
+}
 
 
 class Paragraph(NamedTuple):
@@ -164,6 +177,7 @@ def _model(analysis: Analysis) -> str:
     details = {
         f"the event being {data_sentences.event_name(design)}": kind.family in ("binomial", "cox"),
         f"with {TIES[kind.ties]}'s handling of ties": kind.family == "cox",
+        "without a test that the hazards are proportional": kind.family == "cox",
         f"with {kind.exposure} as the exposure": kind.family == "poisson" and kind.exposure,
         f"with rows weighted by {design.weight_column}": design.weights is not None,
     }
@@ -202,8 +216,7 @@ def _model(analysis: Analysis) -> str:
         )
     return (
         f"{text} Among {grid}, {rule_phrase(settings.rule, folds)} chose {tuned}. λ multiplies "
-        "the penalty beside the mean loss (half the mean squared error, or the mean negative log "
-        "likelihood)."
+        f"the penalty, which is added to {_LOSSES.get(kind.family or '', _LOSSES[''])}."
     )
 
 
@@ -211,6 +224,8 @@ def _output(findings: Findings) -> str:
     model = findings.model
     declared = model.settings.final.outcome_range
     held = f", held within {declared[0]:g} to {declared[1]:g}" if declared else ""
+    if model.baseline and model.settings.final.horizon is None:
+        held = ", a round time near the median follow-up"
     return (
         f"The model gives the {prediction.predicted_name(model)}{held}. "
         f"{prediction.interval_sentence(model)}"

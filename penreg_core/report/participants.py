@@ -59,8 +59,9 @@ def _summaries(
             map(number, np.quantile(each, [0.5, 0.25, 0.75])) if each.size else "–––"
             for each in known
         )
+        title = f"{column.name} ({column.hint})" if column.hint else column.name
         cells = ["{} ({} to {})".format(*each) for each in quartiles]
-        yield [f"{column.name}, median (IQR)", *cells, f"{groups[0].size - known[0].size:,}"]
+        yield [f"{title}, median (IQR)", *cells, f"{groups[0].size - known[0].size:,}"]
         return
     codes, levels = column.categories
     is_ticked = len(levels) == 1  # its blanks are a level, not gaps

@@ -10,6 +10,7 @@ from penreg_core.analysis.formula import Formula
 from penreg_core.analysis.new_rows import Scored
 from penreg_core.analysis.saved_model import SavedModel, Values
 from penreg_core.report.wording import capitalised, label, number
+from penreg_core.tables.questions import count_of
 from penreg_core.tables.table import Table
 
 DIGITS = 8
@@ -21,16 +22,15 @@ def is_risk(model: SavedModel) -> bool:
 
 
 def predicted_name(model: SavedModel) -> str:
-    kind = model.kind
+    kind, hint = model.kind, f" ({model.outcome_hint})" * bool(model.outcome_hint)
     if model.baseline:
-        return (
-            f"risk of {kind.status} = {kind.event} by {model.outcome} = {model.baseline.horizon:g}"
-        )
+        time = f"{model.outcome} = {model.baseline.horizon:g}{hint}"
+        return f"risk of {kind.status} = {kind.event} by {time}"
     if kind.family == "binomial":
         return f"risk of {model.outcome} = {kind.event}"
     if kind.family == "poisson":
         return f"expected {model.outcome}" + f" per unit of {kind.exposure}" * bool(kind.exposure)
-    return f"predicted {model.outcome}"
+    return f"predicted {model.outcome}{hint}"
 
 
 def shown(model: SavedModel, value: float) -> str:
@@ -47,7 +47,7 @@ def about(model: SavedModel) -> str:
     origin = "synthetic rows" if model.is_synthetic else "rows"
     return (
         f"{label(model.method)}, λ = {number(model.strength)}, fitted to {model.n_rows:,} {origin}"
-        f"{events}. It uses {len(model.inputs):,} predictor{'s' * (len(model.inputs) != 1)}."
+        f"{events}. It uses {count_of(len(model.inputs), 'predictor')}."
     )
 
 

@@ -137,9 +137,9 @@ def sweep_verdict(results: Results) -> str:
     total, ties = len(results.tallies), len(results.tallies) - sum(wins.values())
     if not wins:
         return f"No method is clearly best at any of the {total} settings."
-    counts = [f"{name} at {count}" for name, count in sorted(wins.items(), key=lambda w: -w[1])]
-    tied = f"; {ties} {'is a tie' if ties == 1 else 'are ties'}" * bool(ties)
-    return f"Clearly best, of {total} settings: {listed(counts, 12)}{tied}."
+    counts = [f"{name} in {count}" for name, count in sorted(wins.items(), key=lambda w: -w[1])]
+    tied = f" The other {'is a tie' if ties == 1 else f'{ties} are ties'}." * bool(ties)
+    return f"Clearly best: {listed(counts, 12)} of the {total} settings.{tied}"
 
 
 def paper_frame(example: int, tally: Tally) -> pd.DataFrame:
@@ -162,7 +162,11 @@ def paper_frame(example: int, tally: Tally) -> pd.DataFrame:
 
 
 def _far_cells(far: paper.Distances) -> list[list[str]]:
-    columns: Mapping[str, np.ndarray] = {"MSE": far.mse, "gap": far.gap, "nonzero": far.nonzero}
+    columns: Mapping[str, np.ndarray] = {
+        "the MSE": far.mse,
+        "the gap": far.gap,
+        "the nonzero count": far.nonzero,
+    }
     return [
         [name for name, column in columns.items() if abs(column[k]) > paper.FAR]
         for k in range(far.mse.size)

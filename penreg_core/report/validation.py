@@ -54,7 +54,10 @@ def with_interval(estimate: Estimate, level: str = "") -> str:
     if np.isnan(estimate.value):
         return "not defined"
     is_small = np.nanmax(np.abs(estimate)) < 10
-    value, low, high = (number(round(each, 3) if is_small else each) for each in estimate)
+    value, low, high = (
+        f"{round(each, 3) + 0.0:.3f}".replace("-", "−") if is_small else number(each)
+        for each in estimate
+    )
     return value if np.isnan(estimate.low) else f"{value} ({level}{low} to {high})"
 
 
@@ -84,9 +87,8 @@ def calibration_sentence(estimates: Estimates) -> str:
     )
     faults = listed([each for each in (spread, level and f"{level} on average") if each])
     return (
-        f"The slope is {with_interval(slope)}, where 1 is ideal, and the intercept "
-        f"{with_interval(shift)}, where 0 is. "
-        + (f"The predictions are {faults}." if faults else unclear)
+        f"The slope is {with_interval(slope)} and the intercept {with_interval(shift)}; the ideal "
+        "values are 1 and 0. " + (f"The predictions are {faults}." if faults else unclear)
     )
 
 
@@ -97,7 +99,9 @@ def performance_frame(
     value, low, high = np.transpose([estimates[name] for name in names])
     frame = pd.DataFrame({"Measure": [measure_label(name, tested) for name in names]})
     if apparent is not None:
-        frame["On its own rows"] = [round(apparent[name], 10) + 0.0 for name in names]
+        frame["On its own rows"] = [
+            round(apparent[name], 7 if name == "intercept" else 10) + 0.0 for name in names
+        ]
         frame["Optimism"] = frame["On its own rows"] - value
     return frame.assign(**{"On new patients": value, "95% from": low, "95% to": high})
 
@@ -122,7 +126,7 @@ def method_sentence(analysis: Analysis, validation: Validation) -> str:
         )
     return (
         "Performance was corrected for optimism by the .632+ bootstrap (Efron and Tibshirani "
-        f"1997), on {count:,} resamples of the patients. Curves and subgroups use predictions from "
+        f"1997), on {count:,} resamples of the patients. Curves use predictions from "
         f"{folds}. {redone}"
     )
 
@@ -239,12 +243,16 @@ def external_sentence(external: External) -> str:
     sentence += "." if events is None else f", {events.sum():,} with an event."
     if external.weight_column:
         sentence += f" They were weighted by {external.weight_column}."
+    lacking = "the outcome" + " or a weight" * bool(external.weight_column)
+    lacking += " or an exposure" * bool(observed.offset.any())
+    used = [x[external.rows] for x in scored.values.values()]
+    has_gap = np.isnan(used).any(axis=0) if used else np.zeros(external.rows.size, dtype=bool)
     counts = {
         "could not be scored": unscored,
-        "more lacked the outcome, or a weight or exposure": total - unscored - external.rows.size,
-        (
-            "of those used had a gap filled in with the average, or a value outside the "
-            "fitted range"
-        ): len(scored.remarks.keys() & set(external.rows.tolist())),
+        f"were left out for lack of {lacking}": total - unscored - external.rows.size,
+        "of those used had a gap, filled in with the average": int(has_gap.sum()),
+        "with no gap had a value or prediction outside the fitted range": len(
+            scored.remarks.keys() & set(external.rows[~has_gap].tolist())
+        ),
     }
     return " ".join([sentence, *(f"{count:,} {what}." for what, count in counts.items() if count)])

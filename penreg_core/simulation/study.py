@@ -48,7 +48,7 @@ def why_not_swept(scenario: Scenario, setting: str) -> str | None:
         "noise_sd": (is_number, "an outcome that is a number"),
         "signal_sd": (
             not (is_number or is_typed or scenario.pattern == "none"),
-            "a pattern of effects, and an outcome that is not a number",
+            "a pattern of effects, and a yes/no, count or survival outcome",
         ),
         "n_features": (not is_typed, "a pattern of coefficients, not typed ones"),
         "n_effects": (scenario.pattern in COUNTED_PATTERNS, "a pattern with a few effects"),

@@ -56,6 +56,12 @@ class Column:
     labels: dict[str, Ints] = field(default_factory=dict)
     unit: str = ""
 
+    @property
+    def hint(self) -> str:
+        """What someone who types or reads a value must know, where the file says."""
+        said = self.label if self.label.casefold() != self.name.casefold() else ""
+        return (said or self.unit)[:60] if self.kind == "number" else ""
+
     @cached_property
     def categories(self) -> tuple[Ints, Sequence[str]]:
         if self.levels is not None:

@@ -195,8 +195,8 @@ def _outcome(table: Table, choices: ColumnChoices, kind: OutcomeKind) -> Floats:
         return not_negative(column, "be a count")
     if kind.status is None:
         raise InputError(
-            "A time to an event needs the column that says whether it happened (--status "
-            "on the command line)."
+            "For a time to an event, the outcome is the column of times. It also needs the column "
+            "that says whether the event happened (--status on the command line)."
         )
     status = event_indicator(column_of(table, choices, kind.status), kind.event)
     return np.column_stack([not_negative(column, "be a time to an event"), status])

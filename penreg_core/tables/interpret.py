@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,16 @@ from penreg_core.tables.column import Cells, Column, Conventions, Kind
 from penreg_core.tables.grid import may_contain
 from penreg_core.tables.levels import merge_levels, number_levels
 from penreg_core.tables.questions import ANSWERS, Question, count_of, likely_codes, quote_some
-from penreg_core.tables.values import MISSING, Number, fold, is_date, is_missing, parse_number, tidy
+from penreg_core.tables.values import (
+    MISSING,
+    UNKNOWN,
+    Number,
+    fold,
+    is_date,
+    is_missing,
+    parse_number,
+    tidy,
+)
 
 _MISSING_SPELLINGS = pa.array(sorted({*MISSING, *map(str.upper, MISSING), "NaN"}))
 _PLAIN_NUMBER = r"^-?\d+([.,](\d{1,2}|\d{4,}))?$"
@@ -134,6 +144,17 @@ class _Reader:
         is_missing_code = self._ask("codes", text, "missing") == "missing"
         return np.where(coded, np.nan, numbers) if is_missing_code else numbers
 
+    def _without_unknown(self, codes: Ints, names: list[str]) -> tuple[Ints, list[str]]:
+        is_known = np.array([fold(name) not in UNKNOWN for name in names])
+        if is_known.all() or is_known.sum() < 2:
+            return codes, names
+        renumbered = np.append(np.where(is_known, np.cumsum(is_known) - 1, -1), -1)[codes]
+        rows = count_of(int(np.sum((renumbered < 0) & (codes >= 0))), "row")
+        text = f"holds {quote_some(compress(names, ~is_known))} in {rows}. Does that mean missing?"
+        if self._ask("unknown", text, "unknown-missing") == "unknown-level":
+            return codes, names
+        return renumbered, list(compress(names, is_known))
+
     def _read_text(self) -> Column:
         """Work on the distinct spellings, of which there are usually few."""
         text = self.cells.text
@@ -194,6 +215,7 @@ class _Reader:
         if is_graded or not is_numeric:
             if not n_plain:
                 self.notes += merged
+            levels = levels and self._without_unknown(*levels)
             return self._column("text", None, levels or _unmerged_levels(spellings, index))
         words = self._read_flags(words, parsed, cells, counts)
         if words:

@@ -32,6 +32,7 @@ class Layout:
     body: Ints
     skipped: dict[str, Ints]  # why, and which rows
     decimal_marks: frozenset[str]  # those that the sampled numbers prove
+    units: int | None  # the row of units or descriptions
 
 
 class _Sample:
@@ -150,7 +151,9 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     }
     sampled = (sample.measurements(row) for row in sample.cells if body[0] <= row <= body[-1])
     marks = frozenset(number.mark for row in sampled for number in row if number.mark)
-    return Layout(header, body, {why: rows for why, rows in skipped.items() if rows.size}, marks)
+    units = int(below[0]) if first and options.first_row is None else None
+    skipped = {why: rows for why, rows in skipped.items() if rows.size}
+    return Layout(header, body, skipped, marks, units)
 
 
 def _within(rows: Ints, body: Ints) -> Ints:

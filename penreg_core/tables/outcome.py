@@ -174,6 +174,11 @@ def status_candidates(names: list[str]) -> list[str]:
     return [name for word in _STATUS for name in found if word in words_of(name)]
 
 
+def is_plainly_a_status(column: Column) -> bool:
+    """`died` or `death event`, but not `smoking status`."""
+    return set(words_of(column.name)) <= {*_STATUS, *_TIME, "vital"} and can_be_status(column)
+
+
 def propose_event(column: Column, is_status: bool) -> str | None:
     """None if there are more than two values, of which the user has to choose."""
     if not has_two_values(column):

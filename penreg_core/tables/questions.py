@@ -16,6 +16,7 @@ ANSWERS = {
         "limit-missing": "Treat them as missing",
     },
     "words": {"words-missing": "Treat them as missing", "category": "The column is a category"},
+    "unknown": {"unknown-missing": "It means missing", "unknown-level": "It is a level of its own"},
     "flags": {
         "keep-number": "Use the number alone",
         "flagged-missing": "Treat them as missing",

@@ -11,6 +11,7 @@ from penreg_core.tables.outcome import (
     can_be_outcome,
     can_be_status,
     exposure_candidates,
+    is_plainly_a_status,
     is_time,
     propose_family,
     status_candidates,
@@ -18,7 +19,7 @@ from penreg_core.tables.outcome import (
 )
 from penreg_core.tables.questions import ANSWERS, Question, quote_some
 from penreg_core.tables.restrictions import LinearConstraint
-from penreg_core.tables.suggestions import IDENTIFIER, Role, suggest_role
+from penreg_core.tables.suggestions import IDENTIFIER, Role, suggest_role, words_of
 from penreg_core.tables.table import Table
 
 ROLES: dict[Role, str] = {
@@ -79,7 +80,10 @@ def column_of(table: Table, choices: ColumnChoices, name: str) -> Column:
 def outcome_kind(table: Table, choices: ColumnChoices) -> OutcomeKind:
     """The user's choices about the outcome, completed with proposals."""
     kind, outcome = choices.kind, column_of(table, choices, choices.outcome)
-    named = (name for name in status_candidates(table.names) if name != choices.outcome)
+    named = sorted(
+        (name for name in status_candidates(table.names) if name != choices.outcome),
+        key=lambda name: not is_plainly_a_status(table.column(name)),
+    )
     status = kind.status or next(
         (name for name in named if can_be_status(column_of(table, choices, name))), None
     )
@@ -99,12 +103,20 @@ def outcome_kind(table: Table, choices: ColumnChoices) -> OutcomeKind:
     return with_event(kind, outcome) if kind.family == "binomial" else kind
 
 
+def time_candidates(table: Table) -> list[str]:
+    return [name for name in table.names if is_time(table.column(name))]
+
+
 def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
     """Every column but the outcome, with its role."""
     assigned = {}
     has_id = "id" in choices.roles.values()
     kind = outcome_kind(table, choices)
     outcome = (choices.outcome, *kind.companions)
+    statuses = [
+        name for name in status_candidates(table.names) if is_plainly_a_status(table.column(name))
+    ]
+    later = {*times, *statuses} if statuses and (times := time_candidates(table)) else set()
     for name in table.names:
         if name in outcome:
             continue
@@ -112,10 +124,12 @@ def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
         role, reason = suggest_role(column)
         if kind.family == "cox" and role == "number" and is_time(column):
             role, reason = "out", "named like the outcome's time, which it may give away"
+        elif name in later or "outcome" in words_of(name):
+            role, reason = "out", "named like another outcome, which is not known in advance"
         if role == "id" and has_id:
             role, reason = "out", "an identifier"
         if (chosen := choices.roles.get(name, role)) != role:
-            role, reason = chosen, "your choice" if chosen == "out" else ""
+            role, reason = chosen, "by choice" if chosen == "out" else ""
         if name in choices.other_outcomes:
             role, reason = "out", "another outcome"
         has_id = has_id or role == "id"

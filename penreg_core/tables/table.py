@@ -20,7 +20,7 @@ from penreg_core.tables.layout import find_layout
 from penreg_core.tables.levels import number_levels
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from penreg_core.tables.typed_files import read_typed
-from penreg_core.tables.values import fold, tidy
+from penreg_core.tables.values import fold, is_missing, tidy
 from penreg_core.tables.workbooks import read_workbook
 
 TEXT, WORKBOOK = "text", "workbook"
@@ -191,10 +191,12 @@ def _from_grid(grid: Grid, reading: Reading) -> Table:
     skipped = {why: rows + 1 for why, rows in layout.skipped.items()}
     cells: list[Cells] = []
     is_past_gap = False
-    for name, column in zip(names, columns, strict=True):
+    for name, column, whole in zip(names, columns, grid.columns, strict=True):
+        label = "" if layout.units is None else tidy(whole[layout.units].as_py()).strip("()[]")
+        label = "" if is_missing(fold(label)) else label
         n_filled = filled_rows(column).size if is_past_gap or not name else body.size
         if name or n_filled:
-            cells.append(Cells(name, text=column, is_aside=n_filled < 0.5 * body.size))
+            cells.append(Cells(name, text=column, label=label, is_aside=n_filled < 0.5 * body.size))
         else:
             is_past_gap = bool(cells)
     table = _finish(cells, replace(reading, options=found, skipped=skipped), conventions, body + 1)

@@ -35,6 +35,11 @@ MISSING = frozenset(
     }
 )
 
+# Usually a gap, but some studies analyse it as a level.
+UNKNOWN = frozenset(
+    {"unknown", "unk", "not known", "missing", "not recorded", "not available", "not documented"}
+)
+
 _NUMBER = re.compile(
     r"""(?P<limit>[<>]=?|[≤≥])?\s*(?P<open>\()?(?P<sign>[-+])?\s*(?P<currency>[$€£¥])?\s*
     (?P<late_sign>-)?(?P<digits>\d(?:[\d.,'’ ]*\d)?[.]?|[.,]\d+)(?P<exponent>e[-+]?\d+)?

@@ -162,7 +162,8 @@ function build(root, data, state, report) {
   root.classList.toggle("narrow", root.clientWidth < 700);
   const charts = add(root, "div", { class: "charts" }), panel = add(root, "div", { class: "panel" });
   const width = Math.max(charts.clientWidth, 320), axis = lambdaAxis(data.lambdas, width);
-  const origin = data.synthetic ? " · synthetic data, ◆ true value" : "";
+  const origin = (data.synthetic ? " · synthetic data" : "")
+    + (data.paths.some((path) => path.truth) ? ", ◆ true value" : "");
   const part = data.paths.length < data.terms
     ? ` · the ${data.paths.length} largest of ${data.terms.toLocaleString("en")}` : "";
 

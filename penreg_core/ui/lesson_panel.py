@@ -7,6 +7,7 @@ import streamlit as st
 
 from penreg_core.lessons.catalogue import open_lesson
 from penreg_core.lessons.lesson import Control, Lesson
+from penreg_core.models.catalogue import DEFAULT_PENALTIES
 from penreg_core.report.glossary import help_on
 from penreg_core.solvers.compiled import COMPILING, is_compiling
 from penreg_core.ui import navigation
@@ -36,6 +37,8 @@ def lesson_panel(lesson: Lesson, number: int) -> None:
             help="It replaces any data that you have loaded.",
         ):
             workspace().load(open_lesson(number, list(parts).index(title), *values))
+            method = workspace().method = parts[title].method
+            st.session_state["penalties"] = list(dict.fromkeys([*DEFAULT_PENALTIES, method]))
             st.switch_page(navigation.path_of(parts[title].page))
     with picture, st.container(key="slide"):
         for column, (name, figure) in zip(

@@ -136,15 +136,18 @@ def require_design(space: Workspace) -> tuple[Source, Design]:
     if design.kind.family == "cox":
         target = f"{design.outcome} until {event_name(design)}"
     facts = f"{source.title} · predicting {target} · {rows} · terms: {len(design.terms):,}"
-    st.caption((":orange-badge[Synthetic] " if source.is_synthetic else "") + literal(facts))
+    st.caption(":orange-badge[Synthetic] " * source.is_synthetic + literal(facts))
     return source, design
 
 
-def footer(source: Source, next_page: str | None = None, label: str = "") -> None:
+def footer(
+    source: Source, next_page: str | None = None, label: str = "", forget: bool = True
+) -> None:
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         if next_page:
             st.page_link(path_of(next_page), label=label, icon=":material/arrow_forward:")
-        forget_button("footer")
+        if forget:
+            forget_button("footer")
     if source.credit:
         st.caption(literal(f"Data: {source.credit}"))
 

@@ -8,8 +8,8 @@ import streamlit as st
 from penreg_core.analysis.sources import Source
 from penreg_core.models.families import FAMILIES, TIES
 from penreg_core.report.glossary import help_on
-from penreg_core.tables.outcome import MOST_OUTCOME_LEVELS, can_be_outcome
-from penreg_core.tables.roles import ColumnChoices, column_of, outcome_kind
+from penreg_core.tables.outcome import MOST_OUTCOME_LEVELS, can_be_outcome, has_two_values
+from penreg_core.tables.roles import ColumnChoices, column_of, outcome_kind, time_candidates
 from penreg_core.ui.widgets import bound
 from penreg_core.ui.workspace import Workspace
 
@@ -38,7 +38,12 @@ def _kind(space: Workspace, source: Source, choices: ColumnChoices) -> None:
     def field(name: str, width: int = 250, **resets: None) -> dict[str, Any]:
         def change(value: str | None) -> None:
             value = value or ("" if name == "exposure" else None)
-            space.choose(replace(choices, kind=replace(kind, **{name: value, **resets})))  # type: ignore[arg-type]
+            changed = replace(choices, kind=replace(kind, **{name: value, **resets}))  # type: ignore[arg-type]
+            is_status = value == "cox" and has_two_values(table.column(choices.outcome))
+            if is_status and (times := time_candidates(table)):  # the outcome is then the time
+                survival = replace(kind, family=value, status=choices.outcome)
+                changed = replace(choices, outcome=times[0], kind=survival)
+            space.choose(changed)
 
         return {"width": width, **bound(f"outcome {name}", getattr(kind, name) or None, change)}
 

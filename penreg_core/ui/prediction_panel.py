@@ -37,7 +37,7 @@ def one_patient(model: SavedModel) -> None:
                 )
                 about = f"Fitted from {each.low:g} to {each.high:g}."
                 value = st.number_input(
-                    literal(each.name),
+                    literal(each.title),
                     value=each.typical,
                     step=step,
                     format="%g",

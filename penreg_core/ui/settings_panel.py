@@ -78,7 +78,7 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
             list(RULES),
             format_func=RULES.__getitem__,
             **kept("rule"),
-            help=help_on("One-SE rule", "Information criteria"),
+            help=help_on("MSE", "Deviance", "One-SE rule", "Information criteria"),
         )
         plan, outer = _cross_validation(nested)
     try:

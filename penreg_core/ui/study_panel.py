@@ -38,7 +38,7 @@ def study_panel() -> Study:
         scenario = scenario_panel()
     with st.sidebar:
         rivals = st.pills(
-            "Huber's rivals",
+            "Methods, besides Huber",
             _RIVALS,
             selection_mode="multi",
             default=DEFAULT_PENALTIES[1:],
@@ -77,6 +77,8 @@ def study_panel() -> Study:
         sweeps = [_sweep_input("vary")]
     with second:
         sweeps.append(_sweep_input("and_vary"))
+    if any(sweeps):
+        st.caption("The values typed here take the place of that setting in the design above.")
     replicates = last.number_input(
         "Replicates",
         2,

@@ -21,7 +21,10 @@ def study_results(study: Study, results: Results, file_name: str = "study") -> N
         words.method_sentence(study, results),
     )
     if len(study.sweeps) == 2:
-        sentence = "A cell is coloured where one method is clearly best. Grey cells are ties."
+        sentence = (
+            "A cell is coloured where one method is clearly best. Grey cells are ties, which may "
+            "include the mean alone: point at one to see who ties."
+        )
         show_chart("Which method wins where", figures.winners_map(study, results), sentence)
     elif study.sweeps:
         left, right = st.columns(2, gap="large")

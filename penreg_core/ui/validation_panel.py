@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import streamlit as st
 
-from penreg_core.analysis.external import validate_externally
 from penreg_core.analysis.final import Analysis
-from penreg_core.analysis.findings import subgroups_of
+from penreg_core.analysis.findings import external_of, subgroups_of
 from penreg_core.common import Progress
 from penreg_core.diagnostics import curves
 from penreg_core.diagnostics.performance import Estimate, Tested
@@ -161,7 +160,7 @@ def external(analysis: Analysis, _: Validation) -> None:
         "external",
         (analysis.settings, table),
         "Testing the model",
-        lambda _: validate_externally(model, table),
+        lambda _: external_of(analysis, model, table),
     )
     if found is None:
         return

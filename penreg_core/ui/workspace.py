@@ -68,6 +68,7 @@ class Workspace:
         self.synthetic_on_view: bool | None = None  # set by a page that does not show the source
         self.other_files: dict[str, Upload] = {}  # by purpose
         self.opened: SavedModel | None = None
+        self.opened_name = ""
         self.opening_error: str | None = None
         self._remembered: dict[str, tuple[object, Any]] = {}
 

@@ -38,4 +38,5 @@ def test_a_control_in_each_lesson_moves_its_figure_and_the_address(page, address
     page.wait_for_function(f"shared => ({DRAWN})() === shared", arg=shared)
     press(page, "Analyse these data")
     expect(page.get_by_text("Synthetic data: a curve")).to_be_visible()
+    expect(page.get_by_role("heading", name="The fitted curve")).to_be_visible()
     assert "?" not in page.url

@@ -12,7 +12,7 @@ import pytest
 from analyses import ANALYSES, analysis_of, worked_out
 from playwright.sync_api import expect
 from steps import chart, choose, go, press, settle, type_into, upload
-from support import INPUTS
+from support import INPUTS, other_patients
 
 from penreg_core import finish, open_file, score
 from penreg_core.cli import main
@@ -131,7 +131,7 @@ def test_a_full_journey_with_odd_names_stays_on_the_machine(page, address, tmp_p
     go(page, "Validate")
     expect(chart(page, "Calibration")).to_be_visible()
     open_tab(page, "External validation")
-    page.locator("input[type=file]").set_input_files(file)
+    page.locator("input[type=file]").set_input_files(other_patients(file, tmp_path))
     expect(page.get_by_text("applied unchanged to 60 of 60 rows")).to_be_visible()
     go(page, "Predict")
     expect(chart(page, "What-if")).to_be_visible()

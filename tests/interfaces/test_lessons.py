@@ -17,7 +17,7 @@ PARTS = [(number, k) for number, lesson in enumerate(LESSONS, 1) for k in range(
 
 def every_setting(number, part=0, thinning=1):
     """The controls' values, and each panel's traces by name."""
-    _, controls, view, _ = LESSONS[number - 1].parts[part]
+    _, controls, view, *_ = LESSONS[number - 1].parts[part]
     for values in list(product(*(each.values for each in controls)))[::thinning]:
         yield (
             values,
@@ -86,7 +86,12 @@ def test_huber_wins_only_with_both_kinds_of_effect_and_is_not_robust():
         truth: huber.contest(truth).reading.startswith("Huber predicts clearly best")
         for truth in huber.TRUTHS
     }
-    assert wins == {"A few large": False, "Many small": False, "Both": True}
+    assert wins == {
+        "A few large": False,
+        "Many small": False,
+        "Both": True,
+        "Both, mixed signs": False,
+    }
     ends = np.array(
         [
             [traces[f"Huber's {name}"].y[-1] for name in ("penalty", "robust loss")]
@@ -161,7 +166,7 @@ def test_a_smaller_lambda_fits_closer_but_not_always_better():
 
 @pytest.mark.parametrize(("number", "part"), PARTS)
 def test_a_lessons_data_can_be_analysed_and_its_figure_saved(number, part):
-    _, controls, view, _ = LESSONS[number - 1].parts[part]
+    _, controls, view, *_ = LESSONS[number - 1].parts[part]
     assert 1 <= len(controls) <= 2 and all(each.term in GLOSSARY for each in controls)
     values = [each.start for each in controls]
     source = open_lesson(number, part, *values)

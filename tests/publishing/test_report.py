@@ -10,7 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from support import INPUTS, ROOT
+from support import INPUTS, ROOT, other_patients
 
 from penreg_core import (
     ColumnChoices,
@@ -43,7 +43,8 @@ def test_odd_names_stay_text_in_both_reports(tmp_path):
     *predictors, outcome = pd.read_csv(file).columns
     for name in ("report.html", "report.docx"):
         command = ["report", str(file), "--outcome", outcome, "--output", str(tmp_path / name)]
-        assert main([*command, *QUICK, "--external", str(file), "--subgroup", predictors[1]]) == 0
+        others = str(other_patients(file, tmp_path))
+        assert main([*command, *QUICK, "--external", others, "--subgroup", predictors[1]]) == 0
     page, word = (
         (tmp_path / "report.html").read_text("utf-8"),
         docx.Document(tmp_path / "report.docx"),

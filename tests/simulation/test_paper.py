@@ -42,7 +42,7 @@ def test_every_printed_error_is_within_three_standard_errors(example):
         assert abs(mse - row.mse) < 3 * np.hypot(se, row.se)
     if example == 4:  # counts that no recipe reproduced must be shown as such
         flags = paper_frame(4, tally).set_index("Method")["Does not reproduce"]
-        assert flags["Adaptive lasso"] == flags["Elastic net"] == "nonzero"
+        assert flags["Adaptive lasso"] == flags["Elastic net"] == "the nonzero count"
         assert "does not reproduce for Adaptive lasso" in paper_verdict(4, tally)
 
 

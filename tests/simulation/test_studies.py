@@ -99,7 +99,7 @@ def test_a_map_shows_wins_as_wins_and_ties_as_ties():
     results = last_of(run(study))
     cells = winners_map(study, results).data[0].text
     assert [cell.startswith("<b>Lasso") for cell in cells] == [False, True, False, True]
-    assert "Lasso at 2" in sweep_verdict(results)
+    assert "Lasso in 2 of the 4" in sweep_verdict(results)
     # With so large a σ, Huber is ridge.
     pair = replace(study, penalties=study.penalties[:2], lambdas=(0.1,), sweeps=(), replicates=10)
     (tally,) = last_of(run(pair)).tallies

@@ -128,10 +128,15 @@ def test_long_identifiers_keep_every_digit():
 
 
 def test_real_clean_files_raise_no_question_and_lose_no_measurement():
+    other_outcomes = {
+        "pbc": {"time", "years", "death"},
+        "stroke_ist": {"days", "outcome_6m"},
+    }
     for path in shared("datasets").glob("*.csv"):
         table = read_table(path.read_bytes())
         choices = ColumnChoices(table.names[-1])
         assert table.n_rows == len(pd.read_csv(path))
         assert not questions_for(table, choices)
         roles = assign_roles(table, choices)
-        assert {name for name, each in roles.items() if each.role == "out"} <= {"subject"}
+        left_out = {name for name, each in roles.items() if each.role == "out"}
+        assert left_out - {"subject"} == other_outcomes.get(path.stem, set())
