@@ -48,7 +48,7 @@ def test_from_an_upload_to_the_verdict(page, address):
     upload(page, address, path)
     choose(page, "what to predict", "lpsa")
     page.get_by_role("button", name="Remove train").click()
-    expect(page.get_by_text("Left out (your choice)")).to_be_visible()
+    expect(page.get_by_text("Columns left out (by choice)")).to_be_visible()
     table = see_the_main_job(page, 8)
 
     frame = pd.read_csv(path)
