@@ -20,6 +20,8 @@ from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.terms import L1, LOWER, make_terms, violations
 
 _MAX_STEPS = 40
+_GOOD_CONTRACTION = 0.2
+_NEAR = 0.03  # a zero group this close to entering takes part in the steps
 
 
 def group_dual_path(
@@ -61,6 +63,10 @@ def _solve(
     thresholds, sizes = strength * terms[L1, groups[:-1]], np.diff(groups)
     t = accepted = norms / thresholds
     lowest, coef = np.inf, np.zeros(len(columns))
+
+    def descent_at(slopes: Floats) -> Floats:
+        return (np.add.reduceat(slopes**2, groups[:-1]) - thresholds**2) / 2
+
     for _ in range(_MAX_STEPS):
         scaled = _scaled(columns, np.sqrt(np.repeat(t, sizes)))
         kernel = np.eye(outcome.size, order="F")
@@ -77,20 +83,27 @@ def _solve(
         lowest, accepted = value, t
 
         slopes = columns @ residual
-        descent = (np.add.reduceat(slopes**2, groups[:-1]) - thresholds**2) / 2
-        is_free = (t > 0) | (descent > 0)
+        is_free = (t > 0) | (descent_at(slopes) > -_NEAR * thresholds**2)
         if not is_free.any():
             return np.zeros(len(columns))
         roots = dtrsm(1.0, factor, _pulls(columns, groups, slopes, is_free).T, lower=1)
-        t = np.zeros(t.size)
-        t[is_free] = _non_negative(
-            roots.T @ roots, descent[is_free], accepted[is_free], tolerance * thresholds.min() / 10
-        )
-        residual -= dtrsv(factor, roots @ (t - accepted)[is_free], lower=1, trans=1)
-        coef = np.repeat(t, sizes) * (columns @ residual)
-        slopes = columns @ (outcome - coef @ columns)
-        if violations(terms, groups, coef[None], slopes[None], strength)[0] <= tolerance:
-            break
+        hessian, t = roots.T @ roots, t.copy()
+        # The factor costs as much as many steps, so it serves while they converge quickly.
+        miss, violation, previous = np.zeros(outcome.size), np.inf, np.inf
+        while violation <= _GOOD_CONTRACTION * previous:
+            before = t[is_free]
+            descent = descent_at(slopes)[is_free] + miss @ roots
+            t[is_free] = _non_negative(hessian, descent, before, tolerance * thresholds.min() / 10)
+            residual += dtrsv(factor, miss - roots @ (t[is_free] - before), lower=1, trans=1)
+            slopes = columns @ residual
+            coef = np.repeat(t, sizes) * slopes
+            actual = outcome - coef @ columns
+            found = violations(terms, groups, coef[None], (columns @ actual)[None], strength)[0]
+            if found <= tolerance or found == np.inf:
+                return coef
+            if found > violation:
+                t[is_free] = before
+            miss, violation, previous = dtrsv(factor, actual - residual, lower=1), found, violation
     return coef
 
 
