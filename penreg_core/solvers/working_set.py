@@ -105,13 +105,13 @@ def _solve_run(
     tolerance: Floats,
     start: Floats,
 ) -> Floats:
-    """The active-set method while its system is the smaller one, then Newton on the residual."""
+    """The active-set method while its system is not much larger, then Newton on the residual."""
     n_features, n_rows = columns.shape
     # The residual form divides by l2, so a slight ridge stays with the active-set method.
     has_ridge = l2[-1] > 0 and l2[-1] * factors.min(initial=np.inf) > 1e-6
     capacity = n_features
     if has_ridge or not l2.any():
-        capacity = min(n_features, (n_rows if has_ridge else 2 * n_rows) + 16)
+        capacity = min(n_features, int(n_rows * (1.5 if has_ridge else 2)) + 16)
     terms = make_terms(factors, 1.0, 1.0, np.inf)
     coef, _ = active_set_path(
         columns, outcome, False, row_weights, l1, l2, terms, tolerance, start, capacity
