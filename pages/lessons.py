@@ -19,7 +19,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         **in_address("lesson"),
     )
     st.markdown(f"**{LESSONS[number - 1].title}**", width="content")
-    with st.popover("All lessons", type="tertiary"):
+    with st.popover("All lessons", type="tertiary"), st.container(gap=None):
         for k, each in enumerate(LESSONS, 1):
             choice: dict[str, Any] = {"on_click": st.session_state.update, "args": ({"lesson": k},)}
             st.button(f"{k} · {each.title}", type="tertiary", **choice)

@@ -52,7 +52,7 @@ def model_sizes(comparison: Comparison) -> go.Figure:
         x=sizes,
         y=np.arange(len(names)),
         orientation="h",
-        text=[f"{size:,.1f}" for size in sizes],
+        text=[f"{size:,.1f}".removesuffix(".0") for size in sizes],
         marker_color=[colour_of(name) for name in names],
         hoverinfo="skip",
     )

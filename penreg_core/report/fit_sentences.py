@@ -49,7 +49,7 @@ def curve_sentence(model: Model) -> str:
     if cv.lambda_min == cv.lambdas.min() and cv.lambda_min > 0:
         if is_cut_off(cv) or cv.lambdas.size < 100:
             return f"{lowest}, the weakest penalty tried: a smaller λ may do better."
-        return f"{lowest}, where it has levelled off: these data need next to no penalty."
+        return f"{lowest}, where it has levelled off: a smaller λ would change little."
     return f"{lowest}, and is within one standard error of that up to λ = {number(cv.lambda_1se)}."
 
 

@@ -62,11 +62,9 @@ def screening_verdict(design: Design, found: Screening) -> str:
     )
     named = f": {listed(holm, 8)}" * bool(holm)
     return (
-        f"{len(raw):,} of {count_of(count, 'term')} have p < {LEVEL}, where chance "
-        f"alone would give "
-        f"about {number(LEVEL * count, 2)}. Of those, {len(bh):,} pass "
-        f"Benjamini–Hochberg's adjustment, and "
-        f"{len(holm):,} pass Holm's{named}."
+        f"p is below {LEVEL} for {len(raw):,} of {count_of(count, 'term')}, where chance alone "
+        f"would give about {number(LEVEL * count, 2)}. Benjamini–Hochberg's adjustment keeps "
+        f"{len(bh):,}, and Holm's keeps {len(holm):,}{named}."
     )
 
 

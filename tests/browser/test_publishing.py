@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -125,7 +126,7 @@ def test_a_full_journey_with_odd_names_stays_on_the_machine(page, address, tmp_p
         go(page, name)
         expect(page.locator(sign).first).to_be_visible()
     go(page, "Inference")
-    expect(page.get_by_text("pass Holm's:")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"Holm's keeps \d+:"))).to_be_visible()
     open_tab(page, "After the lasso")
     expect(chart(page, "Selective-intervals")).to_be_visible()
     go(page, "Validate")
