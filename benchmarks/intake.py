@@ -5,7 +5,6 @@ python benchmarks/intake.py
 Each measurement is a process of its own, so that its peak memory is its own (Linux and macOS).
 """
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -49,8 +48,10 @@ def measure(tool: str, kind: str, path: Path) -> None:
         pd.read_csv(path, **({"sep": ";", "decimal": ","} if kind == "decimal commas" else {}))
     else:
         build_design(read_table(path.read_bytes()), ColumnChoices("y"))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(time.perf_counter() - started, peak / (2**20 if sys.platform == "darwin" else 2**10))
+    took = time.perf_counter() - started
+    # Linux only. getrusage would report the parent's peak, if that were higher.
+    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    print(took, int(peak) / 2**10)
 
 
 def child(*arguments: object) -> tuple[float, ...]:

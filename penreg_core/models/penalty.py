@@ -145,7 +145,9 @@ class Penalty:
         )
         if parent is None:
             return program, shared
-        is_usable = not (shared.is_diverging.any() or lambdas[-1] == 0)
+        # A column that is constant in only one of the two can give them different variables.
+        is_alike = shared.coef.shape[1] == len(program.problem.columns)
+        is_usable = is_alike and not (shared.is_diverging.any() or lambdas[-1] == 0)
         return program, program.solve(lambdas, shared if is_usable else None)
 
     def lambda_range(self, training: Standardised, candidate: Penalty) -> tuple[float, float]:

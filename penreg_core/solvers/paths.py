@@ -107,7 +107,7 @@ def _elastic_net(
         head = _elastic_net(loss, shape, penalised, factors, scale)[:1] if penalised.size else ()
         return np.vstack([*head, ridge(loss, lambdas[-1:])]), None
     # A lasso changes its active set most cheaply in small steps; a ridge part smooths the way.
-    ratio = 0.8 if shape.l2 == 0 else 0.25 if shape.l2 >= shape.l1 else 0.6
+    ratio = 0.85 if shape.l2 == 0 else 0.1 if shape.l2 >= shape.l1 else 0.6
     steps, wanted = _way_down(loss, lambdas, factors * shape.l1, ratio)
     l1, l2 = shape.l1 * steps, shape.l2 * steps
     tolerance = np.full(steps.size, _SOLVER_TOLERANCE * scale)

@@ -16,6 +16,7 @@ from penreg_core.solvers.subproblem import Limits, solve_run
 from penreg_core.solvers.terms import L1, costs, violations
 
 MAX_ITERATIONS = 150
+_HESSIAN_SPACING = 0.6  # in η; it halves whenever the steps converge slowly
 _GOOD_CONTRACTION = 0.1
 _SAMPLED_ROWS = 128
 _SINGLE_PRECISION_ABOVE = 5e-5  # the violation expected next; the last step needs double precision
@@ -68,8 +69,7 @@ def newton_run(
         np.zeros(size, dtype=bool),
         borrowed,
     )
-    # A Hessian costs most, beside a step, where there are many rows for each variable.
-    spacing = 0.3 if columns.shape[1] > 20 * len(columns) > 800 else 0.1
+    spacing = _HESSIAN_SPACING
     # With few rows a fold differs too much from the whole for its Hessians to serve for long.
     keeps_borrowed = borrowed is not None and columns.size > 2**18
     pending, coef = np.arange(size), run.coef.copy()

@@ -110,8 +110,12 @@ def _solve_run(
     # The residual form divides by l2, so a slight ridge stays with the active-set method.
     has_ridge = l2[-1] > 0 and l2[-1] * factors.min(initial=np.inf) > 1e-6
     capacity = n_features
-    if has_ridge or not l2.any():
-        capacity = min(n_features, int(n_rows * (1.5 if has_ridge else 2)) + 16)
+    if has_ridge:
+        # Over a long step many columns enter at once, which costs the residual form far less.
+        share = 0.5 if (l2[1:] < 0.5 * l2[:-1]).any() else 1.5
+        capacity = min(n_features, int(share * n_rows) + 16)
+    elif not l2.any():
+        capacity = min(n_features, 2 * n_rows + 16)
     terms = make_terms(factors, 1.0, 1.0, np.inf)
     coef, _ = active_set_path(
         columns, outcome, False, row_weights, l1, l2, terms, tolerance, start, capacity

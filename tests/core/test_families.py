@@ -276,3 +276,13 @@ def test_bad_arguments_are_named(options, message):
     X, y = problem(11)
     with pytest.raises(InputError, match=message):
         fit_path(X, y - y.mean(), Lasso(), **options)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
+def test_a_fold_in_which_no_grouped_column_varies(family):
+    _, y = outcome_for(family, 0, 60, 2)
+    X = np.column_stack([np.arange(60) < 2, np.ones(60)]).astype(float)
+    folds = np.arange(60) // 20
+    grouped = cross_validate(X, y, GroupLasso([0, 1]), [0.1, 0.01], family, folds)
+    alone = cross_validate(X[:, :1], y, Lasso(), [0.1, 0.01], family, folds)
+    assert_allclose(grouped.mean, alone.mean, rtol=1e-6)
