@@ -191,6 +191,7 @@ def _on_working_set(
         is_working[missed[np.argmax(worst)]] = True
 
 
+@np.errstate(over="ignore")  # a pressure too large for single precision counts as near
 def _check(
     problem: Problem, part: Problem, working: Ints, run: Run, lambdas: Floats, kinks: Floats
 ) -> tuple[Floats, Ints, Floats]:
