@@ -30,7 +30,10 @@ try:
             ".[test]" if testing else ".",
         ]
         if subprocess.call(install, cwd=root, stdout=sys.stderr):
-            sys.exit("The installation failed. Check the internet connection, and run this again.")
+            sys.exit(
+                "The installation failed. Check the internet connection, and run this again. "
+                "If this Python is newer than 3.14, some libraries may not be ready for it."
+            )
         stamp.write_bytes(wanted)
     if testing:
         sys.exit(subprocess.call([python, "-m", "pytest", *sys.argv[2:]], cwd=root))
