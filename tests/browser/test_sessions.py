@@ -42,10 +42,6 @@ def test_a_reload_keeps_everything_until_it_is_forgotten(page, address):
 
 def test_a_class_fits_at_once_beside_a_long_study(page, browser, address, tmp_path):
     """PENREG_CLASS_SIZE=30 runs a full class."""
-    page.goto(f"{address}/study?replicates=10000&n_features=200")
-    page.get_by_role("button", name="Run the study").click()
-    expect(page.get_by_test_id("stProgress")).to_be_visible()
-
     tabs = []
     for number in range(CLASS_SIZE):
         X = np.random.default_rng(number).standard_normal((100 + number, 6))
@@ -60,6 +56,11 @@ def test_a_class_fits_at_once_beside_a_long_study(page, browser, address, tmp_pa
     buttons = [tab.get_by_role("button", name="Fit the models") for tab in tabs]
     for button in buttons:
         button.wait_for()
+
+    page.goto(f"{address}/study?replicates=10000&n_features=200")
+    page.get_by_role("button", name="Run the study").click()
+    expect(page.get_by_test_id("stProgress")).to_be_visible()
+
     for button in buttons:
         button.dispatch_event("click")
     for number, tab in enumerate(tabs):
