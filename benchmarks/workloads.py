@@ -57,14 +57,14 @@ def generate(workload: Workload, seed: int, family: str = "gaussian") -> tuple[F
 
 
 def from_file(file: str, outcome: str, family: str) -> tuple[Floats, Floats]:
-    """Gaps are filled in beforehand. For logistic regression, the outcome is cut at its median."""
+    """Gaps are filled in beforehand. For logistic regression, the outcome is cut at its mean."""
     name = Path(file).stem
     source = open_example(name) if name in EXAMPLES else open_file(file)
     choices = ColumnChoices(outcome, other_outcomes=source.outcomes, kind=OutcomeKind("gaussian"))
     data, _ = dataset_of(
         build_design(source.table, accept_likely(source.table, choices))
     ).prepared()
-    return data.X, (data.y > np.median(data.y)) * 1.0 if family == "binomial" else data.y
+    return data.X, (data.y > data.y.mean()) * 1.0 if family == "binomial" else data.y
 
 
 def best_time(run: Callable[[], object], budget: float = 3.0) -> float:
