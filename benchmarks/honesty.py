@@ -82,11 +82,12 @@ def splitting(scenario: Scenario) -> dict[str, Any]:
 
 CHECKS: dict[Callable[[Scenario], dict[str, Any]], list[tuple[Scenario, int]]] = {
     selective: [
-        (Scenario(100, 20), 1000),
-        (Scenario(30, 8, noise_sd=3.0), 1000),
-        (Scenario(100, 20, "none"), 1000),
-        (Scenario(40, 384, "none"), 1000),
-        (Scenario(100, 400), 1000),
+        (Scenario(100, 20), 4000),
+        (Scenario(30, 8, noise_sd=3.0), 4000),
+        (Scenario(100, 20, "none"), 4000),
+        (Scenario(45, 20, "none"), 4000),
+        (Scenario(40, 384, "none"), 4000),
+        (Scenario(100, 400), 4000),
     ],
     conformal: [(Scenario(100, 15, noise="heavy"), 1000), (Scenario(40, 60), 300)],
     noise: [

@@ -66,6 +66,10 @@ def selective_inference(
     inverse = np.linalg.inv(gram)
     # An estimated SD is uncertain: widen as Student's t would without any truncation.
     widened = noise.sd * stdtrit(noise.df, 0.975) / ndtri(0.975)
+    if not is_given:
+        # A low estimate lowers λ too, so it is commoner where a term was selected. Beyond a
+        # threshold κ, t's tail is that of a variance larger by about κ²/df.
+        widened *= np.sqrt(1 + unit_strength**2 / noise.df)
     estimate, se = inverse @ loss.target[terms], widened / root * np.sqrt(inverse.diagonal())
     # Moving one estimate moves every lasso coefficient, none of which may change sign.
     signed = data.factors[terms] > 0

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import chi2, truncnorm
+from scipy.stats import chi2, t, truncnorm
 from statsmodels.stats.multitest import multipletests
 from support import INPUTS, case_data, outcome_for, reference_cases, shared
 
@@ -192,6 +192,19 @@ def test_default_selective_intervals_cover_and_null_p_values_are_rare(scenario):
         null += list(found.p[np.abs(truth) < 1e-9])
     assert 0.93 <= np.mean(covered) <= 0.97
     assert len(null) > 200 and np.mean(np.array(null) < 0.05) <= 0.07
+
+
+@pytest.mark.parametrize("n_rows", [45, 100])
+def test_selective_p_allows_for_a_lambda_set_by_the_estimated_noise(n_rows):
+    """With orthogonal predictors, the exact law is Student's t beyond the threshold."""
+    noise = np.random.default_rng(0).standard_normal((n_rows, 21))
+    basis = np.linalg.qr(noise - noise.mean(axis=0))[0]
+    X, df = basis[:, :20], n_rows - 21
+    residual = basis[:, 20] * np.sqrt(df)  # a noise SD of exactly 1
+    threshold = selective_inference(make_dataset(X, residual)).strength * np.sqrt(n_rows)
+    borderline = t.isf(0.025 * t.sf(threshold, df), df)
+    found = selective_inference(make_dataset(X, borderline * X[:, 0] + residual))
+    assert found.p == pytest.approx([0.05], rel=0.25)
 
 
 def test_tests_that_would_not_hold_are_refused():
