@@ -62,13 +62,17 @@ st.markdown(
 )
 columns_panel.columns_table(space, source, choices, design)
 columns_panel.terms_panel(space, source, choices)
-with st.expander("Groups, for the group lasso"):
-    groups_panel(space, choices, columns_panel.predictors_in_use(space, source, choices))
+# Drawn only when open: each of their lists of thousands of genes slows the browser.
+with st.expander("Groups, for the group lasso", key="groups open", on_change="rerun") as groups:
+    if groups.open:
+        groups_panel(space, choices, columns_panel.predictors_in_use(space, source, choices))
 if design:
+    st.session_state.setdefault("constraints open", bool(choices.bounds or choices.constraints))
     with st.expander(
-        "Constraints on the coefficients", expanded=bool(choices.bounds or choices.constraints)
-    ):
-        constraints_panel(space, choices, [term.name for term in design.terms])
+        "Constraints on the coefficients", key="constraints open", on_change="rerun"
+    ) as constraints:
+        if constraints.open:
+            constraints_panel(space, choices, [term.name for term in design.terms])
 if is_settled:
     rows_panel.missing_panel(space, choices, design)
 navigation.footer(source, "fit" if is_ready else None, "Next: fit the models", forget=False)

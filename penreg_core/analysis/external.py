@@ -22,7 +22,7 @@ from penreg_core.tables.design import not_negative, outcome_values, patient_labe
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.questions import quote_some
 from penreg_core.tables.roles import ColumnChoices, column_of
-from penreg_core.tables.suggestions import suggest_role, words_of
+from penreg_core.tables.suggestions import suggest_role
 from penreg_core.tables.table import Table
 
 MOST_SUBGROUPS = 60
@@ -148,7 +148,7 @@ def by_subgroup(tested: Tested, column: Column, rows: Ints | slice, seed: int) -
     codes = codes[rows]
     present = np.unique(codes[codes >= 0])
     numbers = None if column.numbers is None or column.kind == "text" else column.numbers[rows]
-    is_label = suggest_role(column)[0] != "number" or bool(_SITE_WORDS & set(words_of(column.name)))
+    is_label = suggest_role(column)[0] != "number" or bool(_SITE_WORDS & set(column.words))
     if numbers is not None and present.size > (
         MOST_SUBGROUPS if is_label else _MOST_NUMBERED_GROUPS
     ):

@@ -1,5 +1,6 @@
 """A column as its file holds it, and as it is understood."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,10 @@ from penreg_core.tables.levels import number_levels
 from penreg_core.tables.questions import Question
 
 Kind = Literal["number", "text", "date", "empty"]
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,10 @@ class Column:
         """What someone who types or reads a value must know, where the file says."""
         said = self.label if self.label.casefold() != self.name.casefold() else ""
         return (said or self.unit)[:60] if self.kind == "number" else ""
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words_of(self.name)
 
     @cached_property
     def categories(self) -> tuple[Ints, Sequence[str]]:

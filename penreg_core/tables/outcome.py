@@ -1,14 +1,15 @@
 """What kind of outcome a column is, and which of its values is the event."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.tables.column import Column
+from penreg_core.tables.column import Column, words_of
 from penreg_core.tables.questions import quote_some
-from penreg_core.tables.suggestions import words_of
 from penreg_core.tables.values import fold
 
 MOST_OUTCOME_LEVELS = 20
@@ -134,7 +135,7 @@ def has_two_values(column: Column) -> bool:
 
 def is_time(column: Column) -> bool:
     """Named as a length of follow-up, and never negative."""
-    words = set(words_of(column.name))
+    words = set(column.words)
     is_named = (
         bool(words)
         and words <= _TIME | _EXPOSURE | {"at"}
@@ -145,12 +146,14 @@ def is_time(column: Column) -> bool:
     )
 
 
+def _containing(names: list[str], words: Iterable[str]) -> list[str]:
+    """A quick first sift, since splitting 50,000 names into words is slow."""
+    pattern = re.compile("|".join(words))
+    return [name for name in names if pattern.search(fold(name))]
+
+
 def exposure_candidates(names: list[str]) -> list[str]:
-    return [
-        name
-        for name in names
-        if any(word in fold(name) for word in _EXPOSURE) and _EXPOSURE & set(words_of(name))
-    ]
+    return [name for name in _containing(names, _EXPOSURE) if _EXPOSURE & set(words_of(name))]
 
 
 def can_be_status(column: Column) -> bool:
@@ -161,7 +164,7 @@ def propose_family(outcome: Column, status: str | None) -> str:
     """Scores such as the Rankin scale are whole numbers too, so only a name makes a count."""
     if outcome.numbers is None or has_two_values(outcome):
         return "binomial"
-    words = set(words_of(outcome.name))
+    words = set(outcome.words)
     if status and is_time(outcome):
         return "cox"
     is_count = outcome.span[0] >= 0 and words & _COUNTS and not (outcome.numbers % 1 > 0).any()
@@ -170,13 +173,13 @@ def propose_family(outcome: Column, status: str | None) -> str:
 
 def status_candidates(names: list[str]) -> list[str]:
     """By name alone, the likeliest first."""
-    found = [name for name in names if any(word in fold(name) for word in _STATUS)]
+    found = _containing(names, _STATUS)
     return [name for word in _STATUS for name in found if word in words_of(name)]
 
 
 def is_plainly_a_status(column: Column) -> bool:
     """`died` or `death event`, but not `smoking status`."""
-    return set(words_of(column.name)) <= {*_STATUS, *_TIME, "vital"} and can_be_status(column)
+    return set(column.words) <= {*_STATUS, *_TIME, "vital"} and can_be_status(column)
 
 
 def propose_event(column: Column, is_status: bool) -> str | None:
@@ -188,9 +191,7 @@ def propose_event(column: Column, is_status: bool) -> str | None:
         first, second = second, first
     # In a column that asks "alive?" or "censored?", the event is the answer no.
     is_plain_answer = fold(first) in ("0", "no", "n", "false")
-    is_inverted = (
-        is_status and is_plain_answer and not set(_SURVIVED).isdisjoint(words_of(column.name))
-    )
+    is_inverted = is_status and is_plain_answer and not set(_SURVIVED).isdisjoint(column.words)
     return first if is_inverted else second
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from penreg_core.common import Floats, Ints
+from penreg_core.tables.column import words_of
 from penreg_core.tables.outcome import OutcomeKind
-from penreg_core.tables.suggestions import words_of
 from penreg_core.tables.table import list_rows
 
 

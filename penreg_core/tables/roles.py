@@ -19,7 +19,7 @@ from penreg_core.tables.outcome import (
 )
 from penreg_core.tables.questions import ANSWERS, Question, quote_some
 from penreg_core.tables.restrictions import LinearConstraint
-from penreg_core.tables.suggestions import IDENTIFIER, Role, suggest_role, words_of
+from penreg_core.tables.suggestions import IDENTIFIER, Role, suggest_role
 from penreg_core.tables.table import Table
 
 ROLES: dict[Role, str] = {
@@ -124,7 +124,7 @@ def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
         role, reason = suggest_role(column)
         if kind.family == "cox" and role == "number" and is_time(column):
             role, reason = "out", "named like the outcome's time, which it may give away"
-        elif name in later or "outcome" in words_of(name):
+        elif name in later or "outcome" in column.words:
             role, reason = "out", "named like another outcome, which is not known in advance"
         if role == "id" and has_id:
             role, reason = "out", "an identifier"

@@ -99,10 +99,6 @@ _MEASUREMENT = {
 }
 
 
-def words_of(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
 def suggest_role(column: Column) -> tuple[Role, str]:
     if column.kind == "empty":
         return "out", "empty"
@@ -110,7 +106,7 @@ def suggest_role(column: Column) -> tuple[Role, str]:
         return "out", "a date or time"
     if column.is_aside:
         return "out", "a few cells beside the table"
-    words = words_of(column.name)
+    words = column.words
     if column.kind == "number":
         assert column.numbers is not None
         return _suggest_for_numbers(column, column.numbers, words)
