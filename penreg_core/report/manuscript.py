@@ -1,6 +1,6 @@
 """The report. It holds counts, summaries and groups: never a patient's row, or a row's number."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +31,7 @@ from penreg_core.report import (
     verdict,
 )
 from penreg_core.report.document import Block, Figure, Heading, Lines, Table, to_html
+from penreg_core.report.references import cited_in
 from penreg_core.report.word import to_word
 from penreg_core.report.wording import listed
 from penreg_core.selection.comparison import FOCUS
@@ -63,6 +64,7 @@ def manuscript(findings: Findings) -> list[Block]:
         _closing,
     )
     blocks = [block for section in sections for block in section(findings)]
+    blocks += _references(blocks)
     if not findings.model.is_synthetic:
         return blocks
     for block in blocks:
@@ -142,7 +144,7 @@ def _collinearity(findings: Findings) -> Iterator[Block]:
     if not result.is_wide:
         yield data_sentences.vif_sentence(result)
     figure = collinearity_figures.condition_indices(result.uncentred, False)
-    yield Figure("Condition indices, scaled as by Belsley, Kuh and Welsch.", figure)
+    yield Figure("Condition indices, scaled as by Belsley, Kuh and Welsch (1980).", figure)
 
 
 def _model(findings: Findings) -> Iterator[Block]:
@@ -227,7 +229,10 @@ def _internal(findings: Findings) -> Iterator[Block]:
             validation.subgroup_frame(*findings.subgroups, tested),
         )
     yield Heading("Stability", 3)
-    caption = "Coefficients over the resamples. The intervals show stability, and are not tests."
+    caption = (
+        "Coefficients over the resamples. The intervals show stability (Riley and Collins 2023), "
+        "and are not tests."
+    )
     yield _top(caption, validation.stability_frame(analysis, stability))
     figure = figures.movement(stability, validation.unit_of(tested, analysis.design.outcome))
     if findings.model.inputs:
@@ -280,5 +285,12 @@ def _tests(findings: Findings) -> Iterator[Block]:
 
 def _closing(findings: Findings) -> Iterator[Block]:
     yield Heading("TRIPOD+AI")
-    yield Table("Checklist items that this report addresses.", methods_text.tripod_frame(findings))
+    caption = "Items of the checklist (Collins et al. 2024) that this report addresses."
+    yield Table(caption, methods_text.tripod_frame(findings))
     yield methods_text.TRIPOD_REST
+
+
+def _references(blocks: Sequence[Block]) -> list[Block]:
+    prose = [block for block in blocks if isinstance(block, str)]
+    captions = [block.caption for block in blocks if isinstance(block, Table | Figure)]
+    return [Heading("References"), *cited_in(prose + captions)]

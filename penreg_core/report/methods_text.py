@@ -9,6 +9,7 @@ from penreg_core.analysis.findings import Findings
 from penreg_core.models.families import TIES
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.report import data_sentences, inference, prediction, validation, verdict
+from penreg_core.report.references import PENALTY_SOURCES
 from penreg_core.report.wording import (
     TYPED_LAMBDAS,
     in_sentence,
@@ -193,7 +194,8 @@ def _model(analysis: Analysis) -> str:
         for name, value in vars(penalty).items()
         if value is not None and not (penalty.parameter and name == penalty.parameter.field)
     ]
-    text += f" ({'; '.join(others)})." if others else "."
+    asides = "; ".join(filter(None, [PENALTY_SOURCES.get(penalty.name), *others]))
+    text += f" ({asides})." if asides else "."
     tuned = listed([f"λ = {number(model.strength)}", *filter(None, [setting(penalty)])])
     if settings.final.strength is not None:
         return f"{text} {tuned} was picked by eye from the cross-validation curve."

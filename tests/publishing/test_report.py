@@ -26,10 +26,12 @@ from penreg_core.analysis.storage import MODEL_FILE
 from penreg_core.cli import main
 from penreg_core.figures.static import image
 from penreg_core.figures.style import bars
+from penreg_core.models.catalogue import PENALTIES
 from penreg_core.report.calculator import calculator
 from penreg_core.report.document import Figure, to_html
 from penreg_core.report.exports import to_excel
 from penreg_core.report.manuscript import manuscript
+from penreg_core.report.references import PENALTY_SOURCES, cited_in
 
 QUICK = ["--penalty", "lasso", "--folds", "3", "--replicates", "20", "--sigma", "1"]
 
@@ -67,6 +69,17 @@ def test_odd_names_stay_text_in_both_reports(tmp_path):
         "TRIPOD+AI",
     )
     assert all(heading in text for heading in headings) and "3-fold" in text and "seed 0" in text
+
+    body, references = text.split("References")
+    cited = set(re.findall(r"(?<=[a-z.]) \(?((?:19|20)\d\d)[);]", body))
+    assert {"1980", "1996", "2003"} <= cited
+    assert cited == set(re.findall(r" ((?:19|20)\d\d)[;.]", references))
+
+
+@pytest.mark.parametrize("name", PENALTY_SOURCES)
+def test_each_penaltys_source_has_a_reference(name):
+    (work,) = cited_in([PENALTY_SOURCES[name]])
+    assert name in PENALTIES and work.startswith(re.match(r"\w+", PENALTY_SOURCES[name])[0])
 
 
 @pytest.mark.parametrize(
