@@ -1,15 +1,14 @@
 """What kind of outcome a column is, and which of its values is the event."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.tables.column import Column, words_of
+from penreg_core.tables.column import Column
 from penreg_core.tables.questions import quote_some
+from penreg_core.tables.table import Table
 from penreg_core.tables.values import fold
 
 MOST_OUTCOME_LEVELS = 20
@@ -146,14 +145,8 @@ def is_time(column: Column) -> bool:
     )
 
 
-def _containing(names: list[str], words: Iterable[str]) -> list[str]:
-    """A quick first sift, since splitting 50,000 names into words is slow."""
-    pattern = re.compile("|".join(words))
-    return [name for name in names if pattern.search(fold(name))]
-
-
-def exposure_candidates(names: list[str]) -> list[str]:
-    return [name for name in _containing(names, _EXPOSURE) if _EXPOSURE & set(words_of(name))]
+def exposure_candidates(table: Table) -> list[str]:
+    return [name for name in table.names if not _EXPOSURE.isdisjoint(table.column(name).words)]
 
 
 def can_be_status(column: Column) -> bool:
@@ -171,10 +164,10 @@ def propose_family(outcome: Column, status: str | None) -> str:
     return "poisson" if is_count and outcome.span[0] <= 1 else "gaussian"
 
 
-def status_candidates(names: list[str]) -> list[str]:
+def status_candidates(table: Table) -> list[str]:
     """By name alone, the likeliest first."""
-    found = _containing(names, _STATUS)
-    return [name for word in _STATUS for name in found if word in words_of(name)]
+    columns = [table.column(name) for name in table.names]
+    return [column.name for word in _STATUS for column in columns if word in column.words]
 
 
 def is_plainly_a_status(column: Column) -> bool:

@@ -81,7 +81,7 @@ def outcome_kind(table: Table, choices: ColumnChoices) -> OutcomeKind:
     """The user's choices about the outcome, completed with proposals."""
     kind, outcome = choices.kind, column_of(table, choices, choices.outcome)
     named = sorted(
-        (name for name in status_candidates(table.names) if name != choices.outcome),
+        (name for name in status_candidates(table) if name != choices.outcome),
         key=lambda name: not is_plainly_a_status(table.column(name)),
     )
     status = kind.status or next(
@@ -93,9 +93,7 @@ def outcome_kind(table: Table, choices: ColumnChoices) -> OutcomeKind:
     kind = replace(kind, family="binomial" if is_dichotomised else family)
     if kind.family == "poisson" and kind.exposure is None:
         times = (
-            name
-            for name in exposure_candidates(table.names)
-            if is_time(column_of(table, choices, name))
+            name for name in exposure_candidates(table) if is_time(column_of(table, choices, name))
         )
         return replace(kind, exposure=next(times, None))
     if kind.family == "cox" and status:
@@ -114,7 +112,7 @@ def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
     kind = outcome_kind(table, choices)
     outcome = (choices.outcome, *kind.companions)
     statuses = [
-        name for name in status_candidates(table.names) if is_plainly_a_status(table.column(name))
+        name for name in status_candidates(table) if is_plainly_a_status(table.column(name))
     ]
     later = {*times, *statuses} if statuses and (times := time_candidates(table)) else set()
     for name in table.names:

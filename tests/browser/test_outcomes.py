@@ -79,3 +79,5 @@ def test_signs_linear_constraints_and_groups(page, address):
     settle(page)
     press(page, "Fit the models")
     expect(page.get_by_text("confined to the set C: age ≤ 0 and nihss ≤ 0")).to_be_visible()
+    go(page, "Data")
+    expect(page.get_by_text("Signs and bounds")).to_be_visible()  # constraints in use stay in view
