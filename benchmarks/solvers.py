@@ -89,7 +89,7 @@ def make_job(
 ) -> Job:
     X = X[:, : X.shape[1] - X.shape[1] % group_size]
     X, y = (X - X.mean(0)) / X.std(0), y - y.mean() * (family == "gaussian")
-    folds = np.random.default_rng(seed).permutation(len(y)) % 10 + 1.0
+    folds = (np.random.default_rng(seed).permutation(len(y)) % 10 + 1).astype(float)
     job = Job(X, y, l1_ratio, np.empty(0), folds, family, group_size)
     # glmnet's own convention for ridge is the top of a path with a mixing ratio of 0.001.
     top = job.lambda_max / (l1_ratio or 1e-3 * y.std())

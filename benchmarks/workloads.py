@@ -46,7 +46,9 @@ def generate(workload: Workload, seed: int, family: str = "gaussian") -> tuple[F
     coef[nonzero] = generator.standard_normal(nonzero.size)
     signal = coef @ columns
     if family == "binomial":
-        return columns.T.copy(), (generator.logistic(size=n_rows) < 2 * signal / signal.std()) * 1.0
+        return columns.T.copy(), (
+            generator.logistic(size=n_rows) < 2 * signal / signal.std()
+        ).astype(float)
     if family == "cox":
         event, censoring = (
             generator.exponential(np.exp(-signal / signal.std())),
@@ -64,7 +66,7 @@ def from_file(file: str, outcome: str, family: str) -> tuple[Floats, Floats]:
     data, _ = dataset_of(
         build_design(source.table, accept_likely(source.table, choices))
     ).prepared()
-    return data.X, (data.y > data.y.mean()) * 1.0 if family == "binomial" else data.y
+    return data.X, (data.y > data.y.mean()).astype(float) if family == "binomial" else data.y
 
 
 def best_time(run: Callable[[], object], budget: float = 3.0) -> float:

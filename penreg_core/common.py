@@ -3,14 +3,11 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Item = TypeVar("Item")
-
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
@@ -27,7 +24,7 @@ def portion(progress: Progress, start: float, stop: float) -> Progress:
     return lambda fraction: progress(start + (stop - start) * fraction)
 
 
-def at_intervals(items: Iterable[Item], seconds: float = 0.2) -> Iterator[tuple[Item, bool]]:
+def at_intervals[Item](items: Iterable[Item], seconds: float = 0.2) -> Iterator[tuple[Item, bool]]:
     """Each item, and whether it is time to report on the work so far."""
     last = -seconds
     for item in items:
@@ -36,6 +33,6 @@ def at_intervals(items: Iterable[Item], seconds: float = 0.2) -> Iterator[tuple[
         yield item, is_due
 
 
-def last_of(stages: Iterable[Item]) -> Item:
+def last_of[Item](stages: Iterable[Item]) -> Item:
     """The finished result of work that yields its results so far."""
     return deque(stages, maxlen=1)[0]

@@ -13,12 +13,9 @@ from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import Any
 
-from penreg_core.common import Item
 from penreg_core.errors import InputError, PenRegError
-
-Result = TypeVar("Result")
 
 # Seconds of remaining work that repay starting the worker processes, and using running ones.
 COLD_START, WARM_START = 3.0, 0.15
@@ -53,7 +50,7 @@ def use_workers(workers: int | None = None, scheduler: str | None = None) -> Non
         raise InputError("--scheduler needs Dask: install PenReg with its [dask] extra.") from None
     try:
         _pool.cluster = Client(scheduler, timeout=10, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"No Dask scheduler answers at '{scheduler}'.") from None
 
 
@@ -61,7 +58,7 @@ def scheduler_address() -> str | None:
     return _pool.cluster.scheduler.address if _pool.cluster else None
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], cells: int = 0
 ) -> Iterator[Result]:
     """`cells` is the size of the data that each call works on."""
@@ -93,7 +90,7 @@ def parallel_map(
             return
 
 
-def _shared(
+def _shared[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     backend: str,
@@ -143,7 +140,7 @@ def _join(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Exception:
+def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Result | Exception:
     try:
         return function(item)
     except Exception as error:

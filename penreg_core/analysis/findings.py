@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from penreg_core.analysis.external import (
     External,
@@ -28,8 +28,6 @@ from penreg_core.selection.comparison import Comparison
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.roles import column_of
 from penreg_core.tables.table import Table
-
-Result = TypeVar("Result")
 
 
 class Subgroups(NamedTuple):
@@ -82,7 +80,7 @@ def gather(
         raise InputError("Performance by subgroup needs the validation.")
     omissions = []
 
-    def attempt(failure: str, work: Callable[[], Result]) -> Result | None:
+    def attempt[Result](failure: str, work: Callable[[], Result]) -> Result | None:
         try:
             return work()
         except InputError as error:

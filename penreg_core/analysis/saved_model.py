@@ -108,7 +108,7 @@ class SavedModel:
         check_family(self.kind.family)
         try:
             is_sound = bool(np.isfinite(self.predict(self.typical_values(), 1).value[0]))
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             is_sound = False
         if not is_sound or (self.baseline is None) == (self.kind.family == "cox"):
             raise InputError("The model's equation cannot be worked out.")

@@ -5,17 +5,15 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.sources import read_file
 from penreg_core.errors import InputError
 from penreg_core.simulation.study import Study
 
-Stored = TypeVar("Stored")
 
-
-class FileFormat(NamedTuple, Generic[Stored]):
+class FileFormat[Stored](NamedTuple):
     noun: str
     version: int
     kind: type[Stored]
@@ -34,7 +32,7 @@ class FileFormat(NamedTuple, Generic[Stored]):
 
         try:
             whole = json.loads(content)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             whole = None
         if not isinstance(whole, dict) or whole.pop("format", None) != f"PenReg {self.noun}":
             raise InputError(f"This is not a {self.noun} saved by PenReg, or it is damaged.")

@@ -62,7 +62,7 @@ def _resumed(experiment: Study | paper.PaperRecipe) -> Results:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         journal = Journal(path, experiment)
-    except (OSError, sqlite3.Error):
+    except OSError, sqlite3.Error:
         tell([f"'{path}' cannot be used, so an interrupted run will start again."])
         journal = Journal(":memory:", experiment)
     with closing(journal):

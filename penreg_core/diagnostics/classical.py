@@ -26,7 +26,7 @@ class ClassicalTable:
     missing_share: Floats | None = None  # of each variance, under multiple imputation
     widening: float = 1.0  # what the standard errors were multiplied by, for that
 
-    def allowing_for_dispersion(self) -> "ClassicalTable":
+    def allowing_for_dispersion(self) -> ClassicalTable:
         """As a quasi-Poisson model would, where the counts vary more than Poisson's law allows."""
         widening = float(np.sqrt(max(self.dispersion, 1.0)))
         return replace(self, se=self.se * widening, widening=widening)

@@ -46,9 +46,9 @@ def _group(tested: Tested) -> tuple[float, float, float, float]:
     observed = tested.observed
     y, weights = observed.y, observed.weights
     at_risk = weights * np.exp(observed.offset)
-    predicted = at_risk @ tested.predicted / at_risk.sum()
+    predicted = float(at_risk @ tested.predicted / at_risk.sum())
     if isinstance(observed.family, Gaussian | Poisson):
-        mean = weights @ y / at_risk.sum()
+        mean = float(weights @ y / at_risk.sum())
         parts = weights * y - at_risk * mean
         if tested.patients is not None:
             parts = np.bincount(tested.patients, parts)
@@ -59,7 +59,7 @@ def _group(tested: Tested) -> tuple[float, float, float, float]:
     if not counts.any():
         return predicted, np.nan, np.nan, np.nan
     risk = (
-        weights @ y / weights.sum()
+        float(weights @ y / weights.sum())
         if tested.horizon is None
         else observed_risk(y, weights, tested.horizon)
     )

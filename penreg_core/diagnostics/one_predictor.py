@@ -24,10 +24,10 @@ class Observed:
     offset: Floats
 
     @classmethod
-    def of(cls, data: Dataset) -> "Observed":
+    def of(cls, data: Dataset) -> Observed:
         return cls(data.family, data.y, data.row_weights, data.row_offset)
 
-    def take(self, rows: Ints) -> "Observed":
+    def take(self, rows: Ints) -> Observed:
         return replace(self, y=self.y[rows], weights=self.weights[rows], offset=self.offset[rows])
 
 

@@ -6,7 +6,7 @@ the cumulative hazard at the horizon. That makes those of different fits compara
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -70,7 +70,8 @@ def measure(
     """NaN where a measure is undefined. Given `folds`, rows are ranked only within a fold."""
     family, y, weights = observed.family, observed.y, observed.weights
     share, predicted = weights / weights.sum(), on_outcome_scale(family, link)
-    found: dict[str, float] = {}
+    found: dict[str, Any] = {}
+    shift: Any
     with np.errstate(all="ignore"):
         if isinstance(family, Gaussian):
             error, variance = share @ (y - link) ** 2, share @ (y - share @ y) ** 2
@@ -150,7 +151,7 @@ class Tested:
     def predicted(self) -> Floats:
         return on_outcome_scale(self.observed.family, self.links[0])
 
-    def take(self, rows: Ints) -> "Tested":
+    def take(self, rows: Ints) -> Tested:
         patients = None if self.patients is None else self.patients[rows]
         folds = None if self.folds is None else self.folds[:, rows]
         return Tested(self.observed.take(rows), patients, self.horizon, self.links[:, rows], folds)

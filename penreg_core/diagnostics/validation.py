@@ -68,7 +68,9 @@ class _Replicate(NamedTuple):
 def is_too_wide(data: Dataset, patients: Ints | None) -> bool:
     """With so few rows to a term, a model's fit to its own rows says nothing to correct."""
     size = (
-        effective_rows(data) if patients is None else min(effective_rows(data), patients.max() + 1)
+        effective_rows(data)
+        if patients is None
+        else min(effective_rows(data), int(patients.max()) + 1)
     )
     return bool(_ROWS_FOR_A_TERM * len(data.names) > size)
 

@@ -27,7 +27,7 @@ def children() -> dict[str, Floats]:
     generator = np.random.default_rng(0)
     age = np.clip(generator.normal(10, 3, _CHILDREN), 3, 19)
     height = 1.85 - np.exp(-age / 8) + generator.normal(0, 0.07, _CHILDREN)
-    smokes = (generator.logistic(size=_CHILDREN) < 0.7 * (age - 14.5)) * 1.0
+    smokes = (generator.logistic(size=_CHILDREN) < 0.7 * (age - 14.5)).astype(float)
     columns = {"smokes": smokes, "age": age.round(1), "height": height.round(2)}
     lungs = sum(TRUTH[name] * each for name, each in columns.items()) - 3.35
     return columns | {"lung_volume": (lungs + generator.normal(0, 0.3, _CHILDREN)).round(2)}

@@ -29,7 +29,7 @@ class Constraints:
     def involved(self) -> np.ndarray:
         return np.isfinite(self.lower) | np.isfinite(self.upper) | self.rows.any(axis=0)
 
-    def per_sd(self, inverse_sd: Floats) -> "Constraints":
+    def per_sd(self, inverse_sd: Floats) -> Constraints:
         """For standardised coefficients. A constant column's is zero, whatever its bounds."""
         varies = inverse_sd > 0
         safe = np.where(varies, inverse_sd, 1.0)
@@ -103,7 +103,7 @@ def _by_term(given: Bound, names: Sequence[str], default: float) -> Floats:
         given = [given.get(name) for name in names]  # type: ignore[assignment]
     try:
         values = np.broadcast_to(np.array(given, dtype=float), len(names))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"A constraint needs one number, or one for each of the {len(names)} terms."
         ) from None

@@ -1,7 +1,5 @@
 """Validated numbers, ready to fit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -220,7 +218,7 @@ def _numbers(values: ArrayLike, name: str) -> Floats:
     try:
         # Kernels are compiled for writable, contiguous arrays only.
         return np.require(values, np.float64, ["C", "W", "E"])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must hold numbers only, with none missing.") from None
 
 

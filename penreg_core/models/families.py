@@ -1,7 +1,5 @@
 """The kinds of outcome: what each accepts, its loss, and how its predictions are scored."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar

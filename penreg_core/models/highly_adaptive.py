@@ -55,7 +55,9 @@ class Basis:
             return f"({names[j]} {'−' if at >= 0 else '+'} {abs(at):.10g})₊"
 
         products = (
-            " × ".join(map(factor, columns, row)) for columns, knots in self.knots for row in knots
+            " × ".join(map(factor, columns, row, strict=True))
+            for columns, knots in self.knots
+            for row in knots
         )
         return (*(names[j] for j in self.linear), *products)
 
@@ -177,7 +179,7 @@ class HighlyAdaptiveLasso(Penalty):
         ends = np.cumsum([basis.linear.size, *(len(knots) for _, knots in basis.knots)])
         kept = [
             (columns, knots[is_kept[start:end]])
-            for (columns, knots), start, end in zip(basis.knots, ends, ends[1:], strict=False)
+            for (columns, knots), start, end in zip(basis.knots, ends, ends[1:], strict=True)
         ]
         basis = replace(basis, knots=[each for each in kept if len(each[1])])
         sources = basis.sources

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,8 +22,6 @@ from penreg_core.solvers.paths import Solution
 from penreg_core.solvers.quadratic import Quadratic
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.restrictions import LinearConstraint
-
-Result = TypeVar("Result")
 
 N_LAMBDAS = 100
 MAX_LAMBDAS = 1000
@@ -66,7 +63,7 @@ class Path:
         """The outcome, the event's probability, the rate, or the relative hazard."""
         return self.family.response(self.linear_predictor(X))
 
-    def for_frame(self, X: ArrayLike) -> "Path":
+    def for_frame(self, X: ArrayLike) -> Path:
         if not isinstance(X, pd.DataFrame) or not X.columns.is_unique:
             return self
         return replace(self, frame_columns=tuple(X.columns), levels=text_levels(X))
@@ -191,7 +188,7 @@ def solve_in_any_order(
     )
 
 
-def as_far_as_exact(
+def as_far_as_exact[Result](
     solve: Callable[[Floats], Result], lambdas: Floats, is_automatic: bool
 ) -> Result:
     """An automatic grid stops where double precision does. A given one is whole or refused."""
@@ -220,7 +217,7 @@ def check_lambdas(lambdas: ArrayLike | None) -> Floats | None:
         return None
     try:
         values = np.array(lambdas, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("λ must be a number or a list of numbers.") from None
     if values.ndim != 1 or not 0 < values.size <= MAX_LAMBDAS:
         raise InputError(f"Give from 1 to {MAX_LAMBDAS:,} values of λ; got {values.size:,}.")

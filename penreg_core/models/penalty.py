@@ -4,8 +4,6 @@ A penalty's tuning parameter is one number, several to choose among, or None for
 adapts to the data.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
@@ -57,7 +55,7 @@ class Penalty:
             return  # as every candidate of a grid is
         try:
             values = np.unique(np.asarray(given, dtype=float))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             values = np.array([np.nan])
         above = values >= 0 if zero_allowed else values > 0
         if not values.size or not (above & np.isfinite(values) & (values <= largest)).all():

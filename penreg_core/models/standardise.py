@@ -1,11 +1,9 @@
 """Centre and scale training rows, from the rows themselves or from their cross-products."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
@@ -18,8 +16,6 @@ from penreg_core.solvers.likelihoods import Squares
 from penreg_core.solvers.paths import Solution
 from penreg_core.solvers.quadratic import Quadratic, Rows
 from penreg_core.solvers.smooth import Smooth
-
-Value = TypeVar("Value")
 
 # A spread this small beside the mean is rounding error: the column is constant.
 _CONSTANT = 1e-14
@@ -67,7 +63,7 @@ class Standardised:
             columns = columns * (self.inverse_sd > 0)[:, None]
         return Smooth(columns, Squares(outcome), np.ones(outcome.size), loss.n_rows)
 
-    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def remember[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Work that several penalties, or several values of a parameter, share."""
         if key not in self._memo:
             self._memo[key] = compute()

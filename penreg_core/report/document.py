@@ -65,7 +65,10 @@ def cells_of(frame: pd.DataFrame) -> list[list[str]]:
             return f"{cell:,}" if isinstance(cell, int) else str(cell)
         return "" if pd.isna(cell) else p_value(cell) if is_p_column(name) else number(cell, 4)
 
-    return [list(map(text, frame.columns, row)) for row in frame.astype(object).to_numpy().tolist()]
+    return [
+        list(map(text, frame.columns, row, strict=True))
+        for row in frame.astype(object).to_numpy().tolist()
+    ]
 
 
 def with_numbers(blocks: Sequence[Block]) -> list[Block]:

@@ -83,7 +83,7 @@ class Curve:
     def lambda_1se(self) -> float:
         return float(self.lambdas[self.index_1se])
 
-    def first(self, size: int) -> "Curve":
+    def first(self, size: int) -> Curve:
         return Curve(
             self.penalty, self.lambdas[:size], self.mean[:size], self.se[:size], self.violation
         )

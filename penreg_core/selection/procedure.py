@@ -70,7 +70,7 @@ class Procedure:
     rule: Rule = "min"
     plan: FoldPlan = field(default_factory=FoldPlan)
 
-    def with_seed(self, seed: int) -> "Procedure":
+    def with_seed(self, seed: int) -> Procedure:
         return replace(self, plan=replace(self.plan, seed=seed))
 
     def train_on(self, data: Dataset, patients: Ints | None, rows: Ints) -> Trained:

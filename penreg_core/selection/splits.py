@@ -79,7 +79,7 @@ class Splits:
             again = on_demand(lambda: cast(Quadratic, standardise(prepared).loss).load_rows())
             self.whole = replace(self.whole, loss=replace(loss, load_rows=again))
 
-    def for_penalty(self, penalty: Penalty) -> "Splits":
+    def for_penalty(self, penalty: Penalty) -> Splits:
         """The same folds, of the data as a penalty with columns of its own wants them."""
         data = penalty.dataset(self.data)
         if data is not self.data and penalty not in self._expanded:

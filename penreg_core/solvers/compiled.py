@@ -1,36 +1,51 @@
 """The one way in which kernels are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
-COMPILING = "Preparing the solvers for this computer. This happens once, and takes under a minute."
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
 }
 
 
-def compiled(function: Kernel) -> Kernel:
+def compiled[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """Compile on first use, cache on disk, and release the GIL while running.
 
     Reassociation lets sums vectorise. Full fastmath would assume away the infinite penalty
     factors that exclude a column.
     """
-    return cast(Kernel, numba.njit(**_OPTIONS)(function))
+    return cast(Kernel, numba.njit(cache=_HAS_CACHE, **_OPTIONS)(function))
 
 
-def compiled_leaf(function: Kernel) -> Kernel:
+def compiled_leaf[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """The same, for a kernel that allocates nothing and so need not count references.
 
     On small problems the counting costs more than the arithmetic.
     """
-    return cast(Kernel, numba.njit(_nrt=False, **_OPTIONS)(function))
+    return cast(Kernel, numba.njit(cache=_HAS_CACHE, _nrt=False, **_OPTIONS)(function))
+
+
+def _can_cache() -> bool:
+    """numba refuses a cache when no folder that it knows of can be written to."""
+    try:
+        numba.njit(cache=True)(_can_cache)
+    except RuntimeError:
+        return False
+    return True
+
+
+_HAS_CACHE = _can_cache()
+COMPILING = "Preparing the solvers for this computer. " + (
+    "This happens once, and takes under a minute."
+    if _HAS_CACHE
+    else "This takes under a minute, at every start, since no folder can keep them. "
+    "Naming one in the environment variable NUMBA_CACHE_DIR ends that."
+)
 
 
 class _Watch(event.Listener):

@@ -86,7 +86,7 @@ class Counts(Likelihood):
         self.y, self.weights = y, weights
         self.curvature = float(weights @ y)
         self.exposure = np.exp(offset)
-        self.null_intercept = np.log(self.curvature / (weights @ self.exposure))
+        self.null_intercept = float(np.log(self.curvature / (weights @ self.exposure)))
 
     def _expected(self, eta: Floats) -> Floats:
         return np.exp(np.clip(eta, -300.0, 300.0), dtype=float) * self.exposure

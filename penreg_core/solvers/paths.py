@@ -41,7 +41,7 @@ class Solution(NamedTuple):
     freedom: Floats | None = None  # effective degrees of freedom, on request
     size: Floats | None = None  # Σ w ψ(b), on request
 
-    def take(self, rows: Any) -> "Solution":
+    def take(self, rows: Any) -> Solution:
         return Solution(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
 
 

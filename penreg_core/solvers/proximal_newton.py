@@ -31,7 +31,7 @@ class Problem(NamedTuple):
     groups: Ints
     limits: Limits
     scale: float  # the yardstick of the violation
-    rough_columns: Floats | None = None  # in single precision, for the first steps
+    rough_columns: np.ndarray | None = None  # in single precision, for the first steps
     longest_column: float = 0.0  # bounds the rounding error in a product with those
 
 
@@ -85,7 +85,7 @@ def newton_run(
         if previous is not None and not likelihood.is_quadratic:
             moved = _backtrack(problem, lambdas[pending], run.coef[pending], coef, previous, eta)
             run.is_diverging[pending] = moved > 0.3
-            is_stale = not keeps_borrowed and moved.max() > 3 * spacing
+            is_stale = not keeps_borrowed and bool(moved.max() > 3 * spacing)
         run.coef[pending] = coef
         descent = (likelihood.residual(eta) @ basis.T).astype(float, copy=False)
         if len(descent) < len(coef):
@@ -97,7 +97,8 @@ def newton_run(
         if np.isinf(violation).any() and not is_rough:
             break
         if is_rough:
-            is_rough = violation.max() * min(contraction or 1.0, 0.1) > _SINGLE_PRECISION_ABOVE
+            expected = float(violation.max() * min(contraction or 1.0, 0.1))
+            is_rough = expected > _SINGLE_PRECISION_ABOVE
         elif not (unsolved := violation > tolerance).all():
             if not unsolved.any():
                 break

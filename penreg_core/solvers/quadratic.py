@@ -4,8 +4,6 @@ Z and y arrive centred and multiplied by the square roots of row weights that su
 has columns of unit length (or zero, where a predictor is constant).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

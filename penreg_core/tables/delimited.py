@@ -32,7 +32,7 @@ def to_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     if encoding:
         try:
             return content.decode(encoding).removeprefix("\ufeff").encode(), encoding
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise InputError(f"The file cannot be read as '{encoding}' text.") from None
     match = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0

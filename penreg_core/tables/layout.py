@@ -258,7 +258,7 @@ def _adds_up(grid: Grid, sample: _Sample, rows: Ints) -> bool:
         if not (is_sum or is_mean):
             return False
         # A patient can be average by chance, but not to several digits in several columns.
-        matches += (is_sum and abs(value) > np.abs(above).max()) or slack < 0.02 * above.std()
+        matches += bool((is_sum and abs(value) > np.abs(above).max()) or slack < 0.02 * above.std())
     return matches >= 2
 
 

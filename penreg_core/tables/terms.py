@@ -1,7 +1,5 @@
 """Filled-in predictors to design columns: splines and interactions, learnt from training rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product

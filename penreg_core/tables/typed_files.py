@@ -39,7 +39,7 @@ def _read_statistical(content: bytes, kind: str) -> list[Cells]:
         limits.check_shape(meta.number_rows or 0, meta.number_columns)
         most_rows = min(limits.MAX_ROWS, limits.MAX_CELLS // max(meta.number_columns, 1))
         frame, meta = read(io.BytesIO(content), row_limit=most_rows + 1)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError):
+    except pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError:
         raise _damaged(kind) from None
     limits.check_shape(*frame.shape)
     if kind == "SAS transport" and len(content) % 80:  # its records are 80 bytes, and uncounted
@@ -69,7 +69,7 @@ def _read_parquet(content: bytes) -> list[Cells]:
             batches.append(batch)
             limits.check_unpacked_size(unpacked := unpacked + batch.nbytes)
         table = pa.Table.from_batches(batches, file.schema_arrow)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         raise _damaged("Parquet") from None
     return [_cells(*pair) for pair in zip(table.column_names, table.columns, strict=True)]
 

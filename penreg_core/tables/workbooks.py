@@ -47,7 +47,7 @@ def read_workbook(content: bytes, sheet: str | None) -> tuple[Grid, str, list[st
         columns = _columns(chosen)
     except PasswordError:
         raise InputError(_PROTECTED) from None
-    except (CalamineError, zipfile.BadZipFile, zlib.error):
+    except CalamineError, zipfile.BadZipFile, zlib.error:
         raise InputError(_DAMAGED) from None
     return Grid(columns), chosen.name, names
 

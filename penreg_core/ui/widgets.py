@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -17,8 +17,6 @@ from penreg_core.report.exports import fits_in_excel, to_csv, to_excel
 from penreg_core.solvers.compiled import COMPILING, is_compiling
 from penreg_core.ui.jobs import Job
 from penreg_core.ui.workspace import workspace
-
-Result = TypeVar("Result")
 
 _PATIENCE = 0.5  # seconds; quicker work shows no progress bar
 _BLINK = 0.05  # a page is not drawn twice for the sake of so little
@@ -161,7 +159,7 @@ def bound(key: str, value: object, on_change: Callable[[Any], None]) -> dict[str
     return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
 
 
-def in_background(
+def in_background[Result](
     name: str,
     key: object,
     label: str,
@@ -190,7 +188,7 @@ def in_background(
     return result
 
 
-def live(
+def live[Result](
     name: str,
     key: object,
     label: str,

@@ -1,10 +1,11 @@
 """The wheel and a git URL each install into a clean environment, and work from any folder."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
-import venv
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,12 +16,11 @@ from support import INPUTS, ROOT
 
 def installed(requirement, home):
     """The `penreg` command of a new environment, after it has fitted a model."""
-    venv.create(home, symlinks=sys.platform != "win32")
-    scripts = home / ("Scripts" if sys.platform == "win32" else "bin")
-    # uv fills an environment in seconds, where pip takes most of a minute.
-    install = [sys.executable, "-m", "uv", "pip", "install", "-q", "--python", home, requirement]
-    subprocess.run(install, check=True)
-    command = shutil.which("penreg", path=scripts)
+    readme = re.search(r"uv tool install .*(?= \.\n)", (ROOT / "README.md").read_text("utf-8"))
+    places = {"UV_TOOL_DIR": str(home / "tools"), "UV_TOOL_BIN_DIR": str(home / "bin")}
+    install = [sys.executable, "-m", *readme[0].split(), "-q", requirement]
+    subprocess.run(install, check=True, env=os.environ | places)
+    command = shutil.which("penreg", path=home / "bin")
     fit = [command, "fit", INPUTS / "clean.csv", "--outcome", "barthel_12w", "--penalty", "ridge"]
     found = subprocess.run([*fit, "--json"], cwd=home, capture_output=True, check=True)
     assert json.loads(found.stdout)["n"] == 60 and b"Preparing the solvers" in found.stderr
@@ -29,7 +29,7 @@ def installed(requirement, home):
 
 def test_clean_installs(page, serve, tmp_path):
     project = tmp_path / "project"
-    shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".venv", ".git", "*cache*"))
+    shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".venv", ".uv", ".git", "*cache*"))
     (project / "data" / "patients.csv").write_text("must not be packed")
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     author = ["-c", "user.name=PenReg", "-c", "user.email=penreg@example.invalid"]

@@ -319,7 +319,10 @@ def test_random_tables_in_random_conventions_read_back(
         grouped = f"{value:,.{decimals}f}".translate({ord("."): marks[0], ord(","): marks[1]})
         return blank if np.isnan(value) else f" {grouped} " if "spaces" in extras else grouped
 
-    rows = [[*map(spelt, row, digits), level] for row, level in zip(numbers, levels, strict=True)]
+    rows = [
+        [*map(spelt, row, digits, strict=True), level]
+        for row, level in zip(numbers, levels, strict=True)
+    ]
     rows[5:5] = [[]] * ("gap" in extras)
     above = [["Registry export"], []] * ("title" in extras)
     units = [["mmol/L"] * width + [""]] * ("units" in extras)
@@ -333,7 +336,7 @@ def test_random_tables_in_random_conventions_read_back(
 
     table = read_table(text.getvalue().encode(encoding))
     assert table.names == names
-    for name, expected in zip(names, numbers.T, strict=False):
+    for name, expected in zip(names, numbers.T, strict=True):
         column = table.column(name, {"real"})  # a random −1 or 99 is no code
         assert_allclose(column.numbers, expected)
         assert all(question.answer for question in column.questions)
