@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design import build_design
-from penreg_core.tables.roles import ColumnChoices
 from penreg_core.tables.table import read_table
 
 KINDS = ("numbers", "registry", "decimal commas", "wide")

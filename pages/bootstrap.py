@@ -7,7 +7,7 @@ from penreg_core.figures.comparison import out_of_bag
 from penreg_core.report import bootstrap as words
 from penreg_core.report.glossary import help_on
 from penreg_core.selection.bootstrap import MAX_REPLICATES
-from penreg_core.tables.roles import MISSING_METHODS
+from penreg_core.tables.choices import MISSING_METHODS
 from penreg_core.ui import navigation
 from penreg_core.ui.settings_panel import settings_panel
 from penreg_core.ui.widgets import (
@@ -39,7 +39,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     own = (design.outcome, *design.kind.companions)
     others = st.multiselect(
         "More outcomes",
-        [name for name in source.outcome_options() if name not in own],
+        [name for name in source.outcome_options(choices) if name not in own],
         placeholder="None",
         help=(
             "Each gets the same predictors, and none is used to predict another. Its kind is "
@@ -57,7 +57,11 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             also="The paper used multiple imputation. This is the Data page's setting.",
         ),
         width=230,
-        **bound("gaps", choices.missing, lambda how: space.choose(replace(choices, missing=how))),
+        **bound(
+            "gaps",
+            choices.missing or "mean",
+            lambda how: space.choose(replace(choices, missing=how)),
+        ),
     )
     replicates = st.number_input(
         "Resamples",

@@ -6,7 +6,9 @@ from penreg_core.report.column_table import preview_frame
 from penreg_core.report.data_sentences import reading_notes
 from penreg_core.ui import columns_panel, navigation, rows_panel
 from penreg_core.ui.constraints_panel import constraints_panel, groups_panel
-from penreg_core.ui.outcome_panel import outcome_panel
+from penreg_core.ui.corrections_panel import corrections_panel, date_columns, durations_panel
+from penreg_core.ui.meaning_panel import meaning_panel
+from penreg_core.ui.questions_panel import questions_panel
 from penreg_core.ui.source_panel import source_panel
 from penreg_core.ui.widgets import literal, say
 
@@ -34,15 +36,27 @@ if preview.open:
     preview.dataframe(preview_frame(source.table, space.choices), placeholder="")
     preview.caption("Up to 200 rows and 100 columns, as they were understood.")
 
-outcome_panel(space, source)
+meaning_panel(space, source)
 choices = space.choices
+is_settled = False
+with st.container():
+    if choices:
+        is_settled = questions_panel(space, source.table, choices)
+    dates = space.remember("dates", None, lambda: date_columns(source))
+    if len(dates) > 1 and not source.outcomes:
+        with st.expander("Make a time from two dates", key="dates open"):
+            durations_panel(space, source, dates)
 if choices is None:
     st.stop()
+with st.expander(
+    "Correct a column: missing codes, levels, reference", key="correct open", on_change="rerun"
+) as correcting:
+    if correcting.open:
+        corrections_panel(space, source, choices)
 columns_panel.predictor_picker(space, source, choices)
 
 design, is_ready = None, False
 with st.container():
-    is_settled = columns_panel.questions_panel(space, source, choices)
     if is_settled:
         try:
             design = space.design()
@@ -57,9 +71,7 @@ with st.container():
             st.switch_page(navigation.path_of("fit"))
 
 st.subheader("Columns")
-st.markdown(
-    "Check each column's role. Double-click a role, reference level, form or penalty to change it."
-)
+st.markdown("Check each column's role. Double-click a role, form or penalty to change it.")
 columns_panel.columns_table(space, source, choices, design)
 columns_panel.terms_panel(space, source, choices)
 # Drawn only when open: each of their lists of thousands of genes slows the browser.

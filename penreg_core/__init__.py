@@ -40,17 +40,19 @@ if TYPE_CHECKING:
     from penreg_core.selection.cross_validation import CrossValidation, cross_validate
     from penreg_core.selection.folds import FoldPlan
     from penreg_core.simulation.scenario import Scenario
+    from penreg_core.tables.choices import ColumnChoices, Correction, Duration, OutcomeKind
     from penreg_core.tables.options import ReadOptions
-    from penreg_core.tables.outcome import OutcomeKind
     from penreg_core.tables.restrictions import LinearConstraint
-    from penreg_core.tables.roles import ColumnChoices
+    from penreg_core.tables.roles import accept_likely, questions_for
 
 __all__ = [
     "AccuracyError",
     "AdaptiveLasso",
     "ColumnChoices",
+    "Correction",
     "Cox",
     "CrossValidation",
+    "Duration",
     "ElasticNet",
     "Final",
     "FoldPlan",
@@ -75,6 +77,7 @@ __all__ = [
     "Settings",
     "TotalVariation",
     "Unpenalised",
+    "accept_likely",
     "analyse",
     "cross_validate",
     "equation",
@@ -85,6 +88,7 @@ __all__ = [
     "open_file",
     "open_lesson",
     "open_model",
+    "questions_for",
     "run_plain_model",
     "run_screening",
     "run_selective",
@@ -102,6 +106,8 @@ _MODULES = (
     "models.catalogue",
     "models.path",
     "selection.cross_validation",
+    "tables.choices",
+    "tables.roles",
     "analysis.sources",
     "analysis.settings",
     "analysis.inference",

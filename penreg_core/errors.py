@@ -4,6 +4,10 @@
 class PenRegError(ValueError):
     """Base of every error that a page or the command line shows as it stands."""
 
+    def __init__(self, message: str, flag: str = "") -> None:
+        super().__init__(message)
+        self.flag = flag  # the remedy on the command line, which pages do not show
+
 
 class InputError(PenRegError):
     """The data or settings cannot be analysed; the message names the cause."""

@@ -119,8 +119,9 @@ def _shared[Item, Result](
             yield result
     except BrokenExecutor:
         raise PenRegError(
-            "A worker process was stopped, perhaps for lack of memory. Run it again, or start "
-            "PenReg with fewer --workers."
+            "A worker process was stopped, perhaps for lack of memory. Close other programs, and "
+            "run it again.",
+            "--workers 1",
         ) from None
     finally:
         stopped.set()

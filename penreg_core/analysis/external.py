@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from penreg_core.analysis.new_rows import Scored, score
+from penreg_core.analysis.new_rows import Scored, score, with_made_columns
 from penreg_core.analysis.saved_model import SavedModel
-from penreg_core.common import Floats, Ints
+from penreg_core.common import Ints
 from penreg_core.diagnostics.curves import groups_by
 from penreg_core.diagnostics.one_predictor import Observed
 from penreg_core.diagnostics.performance import Estimate, Tested
@@ -18,17 +19,19 @@ from penreg_core.errors import InputError
 from penreg_core.models.families import Cox, check_family
 from penreg_core.selection.comparison import MIN_PATIENTS
 from penreg_core.tables.column import Column
-from penreg_core.tables.design import not_negative, outcome_values, patient_labels
+from penreg_core.tables.design import patient_labels, patient_rows
 from penreg_core.tables.levels import match_levels
+from penreg_core.tables.meaning.names import SITES
+from penreg_core.tables.meaning.rows import later_rows
+from penreg_core.tables.outcome import not_negative, outcome_values, whole_numbers
 from penreg_core.tables.questions import quote_some
-from penreg_core.tables.roles import ColumnChoices, column_of
 from penreg_core.tables.suggestions import suggest_role
 from penreg_core.tables.table import Table
 
 MOST_SUBGROUPS = 60
 _MOST_NUMBERED_GROUPS = 10
 _COMPARED = 50  # columns
-_SITE_WORDS = {"centre", "center", "site", "hospital", "clinic", "country", "region", "ward"}
+_SITE_WORDS = SITES | {"country", "region", "ward"}
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,10 @@ class External:
 
 def validate_externally(model: SavedModel, table: Table) -> External:
     """The model is applied as it stands. Gaps are filled in if they were when it was fitted."""
-    kind, (y, exposure) = model.kind, _outcome(model, table)
-    scored = score(model, table, fill=model.settings.columns.missing != "drop")
+    kind, choices, table = model.kind, model.settings.columns, with_made_columns(model, table)
+    outcome = outcome_values(model.outcome, kind, partial(_outcome_column, model, table))
+    y, exposure, trials = outcome
+    scored = score(model, table, fill=choices.missing != "drop")
     if empty := [name for name, x in scored.values.items() if np.isnan(x).all()]:
         raise InputError(
             f"No value of {quote_some(empty)} can be used. {' '.join(scored.notes[:1])}"
@@ -58,23 +63,36 @@ def validate_externally(model: SavedModel, table: Table) -> External:
     )
     exposure = np.ones(len(y)) if exposure is None else exposure
     is_known = ~np.isnan(scored.prediction.eta + y.reshape(len(y), -1).sum(axis=1))
-    rows = np.flatnonzero(is_known & (exposure > 0) & (weights > 0))
-    if rows.size < MIN_PATIENTS or not np.ptp(y[rows], axis=0).any():
+    is_used = is_known & (exposure > 0) & (weights > 0)
+    count_column = choices.count and table.match(choices.count)
+    counts = whole_numbers(table.column(count_column)) if count_column else None
+    for sizes in (counts, trials):
+        is_used &= sizes is None or sizes > 0
+    if kind.family == "cox":
+        is_used &= y[:, 0] >= 0
+        if patient_column and (repeats := later_rows(table.column(patient_column))).any():
+            if not choices.said(model.patient_column or "", "first-row"):
+                raise InputError(
+                    f"'{patient_column}' repeats, but a Cox model needs one row for each patient."
+                )
+            is_used &= ~repeats
+    rows, y = patient_rows(outcome, counts, is_used)
+    if rows.size < MIN_PATIENTS or not np.ptp(y, axis=0).any():
         raise InputError(
             f"Only {rows.size:,} of {table.n_rows:,} rows have an outcome and can be scored; "
             f"validation needs {MIN_PATIENTS} with differing outcomes. {' '.join(scored.notes[:2])}"
         )
     horizon = model.baseline.horizon if model.baseline else None
     if horizon is not None:
-        check_horizon(y[rows], horizon)
+        check_horizon(y, horizon)
     family = Cox(kind.ties) if horizon else check_family(kind.family)
     patients = patient_labels(table.column(patient_column), rows, []) if patient_column else None
-    observed = Observed(family, y[rows], weights[rows], np.log(exposure[rows]))
+    observed = Observed(family, y, weights[rows], np.log(exposure[rows]))
     tested = Tested(observed, patients, horizon, model.link(scored.prediction.eta[rows])[None])
     return External(scored, rows, tested, tested.estimates(model.settings.plan.seed), weight_column)
 
 
-def check_unseen(fitted: Table, rows: Ints | slice, other: Table) -> None:
+def check_unseen(fitted: Table, rows: Ints, other: Table) -> None:
     """Refuse a file that repeats many of the fitted `rows`: it would flatter the model."""
     pairs = [(name, found) for name in fitted.names[:_COMPARED] if (found := other.match(name))]
     if not pairs:
@@ -83,7 +101,7 @@ def check_unseen(fitted: Table, rows: Ints | slice, other: Table) -> None:
         _fingerprints(table, names)
         for table, names in zip((fitted, other), zip(*pairs, strict=True), strict=True)
     )
-    own = own[rows]
+    own = own[np.unique(rows)]
     by_chance = 1 - pd.unique(own).size / own.size  # a few categories cannot tell patients apart
     shared = int(np.isin(theirs, own).sum())
     if shared > (0.05 + 4 * by_chance) * theirs.size + 1:
@@ -104,21 +122,16 @@ def _fingerprints(table: Table, names: Sequence[str]) -> np.ndarray:
     return np.asarray(pd.util.hash_pandas_object(frame, index=False))
 
 
-def _outcome(model: SavedModel, table: Table) -> tuple[Floats, Floats | None]:
-    kind, answers = model.kind, model.settings.columns.answers
-    names = {name: table.find(name) for name in (model.outcome, *kind.companions)}
-    own = ColumnChoices(
-        names[model.outcome],
-        answers={new: answers.get(old, frozenset()) for old, new in names.items()},
-    )
-    for name in names.values():
-        for question in column_of(table, own, name).questions:
-            if question.answer is None:
-                raise InputError(f"{question.text} Correct or empty those cells in the file.")
-    if not model.outcome_levels:
-        return outcome_values(table, own, replace(kind, exposure=names.get(kind.exposure or "")))
+def _outcome_column(model: SavedModel, table: Table, name: str) -> Column:
+    """Read as the model's own was. The event's column gets the model's names for its levels."""
+    choices = model.settings.columns
+    column = table.column(table.find(name), choices.answers.get(name, ()), choices.correction(name))
+    for question in column.questions:
+        if question.answer is None:
+            raise InputError(f"{question.text} Correct or empty those cells in the file.")
+    if not model.outcome_levels or name != (model.kind.status if model.baseline else model.outcome):
+        return column
     # Any other value would count as "no event", so each must be one that the model has seen.
-    column = column_of(table, own, list(names.values())[-1])
     codes, spellings = column.categories
     position = match_levels(spellings, model.outcome_levels)
     if strangers := [spellings[k] for k in np.flatnonzero(np.isnan(position)).tolist()]:
@@ -126,12 +139,8 @@ def _outcome(model: SavedModel, table: Table) -> tuple[Floats, Floats | None]:
             f"'{column.name}' holds {quote_some(strangers)}, but the model was fitted to "
             f"{quote_some(model.outcome_levels, 8)}. Recode or empty those cells in the file."
         )
-    is_event = match_levels(model.outcome_levels, [kind.event or ""]) == 0
-    events = np.append(is_event[position.astype(int)], np.nan)[codes]
-    if model.baseline is None:
-        return events, None
-    times = not_negative(column_of(table, own, own.outcome), "be a time to an event")
-    return np.column_stack([times, events]), None
+    known = np.append(position, -1).astype(np.intp)[codes]
+    return replace(column, levels=(known, model.outcome_levels))
 
 
 @dataclass(frozen=True)
@@ -142,7 +151,7 @@ class Subgroup:
     estimates: dict[str, Estimate]
 
 
-def by_subgroup(tested: Tested, column: Column, rows: Ints | slice, seed: int) -> list[Subgroup]:
+def by_subgroup(tested: Tested, column: Column, rows: Ints, seed: int) -> list[Subgroup]:
     """`rows` are the table's rows that were tested. A measurement is cut into thirds."""
     codes, levels = column.categories
     codes = codes[rows]

@@ -54,7 +54,7 @@ class Findings:
 
 def subgroups_of(analysis: Analysis, validation: Validation, name: str) -> Subgroups:
     table, settings = analysis.source.table, analysis.settings
-    column = column_of(table, settings.columns, table.find(name))
+    column = column_of(table, settings.columns, table.with_durations(settings.columns).find(name))
     return Subgroups(
         column.name,
         by_subgroup(validation.held_out, column, analysis.design.rows, settings.plan.seed),

@@ -25,7 +25,7 @@ from penreg_core.parallel import parallel_map
 from penreg_core.selection.bootstrap import resample
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.solvers.threads import one_thread
-from penreg_core.tables.encoding import numbers_of
+from penreg_core.tables.outcome import numbers_of
 from penreg_core.tables.roles import column_of
 from penreg_core.tables.terms import Predictor
 
@@ -78,13 +78,14 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
         analysis.source.table.reading.options.percent_as_fraction,
         analysis.settings,
         versions(),
-        analysis.source.table.column(design.outcome).hint,
+        design.kind.unit
+        or column_of(analysis.source.table, analysis.settings.columns, design.outcome).hint,
     )
 
 
 def _outcome_levels(analysis: Analysis) -> tuple[str, ...]:
     kind = analysis.design.kind
-    if kind.family not in ("binomial", "cox"):
+    if not kind.events:
         return ()
     name = kind.companions[0] if kind.companions else analysis.design.outcome
     return tuple(column_of(analysis.source.table, analysis.settings.columns, name).categories[1])

@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from penreg_core.analysis.saved_model import Input, Prediction, SavedModel
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
+from penreg_core.tables.codes import is_code_beside
 from penreg_core.tables.column import Column
 from penreg_core.tables.design import BLANK_LEVEL
 from penreg_core.tables.levels import match_levels
-from penreg_core.tables.questions import ANSWERS, is_code_beside, quote_some
+from penreg_core.tables.questions import ANSWERS, quote_some
 from penreg_core.tables.table import Table
-from penreg_core.tables.values import fold, is_missing, parse_number
+from penreg_core.tables.values import fold, is_missing, plain_number
 
 # A cell that needs a guess is left unread, unless the model's own data settled the same question.
-_CAREFUL = frozenset({"real", "words-missing", "limit-missing", "flagged-missing", "unknown-level"})
+_CAREFUL = frozenset(
+    {"real", "words-missing", "limit-missing", "flagged-missing", "unknown-level", "measured"}
+)
 _CARRIED_OVER = frozenset({"unknown-missing", *ANSWERS["limits"], *ANSWERS["flags"]})
 _MOST_NOTES = 5
 
@@ -40,8 +43,23 @@ class Scored:
         return [f"Row {self.row_numbers[row]}: {self.note(row)}" for row in sorted(self.remarks)]
 
 
+def with_made_columns(model: SavedModel, table: Table) -> Table:
+    """A time that the model made from dates is made again, unless the file has it ready."""
+    choices = model.settings.columns
+    needed = {model.outcome, *model.kind.companions, *model.input_named}
+    durations = tuple(
+        each
+        for each in choices.durations
+        if not needed.isdisjoint((each.name, each.status))
+        and table.match(each.name) is None
+        and all(map(table.match, each.dates))
+    )
+    return table.with_durations(replace(choices, durations=durations))
+
+
 def score(model: SavedModel, table: Table, fill: bool = False) -> Scored:
     """With `fill`, a gap counts as the fitted patients' average; otherwise its row is skipped."""
+    table = with_made_columns(model, table)
     if absent := [each.name for each in model.inputs if table.match(each.name) is None]:
         raise InputError(
             f"The model needs the column{'s' * (len(absent) > 1)} {quote_some(absent, 10)}. "
@@ -117,12 +135,16 @@ def _read(model: SavedModel, given: Input, table: Table) -> tuple[Floats, dict[i
         model.settings.columns.answers.get(given.name, frozenset()),
         table.find(given.name),
     )
-    column = table.column(name, settled & _CARRIED_OVER | _CAREFUL)
+    correction = model.settings.columns.correction(given.name)
+    column = table.column(name, settled & _CARRIED_OVER | _CAREFUL, correction)
     if unsettled := [question for question in column.questions if question.answer is None]:
-        raise InputError(
-            f"{unsettled[0].text} Write that column as plain numbers, without thousands "
-            "separators or % signs, or say which decimal mark the file uses."
+        advice = (
+            "Write the dates as 2024-03-31, and leave unknown ones empty."
+            if unsettled[0].kind in ("order", "dates")
+            else "Write that column as plain numbers, without thousands separators or % signs, "
+            "or say which decimal mark the file uses."
         )
+        raise InputError(f"{unsettled[0].text} {advice}")
     if given.levels:
         return _levels(given, column)
     if given.unit and column.unit and given.unit != column.unit:
@@ -133,26 +155,20 @@ def _read(model: SavedModel, given: Input, table: Table) -> tuple[Floats, dict[i
         x = column.numbers.copy()
     else:  # too few of its cells are numbers for the column to be read as one
         codes, spellings = column.categories
-        x = np.array([*map(_plain_number, spellings), np.nan])[codes]
+        x = np.array([*map(plain_number, spellings), np.nan])[codes]
 
     causes, unread = {}, np.flatnonzero(np.isnan(x))
-    for row, text in zip(unread.tolist(), table.as_written(name, unread), strict=True):
+    for row, text in zip(unread.tolist(), table.as_written(name, unread, correction), strict=True):
         is_limit = text.startswith(("<", ">", "≤", "≥"))
         is_gap = settled & ({"limit-missing"} if is_limit else {"words-missing", "flagged-missing"})
         if not (is_missing(fold(text)) or is_gap):
             causes[row] = f"{given.name} is {quote_some([text])}, not a plain number."
-    coded = np.flatnonzero(is_code_beside(x, given.low, given.high))
+    is_real = np.isin(x, list(map(plain_number, correction.real)))
+    coded = np.flatnonzero(is_code_beside(x, given.low, given.high) & ~is_real)
     for row in () if "missing" in settled else coded.tolist():
         causes[row] = f"{given.name} is {x[row]:g}, which looks like a code for missing."
     x[coded] = np.nan
     return x, causes
-
-
-def _plain_number(text: str) -> float:
-    number = parse_number(fold(text))
-    if number is None or number.limit or number.unit or number.is_ambiguous:
-        return np.nan
-    return float(np.fmax(number.with_point, number.with_comma))
 
 
 def _levels(given: Input, column: Column) -> tuple[Floats, dict[int, str]]:

@@ -10,9 +10,10 @@ from penreg_core.analysis.settings import Settings
 from penreg_core.common import Progress, no_progress, portion
 from penreg_core.errors import InputError, PenRegError
 from penreg_core.selection.bootstrap import Bootstrap, bootstrap
+from penreg_core.tables.choices import ColumnChoices, OutcomeKind
 from penreg_core.tables.design import Design, build_design
-from penreg_core.tables.outcome import OutcomeKind
-from penreg_core.tables.roles import ColumnChoices, outcome_kind
+from penreg_core.tables.questions import Unanswered
+from penreg_core.tables.roles import outcome_kind
 from penreg_core.tables.table import Table
 
 DEFAULT_REPLICATES = 500
@@ -51,9 +52,7 @@ def run_bootstrap(
     progress: Progress = no_progress,
 ) -> Iterator[ByOutcome]:
     """Yields the results so far. Every outcome is checked first, so that a fault shows at once."""
-    designs = [
-        build_design(table, each) for each in choices_for_each(table, settings.columns, others)
-    ]
+    designs = [_design(table, each) for each in choices_for_each(table, settings.columns, others)]
     for design in designs:
         with _naming(design):
             check_events(design)
@@ -68,6 +67,15 @@ def run_bootstrap(
                 latest = Resampled(fits, so_far)
                 yield ByOutcome((*finished, latest), (number + share) / len(designs))
         finished.append(latest)
+
+
+def _design(table: Table, choices: ColumnChoices) -> Design:
+    try:
+        return build_design(table, choices)
+    except Unanswered as error:
+        raise InputError(
+            f"Outcome '{choices.outcome}': {error} Make it the main outcome to answer that."
+        ) from None
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from penreg_core.common import Floats
 from penreg_core.diagnostics.performance import on_outcome_scale
 from penreg_core.errors import InputError
 from penreg_core.models.families import FAMILIES, check_family
-from penreg_core.tables.outcome import OutcomeKind
+from penreg_core.tables.choices import OutcomeKind
 
 # For each input, a number, or the position of a level; NaN where it is missing.
 Values = Mapping[str, Floats]

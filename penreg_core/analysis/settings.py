@@ -13,7 +13,7 @@ from penreg_core.models.penalty import Penalty
 from penreg_core.selection.cross_validation import Rule, check_rule
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.procedure import Procedure
-from penreg_core.tables.roles import ColumnChoices
+from penreg_core.tables.choices import ColumnChoices
 
 LAMBDA_RANGE_POINTS = 50
 

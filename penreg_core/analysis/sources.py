@@ -13,10 +13,10 @@ from penreg_core.locations import app_folder
 from penreg_core.simulation import cohort
 from penreg_core.simulation.scenario import PATTERNS, Scenario
 from penreg_core.tables import limits
+from penreg_core.tables.choices import ColumnChoices, OutcomeKind
 from penreg_core.tables.column import Cells
 from penreg_core.tables.options import ReadOptions
-from penreg_core.tables.outcome import OutcomeKind
-from penreg_core.tables.roles import ColumnChoices, outcome_candidates
+from penreg_core.tables.roles import outcome_candidates
 from penreg_core.tables.table import Reading, Table, read_table
 
 
@@ -36,8 +36,8 @@ class Source:
     def cells(self) -> int:
         return self.table.n_rows * len(self.table.names)
 
-    def outcome_options(self) -> list[str]:
-        return list(self.outcomes) or outcome_candidates(self.table)
+    def outcome_options(self, choices: ColumnChoices | None = None) -> list[str]:
+        return list(self.outcomes) or outcome_candidates(self.table, choices or ColumnChoices(""))
 
     def default_choices(self, outcome: str) -> ColumnChoices:
         start = self.start or ColumnChoices(outcome)
@@ -55,12 +55,17 @@ class Example(NamedTuple):
 
 
 def _bundled(name: str) -> Callable[[], Table]:
-    return lambda: read_table((app_folder() / "data" / name).read_bytes(), name)
+    return lambda: _vetted(read_table((app_folder() / "data" / name).read_bytes(), name))
+
+
+def _vetted(table: Table) -> Table:
+    table.reading = replace(table.reading, is_vetted=True)
+    return table
 
 
 def table_of(columns: Mapping[str, Floats], origin: str) -> Table:
     cells = [Cells(name, np.asarray(values, dtype=float)) for name, values in columns.items()]
-    return Table(cells, Reading(origin))
+    return Table(cells, Reading(origin, is_vetted=True))
 
 
 def _diabetes() -> Table:
@@ -158,7 +163,7 @@ def source_of(content: bytes, name: str, options: ReadOptions) -> Source:
     outcomes = cohort.OUTCOMES if is_synthetic and set(cohort.OUTCOMES) <= set(table.names) else ()
     return Source(
         name,
-        table,
+        _vetted(table) if outcomes else table,
         outcomes=outcomes,
         is_synthetic=is_synthetic,
         opening=f"open_file({name!r}{given})",

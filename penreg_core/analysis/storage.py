@@ -40,7 +40,8 @@ class FileFormat[Stored](NamedTuple):
         if isinstance(version, int) and version > self.version:
             raise InputError(f"This {self.noun} was saved by a newer PenReg. Update PenReg first.")
         try:
-            if version != self.version:
+            # Later versions have only added fields, whose defaults keep an older file's meaning.
+            if type(version) is not int or version < 1:
                 raise InputError(f"The {self.noun}'s file is damaged: its version is not known.")
             if self.is_sealed and whole.pop("checksum", None) != _checksum(whole):
                 raise InputError(
@@ -78,7 +79,7 @@ def write_whole(path: Path | str, content: bytes) -> None:
 
 
 STUDY_FILE = FileFormat("study", 1, Study)
-MODEL_FILE = FileFormat("model", 1, SavedModel, is_sealed=True)
+MODEL_FILE = FileFormat("model", 2, SavedModel, is_sealed=True)
 
 
 def save_model(model: SavedModel, path: Path | str) -> None:

@@ -35,7 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             with one_thread():
                 getattr(import_module(f"{__name__}.{_MODULES[args.command]}"), args.command)(args)
     except PenRegError as error:
-        print(f"penreg: {error}", file=sys.stderr)
+        from penreg_core.cli.output import explanation
+
+        print(f"penreg: {explanation(error, hasattr(args, 'accept'))}", file=sys.stderr)
         return 2
     except MemoryError:
         print(

@@ -105,9 +105,23 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
 
     outcome = parser.add_argument_group("kind of outcome (default: proposed from the data)")
     outcome.add_argument("--family", choices=("gaussian", "binomial", "poisson", "cox"))
-    outcome.add_argument("--event", metavar="VALUE", help="the value that counts as the event")
-    outcome.add_argument("--status", metavar="COLUMN", help="for Cox: whether the event happened")
-    outcome.add_argument("--exposure", metavar="COLUMN", help="for Poisson: the time at risk")
+    for flag, text in (
+        ("--event", "the values that count as the event"),
+        ("--censored", "for Cox: other values, after which the event could still come"),
+        ("--competing", "for Cox: values that rule the event out"),
+    ):
+        outcome.add_argument(flag, action="append", default=[], metavar="A,B", help=text)
+    for flag, text in (
+        ("--status", "for Cox: whether the event happened"),
+        ("--other-time", "for Cox: the time wherever the outcome is empty"),
+        ("--start", "for Cox: when each row comes under observation"),
+        ("--exposure", "for Poisson: the time at risk"),
+        ("--trials", "the outcome counts events out of this many patients"),
+        ("--count", "a row stands for this many patients"),
+        ("--centre", "the hospital or site"),
+    ):
+        outcome.add_argument(flag, metavar="COLUMN", help=f"{text}; '' for none")
+    outcome.add_argument("--time-unit", choices=("hours", "days", "weeks", "months", "years"))
     outcome.add_argument("--ties", choices=("efron", "breslow"), default="efron")
 
     model = parser.add_argument_group("penalty (a GRID is 0.3, or 1,1.5,1.8, or '0.01 to 10')")
@@ -162,10 +176,17 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
         ("--group", "A,B", "one group of the group lasso"),
         ("--constraint", "'A + B = 1'", "a sign, bound or linear constraint, such as 'age >= 0'"),
         ("--answer", "COLUMN=ANSWER", "settle a question about a column"),
+        ("--missing-code", "COLUMN=A,B", "these values mean missing"),
+        ("--real-value", "COLUMN=A,B", "these only look like codes for missing"),
+        ("--rename", "COLUMN=A,B:NEW", "rename a level, or merge several"),
+        ("--blank", "COLUMN=VALUE", "what an empty cell means"),
+        ("--duration", "NAME=START,END[,LAST_SEEN]", "make a time from dates, in --time-unit"),
     ):
         columns.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
     columns.add_argument("--accept", action="store_true", help="take each question's likely answer")
-    columns.add_argument("--missing", choices=("mean", "multiple", "drop"), default="mean")
+    columns.add_argument(
+        "--missing", choices=("mean", "multiple", "drop"), help="default: mean, if gaps are few"
+    )
     columns.add_argument("--imputations", type=int, default=10, metavar="N")
     _add_reading(parser)
 
@@ -179,5 +200,10 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--header-row", type=int, metavar="N", help="0 if there is none")
     reading.add_argument("--first-row", type=int, metavar="N")
     reading.add_argument("--last-row", type=int, metavar="N")
+    reading.add_argument(
+        "--records",
+        choices=("columns", "visits", "first", "last", "rows"),
+        help="how to join a patient's rows, as in a REDCap export",
+    )
     reading.add_argument("--percent-as-fraction", action="store_true", help="read 45%% as 0.45")
     reading.add_argument("--keep-spellings", action="store_true", help="keep Male and male apart")

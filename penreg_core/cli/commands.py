@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,14 @@ import numpy as np
 
 from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.finishing import finish
-from penreg_core.analysis.resampling import choices_for_each, run_bootstrap
+from penreg_core.analysis.resampling import run_bootstrap
 from penreg_core.analysis.run import basis_size, run_comparison, run_fit
 from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import Source
 from penreg_core.analysis.storage import save_model, write_whole
-from penreg_core.cli.options import load_source, make_settings, named_columns
+from penreg_core.cli.columns import column_choices, named_columns
+from penreg_core.cli.options import load_source, make_settings, read_options
 from penreg_core.cli.output import print_frame, print_json, show_progress, tell
 from penreg_core.errors import InputError
 from penreg_core.models.catalogue import DEFAULT_PENALTIES
@@ -29,6 +29,7 @@ from penreg_core.report import (
     equivalents,
     fit_sentences,
     frames,
+    meaning_sentences,
     verdict,
 )
 from penreg_core.report.calculator import calculator
@@ -36,6 +37,7 @@ from penreg_core.report.wording import TYPED_LAMBDAS, number, setting
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.tables.design import Design, build_design
+from penreg_core.tables.roles import meaning_of
 
 SYNTHETIC = "These data are synthetic."
 
@@ -123,7 +125,7 @@ def compare(args: Namespace) -> None:
 
 def bootstrap(args: Namespace) -> None:
     source, design, settings, notes = prepare(args, DEFAULT_PENALTIES)
-    others = named_columns(source.table, args.also)
+    others = named_columns(source.table.with_durations(settings.columns), args.also)
     for so_far in run_bootstrap(source.table, settings, others, args.replicates, show_progress):
         show_progress(so_far.fraction)
     outcomes = {}
@@ -166,22 +168,26 @@ def check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -
 def prepare(
     args: Namespace, penalties: Sequence[str]
 ) -> tuple[Source, Design, Settings, list[str]]:
-    source = load_source(args)
-    table, others = source.table, named_columns(source.table, getattr(args, "also", []))
-    origin = [SYNTHETIC] * source.is_synthetic
+    source = load_source(args.file, read_options(args), args.accept)
+    table, origin = source.table, [SYNTHETIC] * source.is_synthetic
     notes = tell([*origin, table.reading.summary, *table.reading.notes])
-    settings = make_settings(args, table, penalties)
-    columns = replace(settings.columns, other_outcomes=source.outcomes)
-    settings = replace(
-        settings, columns=choices_for_each(table, columns, others)[0] if others else columns
-    )
-    design = build_design(table, settings.columns)
+    columns, accepted = column_choices(args, source)
+    settings = make_settings(args, table, columns, penalties)
+    design, meaning = build_design(table, columns), meaning_of(table, columns)
+    notes += accepted
     notes += tell(data_sentences.answer_notes(table, settings.columns))
     notes += tell(data_sentences.reading_notes(table, settings.columns))
     notes += tell(
         [
-            f"{design.rows_read:,} rows read, {design.n_rows:,} used.",
+            f"{design.rows_read:,} rows read, {design.rows_used:,} used.",
+            *[meaning_sentences.row_sentence(table, columns, meaning)] * bool(design.count_column),
             *data_sentences.outcome_sentences(design),
+            *(
+                [meaning_sentences.time_sentence(table, columns, meaning)]
+                if design.y.ndim > 1
+                else []
+            ),
+            *[meaning_sentences.centre_sentence(meaning)] * bool(meaning.centre),
             *data_sentences.row_flow(design),
             *data_sentences.column_flow(design),
             *([data_sentences.missing_sentence(design)] if design.missing else []),

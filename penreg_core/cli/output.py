@@ -8,12 +8,32 @@ from typing import Any
 
 import pandas as pd
 
+from penreg_core.errors import PenRegError
+from penreg_core.tables.questions import Unanswered
+
 
 def tell(notes: Iterable[str]) -> list[str]:
     notes = list(notes)
     for note in notes:
         print(note, file=sys.stderr)
     return notes
+
+
+def explanation(error: PenRegError, can_accept: bool) -> str:
+    """With the options that would put it right."""
+    if not isinstance(error, Unanswered):
+        return f"{error} (Option: {error.flag})" if error.flag else str(error)
+    lines = ["Nothing was fitted, because the file could be read in more than one way."]
+    for question in error.questions[:20]:
+        lines.append(question.text)
+        for answer, wording in question.choices.items():
+            likely = " (likely)" * (answer == question.likely)
+            lines.append(f"    {question.options[answer].flag}: {wording}{likely}")
+    n_likely = sum(bool(question.likely) for question in error.questions)
+    if can_accept and n_likely:
+        which = "each" if n_likely == len(error.questions) else "each that has one"
+        lines.append(f"--accept takes the likely answer to {which} ({n_likely:,} in all).")
+    return "\n".join(lines)
 
 
 def show_progress(fraction: float) -> None:

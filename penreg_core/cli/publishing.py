@@ -49,10 +49,11 @@ def report(args: Namespace) -> None:
     if args.replicates and not 20 <= args.replicates <= MAX_REPLICATES:
         raise InputError(f"--replicates is from 20 to {MAX_REPLICATES:,}, or 0 for no validation.")
     source, _, settings, _ = prepare(args, DEFAULT_PENALTIES)
-    subgroup = args.subgroup and source.table.find(args.subgroup)
-    other = args.external and open_file(
-        args.external, ReadOptions(percent_as_fraction=args.percent_as_fraction)
+    subgroup = args.subgroup and source.table.with_durations(settings.columns).find(args.subgroup)
+    alike = ReadOptions(
+        percent_as_fraction=args.percent_as_fraction, records=source.table.reading.options.records
     )
+    other = args.external and open_file(args.external, alike)
     analysis = analyse(source, settings)
     findings = gather(
         analysis, not args.no_comparison, args.replicates, subgroup, other, show_progress

@@ -67,7 +67,8 @@ def _group(tested: Tested) -> tuple[float, float, float, float]:
         counts = np.bincount(tested.patients, counts) * 1.0
     pull = _Z**2 * (counts @ counts) / counts.sum() ** 2  # Wilson's interval, at the effective size
     centre, margin = risk + pull / 2, np.sqrt(pull * risk * (1 - risk) + pull**2 / 4)
-    return predicted, risk, (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
+    low, high = np.array([centre - margin, centre + margin]) / (1 + pull)
+    return predicted, risk, low, high
 
 
 def _positives(tested: Tested, thresholds: Floats) -> tuple[Floats, Floats]:

@@ -14,6 +14,7 @@ from penreg_core.errors import InputError
 from penreg_core.models.constraints import Bound, Constraints, make_constraints
 from penreg_core.models.families import FAMILIES, Binomial, Cox, Family, Poisson, check_family
 from penreg_core.tables.restrictions import LinearConstraint
+from penreg_core.ties import with_near_ties_joined
 
 Transform = Callable[[Floats], Floats]
 Levels = dict[Any, list[Any]]
@@ -162,6 +163,8 @@ def _outcome(y: ArrayLike, family: Family, n_rows: int) -> Floats:
         outcome = _vector(y, "y", n_rows, "row")
     check_finite(outcome.reshape(n_rows, -1), ("y", "y"))
     family.check(outcome)
+    if isinstance(family, Cox):
+        return np.column_stack([with_near_ties_joined(outcome[:, 0]), outcome[:, 1]])
     return outcome
 
 

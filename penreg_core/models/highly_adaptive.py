@@ -179,7 +179,7 @@ class HighlyAdaptiveLasso(Penalty):
         ends = np.cumsum([basis.linear.size, *(len(knots) for _, knots in basis.knots)])
         kept = [
             (columns, knots[is_kept[start:end]])
-            for (columns, knots), start, end in zip(basis.knots, ends, ends[1:], strict=True)
+            for (columns, knots), start, end in zip(basis.knots, ends, ends[1:], strict=False)
         ]
         basis = replace(basis, knots=[each for each in kept if len(each[1])])
         sources = basis.sources

@@ -4,28 +4,29 @@ import numpy as np
 import pandas as pd
 
 from penreg_core.report.wording import listed, number
+from penreg_core.tables.choices import ROLES, TRANSFORMS, ColumnChoices
 from penreg_core.tables.column import Column
 from penreg_core.tables.design import Design
-from penreg_core.tables.roles import ROLES, TRANSFORMS, Assigned, ColumnChoices
+from penreg_core.tables.meaning.inquiry import Assigned
+from penreg_core.tables.questions import count_of
+from penreg_core.tables.roles import column_of
 from penreg_core.tables.table import Table
 
 AS_IS = "As it is"
 _BINS = 12
-_MOST_LEVELS = 100
 
 
-def reference_option(name: str, level: str) -> str:
-    return f"{level}  ({name})"
-
-
-def reference_options(assigned: list[Assigned]) -> dict[str, tuple[str, str]]:
-    """A table's drop-down is the same in every row, so each level names its column."""
-    return {
-        reference_option(column.name, level): (column.name, level)
-        for column, role, _ in assigned
-        if role == "category"
-        for level in column.categories[1][:_MOST_LEVELS]
-    }
+def values_sentence(column: Column) -> str:
+    n_missing = count_of(int(column.missing.sum()), "row")
+    if column.kind == "empty" or not column.has_at_most(2 * _BINS):
+        found = _glimpse(column, as_levels=False)[1] or "empty"
+    else:
+        codes, levels = column.categories
+        counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+        found = ", ".join(
+            f"{level} ({count:,})" for level, count in zip(levels, counts, strict=True)
+        )
+    return f"Now read as: {found}; missing in {n_missing}."
 
 
 def column_frame(
@@ -50,9 +51,7 @@ def column_frame(
                 "Distribution": distribution,
                 "Values": values,
                 "Missing": int(column.missing.sum()),
-                "Reference level": reference_option(name, references[name])
-                if is_category
-                else None,
+                "Reference level": references[name] if is_category else None,
                 "Form": TRANSFORMS.get(choices.transforms.get(name, ""), AS_IS)
                 if role == "number"
                 else None,
@@ -68,8 +67,9 @@ def column_frame(
 def preview_frame(table: Table, choices: ColumnChoices | None, n_rows: int = 200) -> pd.DataFrame:
     """The first rows and columns, as they were understood."""
     shown: dict[str, object] = {}
-    for name in table.names[:100]:
-        column = table.column(name, choices.answers.get(name, ()) if choices else ())
+    choices = choices or ColumnChoices("")
+    for name in table.with_durations(choices).names[:100]:
+        column = column_of(table, choices, name)
         if column.kind in ("number", "empty") and column.numbers is not None:
             shown[name] = column.numbers[:n_rows]
         else:

@@ -10,25 +10,28 @@ from penreg_core.diagnostics.collinearity import (
     Collinearity,
     Decomposition,
 )
+from penreg_core.report.meaning_sentences import correction_sentences, event_values
 from penreg_core.report.wording import listed, number
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design import Design
-from penreg_core.tables.questions import count_of
-from penreg_core.tables.roles import ColumnChoices, assign_roles, questions_for
+from penreg_core.tables.questions import Question, count_of
+from penreg_core.tables.roles import assign_roles, column_of, questions_for
 from penreg_core.tables.table import Table, list_rows
 
 
+def answer_note(question: Question) -> str:
+    return f"{question.text} Answer: {question.choices[question.answer or '']}."
+
+
 def answer_notes(table: Table, choices: ColumnChoices) -> list[str]:
-    return [
-        f"{question.text} Answer: {question.choices[question.answer]}."
-        for question in questions_for(table, choices)
-        if question.answer
-    ]
+    answered = [each for each in questions_for(table, choices) if each.answer]
+    return [*correction_sentences(choices), *map(answer_note, answered)]
 
 
 def reading_notes(table: Table, choices: ColumnChoices) -> list[str]:
     """Each liberty taken in reading a column that is in use."""
     in_use = [each for each in assign_roles(table, choices).values() if each.role != "out"]
-    remarks = [(choices.outcome, note) for note in table.column(choices.outcome).notes]
+    remarks = [(choices.outcome, note) for note in column_of(table, choices, choices.outcome).notes]
     for column, role, reason in in_use:
         hints = [f"a number with {reason}"] if role == "number" and reason else []
         remarks += [(column.name, note) for note in (*column.notes, *hints)]
@@ -38,9 +41,9 @@ def reading_notes(table: Table, choices: ColumnChoices) -> list[str]:
 
 def event_name(design: Design) -> str:
     kind = design.kind
-    if kind.family == "poisson":
+    if not kind.events:
         return design.outcome
-    return f"{kind.status if kind.family == 'cox' else design.outcome} = {kind.event}"
+    return f"{kind.status if kind.family == 'cox' else design.outcome} = {event_values(kind)}"
 
 
 def constraint_texts(design: Design) -> list[str]:
@@ -51,6 +54,11 @@ def constraint_texts(design: Design) -> list[str]:
         if edge is not None
     ]
     return [*bounds, *map(str, design.constraints)]
+
+
+def rows_in_use(design: Design) -> str:
+    tally = f", which stand for {design.n_rows:,} patients" * bool(design.count_column)
+    return f"{design.rows_used:,} of {design.rows_read:,} rows{tally}"
 
 
 def outcome_sentences(design: Design) -> list[str]:
@@ -66,17 +74,23 @@ def outcome_sentences(design: Design) -> list[str]:
         if kind.family == "binomial"
         else f"Cox regression of {design.outcome}"
     )
-    sentences = [
-        f"{model}: the event is {event_name(design)}, in {events:,} of {design.n_rows:,} rows."
+    total = f"{design.n_rows:,} {'patients' if design.count_column else 'rows'}"
+    return [
+        f"{model}: the event is {event_name(design)}, in {events:,} of {total}.",
+        *few_events(design),
     ]
-    fewer = min(events, design.n_rows - events) if kind.family == "binomial" else events
+
+
+def few_events(design: Design) -> list[str]:
+    events, family = design.n_events, design.kind.family
+    if events is None or family == "poisson":
+        return []
+    fewer = min(events, design.n_rows - events) if family == "binomial" else events
     counted = "events" if fewer == events else "non-events"
-    if fewer < 10 * len(design.terms):
-        sentences.append(
-            f"That is only {number(fewer / len(design.terms), 2)} {counted} for each term, so "
-            "expect the chosen terms and λ to change from one sample to another."
-        )
-    return sentences
+    return [
+        f"There are only {number(fewer / len(design.terms), 2)} {counted} for each term, so "
+        "expect the chosen terms and λ to change from one sample to another."
+    ] * (fewer < 10 * len(design.terms))
 
 
 def row_flow(design: Design) -> list[str]:

@@ -9,6 +9,7 @@ from penreg_core.analysis.findings import Findings
 from penreg_core.models.families import TIES
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.report import data_sentences, inference, prediction, validation, verdict
+from penreg_core.report.meaning_sentences import correction_sentences
 from penreg_core.report.references import PENALTY_SOURCES
 from penreg_core.report.wording import (
     TYPED_LAMBDAS,
@@ -19,6 +20,8 @@ from penreg_core.report.wording import (
     setting,
 )
 from penreg_core.selection.folds import LEAVE_ONE_OUT
+from penreg_core.tables.changes import later_columns
+from penreg_core.tables.options import RECORDS
 from penreg_core.tables.roles import questions_for
 
 _DECISIONS = {
@@ -33,6 +36,7 @@ _DECISIONS = {
     "keep-number": "flags and units after a number were ignored",
     "flagged-missing": "flagged values were treated as missing",
     "fractions": "fractions were converted to percentages",
+    "first-row": "only each patient's first row was used",
 }
 _MODELS = {
     "gaussian": "linear",
@@ -113,7 +117,21 @@ def _preparation(analysis: Analysis) -> str:
     for question in questions_for(analysis.source.table, analysis.settings.columns):
         if question.answer in _DECISIONS:
             columns.setdefault(_DECISIONS[question.answer], []).append(question.column)
-    return " ".join(f"In {listed(names, 12)}, {decision}." for decision, names in columns.items())
+    table, choices = analysis.source.table, analysis.settings.columns
+    sentences = [f"In {listed(names, 12)}, {decision}." for decision, names in columns.items()]
+    if later := later_columns(table, choices):
+        sentences.append(
+            f"We left out {listed(later, 30)}, as not known at the moment of prediction."
+        )
+    if how := table.reading.options.records:
+        sentences.append(
+            f"Records that took several rows were arranged thus: {RECORDS[how].lower()}."
+        )
+    if sizes := analysis.design.count_column:
+        sentences.append(
+            f"Each row stood for the number of patients in {sizes}, and was repeated once for each."
+        )
+    return " ".join([*correction_sentences(choices), *sentences])
 
 
 def _predictors(analysis: Analysis) -> str:
@@ -177,6 +195,10 @@ def _model(analysis: Analysis) -> str:
     )
     details = {
         f"the event being {data_sentences.event_name(design)}": kind.family in ("binomial", "cox"),
+        f"with time in {kind.unit}": kind.family == "cox" and kind.unit,
+        f"taking the time from {kind.other_time} where it was missing": kind.family == "cox"
+        and kind.other_time,
+        f"treating {listed(kind.censored)} as censoring": kind.family == "cox" and kind.censored,
         f"with {TIES[kind.ties]}'s handling of ties": kind.family == "cox",
         "without a test that the hazards are proportional": kind.family == "cox",
         f"with {kind.exposure} as the exposure": kind.family == "poisson" and kind.exposure,

@@ -1,6 +1,8 @@
 """Who was analysed, in counts and summaries only."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from penreg_core.diagnostics.curves import SMALLEST_GROUP
 from penreg_core.report.wording import number, percent
 from penreg_core.tables.column import Column
 from penreg_core.tables.design import Design
-from penreg_core.tables.outcome import has_two_values
+from penreg_core.tables.outcome import times_of
 from penreg_core.tables.roles import column_of
 
 MOST_PREDICTORS = 50
@@ -20,29 +22,31 @@ _MOST_LEVELS = 12
 def flow_frame(design: Design) -> pd.DataFrame:
     counts = {"Rows in the data": design.rows_read}
     counts |= {f"Left out because {why}": rows.size for why, rows in design.rows_left_out.items()}
-    counts["Rows analysed"] = design.n_rows
-    if design.patients is not None:
+    counts["Rows analysed"] = design.rows_used
+    if design.patients is not None or design.count_column:
         counts["Patients analysed"] = design.n_patients
     if design.n_events is not None:
-        counts["Rows with an event"] = design.n_events
+        counts[f"{'Patients' if design.count_column else 'Rows'} with an event"] = design.n_events
     return pd.DataFrame({"Step": counts.keys(), "Count": counts.values()})
 
 
 def baseline_frame(analysis: Analysis, predictors: Sequence[str]) -> pd.DataFrame:
     """The outcome and the named predictors, overall and, for an event, by whether it happened."""
     design, table, choices = analysis.design, analysis.source.table, analysis.settings.columns
-    rows = np.arange(table.n_rows)[design.rows]
+    rows = design.rows
     groups = {"All": rows}
     if (events := analysis.data.family.events(design.y)) is not None and not events.all():
         groups |= {"No event": rows[~events], "Event": rows[events]}
     categories = {each.name for each in design.recipe.predictors if each.reference is not None}
     outcomes = () if design.kind.family == "binomial" else (design.outcome,)
+    columns = [column_of(table, choices, name) for name in (*predictors, *outcomes)]
+    if design.kind.family == "cox" and design.kind.other_time:
+        times = times_of(columns[-1], design.kind, partial(column_of, table, choices))
+        columns[-1] = replace(columns[-1], numbers=times)
     lines = [
         line
-        for name in (*predictors, *outcomes)
-        for line in _summaries(
-            column_of(table, choices, name), name in categories, list(groups.values())
-        )
+        for column in columns
+        for line in _summaries(column, column.name in categories, list(groups.values()))
     ]
     size = "n = {:,}" if design.patients is None else "{:,} rows"
     titles = [f"{name} ({size.format(members.size)})" for name, members in groups.items()]
@@ -52,7 +56,7 @@ def baseline_frame(analysis: Analysis, predictors: Sequence[str]) -> pd.DataFram
 def _summaries(
     column: Column, is_category: bool, groups: Sequence[np.ndarray]
 ) -> Iterator[list[str]]:
-    if not (is_category or has_two_values(column)):
+    if not (is_category or column.has_two_values):
         assert column.numbers is not None
         known = [(values := column.numbers[rows])[~np.isnan(values)] for rows in groups]
         quartiles = (

@@ -9,6 +9,7 @@ import pandas as pd
 from penreg_core.analysis.formula import Formula
 from penreg_core.analysis.new_rows import Scored
 from penreg_core.analysis.saved_model import SavedModel, Values
+from penreg_core.report.meaning_sentences import event_values
 from penreg_core.report.wording import capitalised, label, number
 from penreg_core.tables.questions import count_of
 from penreg_core.tables.table import Table
@@ -22,12 +23,15 @@ def is_risk(model: SavedModel) -> bool:
 
 
 def predicted_name(model: SavedModel) -> str:
-    kind, hint = model.kind, f" ({model.outcome_hint})" * bool(model.outcome_hint)
+    kind, hint = (
+        model.kind,
+        f" ({model.outcome_hint})" * (model.outcome_hint not in model.outcome.casefold()),
+    )
     if model.baseline:
         time = f"{model.outcome} = {model.baseline.horizon:g}{hint}"
-        return f"risk of {kind.status} = {kind.event} by {time}"
+        return f"risk of {kind.status} = {event_values(kind)} by {time}"
     if kind.family == "binomial":
-        return f"risk of {model.outcome} = {kind.event}"
+        return f"risk of {model.outcome}" + f" = {event_values(kind)}" * bool(kind.events)
     if kind.family == "poisson":
         return f"expected {model.outcome}" + f" per unit of {kind.exposure}" * bool(kind.exposure)
     return f"predicted {model.outcome}{hint}"

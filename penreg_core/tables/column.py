@@ -30,6 +30,9 @@ class Cells:
     label: str = ""
     value_labels: dict[float, str] = field(default_factory=dict)
     is_aside: bool = False  # a few cells beside the table, rather than a column of it
+    unit: str = ""
+    occasion: int = 0  # of a study's events, the one at which it was recorded; 0 for the first
+    questions: tuple[Question, ...] = ()  # about the columns that it was made from
 
     @property
     def n_rows(self) -> int:
@@ -43,6 +46,7 @@ class Conventions:
     point_is_usual: bool = True  # whether "1.234" may be read without evidence
     percent_as_fraction: bool = False
     merge_spellings: bool = True
+    n_columns: int = 1
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class Column:
     # Words among cells that otherwise hold digits, and their rows. In an ID they mark non-patients.
     labels: dict[str, Ints] = field(default_factory=dict)
     unit: str = ""
+    occasion: int = 0
 
     @property
     def hint(self) -> str:
@@ -89,3 +94,37 @@ class Column:
         if self.kind == "number" and self.numbers is not None:
             return np.isnan(self.numbers)
         return self.categories[0] < 0
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(self.missing.any())
+
+    @property
+    def is_ticked(self) -> bool:
+        """Whether it holds one value, and blanks."""
+        return self.has_gaps and self.has_at_most(1)
+
+    @cached_property
+    def has_two_values(self) -> bool:
+        if self.kind == "text":
+            return len(self.categories[1]) == 2
+        if self.kind != "number" or self.numbers is None:
+            return False
+        low, high = self.span
+        return low < high and not any(
+            ((part > low) & (part < high)).any() for part in (self.numbers[:50], self.numbers)
+        )
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it holds whole numbers only."""
+        if self.kind != "number" or self.numbers is None or self.span[0] % 1 or self.span[1] % 1:
+            return False
+        return not any((np.floor(part) < part).any() for part in (self.numbers[:50], self.numbers))
+
+    def has_at_most(self, n_values: int) -> bool:
+        if self.kind == "number" and self.numbers is not None and self.levels is None:
+            glance = {each for each in self.numbers[: 5 * n_values].tolist() if each == each}
+            if len(glance) > n_values:
+                return False
+        return self.kind in ("number", "text") and len(self.categories[1]) <= n_values

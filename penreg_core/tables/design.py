@@ -8,22 +8,17 @@ import numpy as np
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.tables import limits
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKind
 from penreg_core.tables.column import Column
-from penreg_core.tables.encoding import base_matrix, encode, numbers_of
+from penreg_core.tables.encoding import base_matrix, encode
 from penreg_core.tables.imputation import MOST_INCOMPLETE
-from penreg_core.tables.outcome import OutcomeKind, event_indicator
-from penreg_core.tables.questions import count_of, quote_some
+from penreg_core.tables.meaning.inquiry import Assigned
+from penreg_core.tables.meaning.rows import later_rows
+from penreg_core.tables.outcome import Outcome, not_negative, numbers_of, whole_numbers
+from penreg_core.tables.questions import Unanswered, count_of, quote_some
 from penreg_core.tables.remarks import lone_values, outcome_notes
 from penreg_core.tables.restrictions import LinearConstraint
-from penreg_core.tables.roles import (
-    PREDICTOR_ROLES,
-    Assigned,
-    ColumnChoices,
-    assign_roles,
-    column_of,
-    outcome_kind,
-    questions_for,
-)
+from penreg_core.tables.roles import column_of, meaning_of
 from penreg_core.tables.table import Table
 from penreg_core.tables.terms import Predictor, Recipe, Term
 
@@ -52,9 +47,16 @@ class Design:
     groups: tuple[Hashable, ...]  # a label for each term
     bounds: Mapping[str, tuple[float | None, float | None]]
     constraints: tuple[LinearConstraint, ...]
-    rows: slice | Ints  # of the table
+    rows: Ints  # of the table; one that stands for many patients comes once for each
     patient_column: str | None
     weight_column: str | None
+    count_column: str | None
+    centre_column: str | None
+
+    @property
+    def rows_used(self) -> int:
+        """Of the table's own."""
+        return self.rows_read - sum(rows.size for rows in self.rows_left_out.values())
 
     @property
     def n_events(self) -> int | None:
@@ -72,11 +74,14 @@ class Design:
 
 
 def build_design(table: Table, choices: ColumnChoices) -> Design:
-    if unanswered := [each for each in questions_for(table, choices) if each.answer is None]:
-        raise InputError(f"A question about the data is still open. {unanswered[0].text}")
-    assigned = assign_roles(table, choices)
-    kind = outcome_kind(table, choices)
-    y, exposure = outcome_values(table, choices, kind)
+    meaning = meaning_of(table, choices)
+    if meaning.unanswered:
+        raise Unanswered(meaning.unanswered)
+    if meaning.stop:
+        raise InputError(*meaning.stop)
+    assert meaning.outcome is not None
+    assigned, kind, (y, exposure, trials) = meaning.assigned, meaning.kind, meaning.outcome
+    counts = whole_numbers(column_of(table, choices, choices.count)) if choices.count else None
     weight, patient = _only(assigned, "weight"), _only(assigned, "id")
     weights = not_negative(weight, "weight the rows") if weight else None
     left_out = {name: each.reason for name, each in assigned.items() if each.role == "out"}
@@ -99,29 +104,39 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         if each.column.labels and "not-patients" in choices.answers.get(name, ()):
             labelled = np.concatenate(list(each.column.labels.values()))
             leave_out(np.isin(np.arange(table.n_rows), labelled), f"'{name}' names no patient")
+        if kind.family == "cox" and choices.said(name, "first-row"):
+            leave_out(later_rows(each.column), "it is not the patient's first row")
     leave_out(np.isnan(y if y.ndim == 1 else y.sum(axis=1)), "the outcome is missing")
+    if kind.family == "cox":
+        leave_out(y[:, 0] < 0, "the time is negative")
+    for sizes in (counts, trials):
+        if sizes is not None:
+            leave_out(~(sizes > 0), "the row stands for no patients")
     if exposure is not None:
         leave_out(~(exposure > 0), "the exposure is missing or zero")
     if weights is not None:
         leave_out(~(weights > 0), "the weight is missing or zero")
-    _check_rows(used, choices.outcome, rows_left_out)
+    rows, outcomes = patient_rows(meaning.outcome, counts, used)
+    _check_rows(rows, choices.outcome, rows_left_out)
     candidates = _that_vary(candidates, used, left_out)
     gaps = {each.column.name: gap for each in candidates if (gap := _missing(each)).any()}
-    missing = {name: gap[used] for name, gap in gaps.items() if gap[used].any()}
+    missing = {name: gap[rows] for name, gap in gaps.items() if gap[used].any()}
     if choices.missing == "drop" and missing:
         leave_out(np.logical_or.reduce(list(gaps.values())), "a predictor is missing")
-        _check_rows(used, choices.outcome, rows_left_out)
+        rows, outcomes = patient_rows(meaning.outcome, counts, used)
+        _check_rows(rows, choices.outcome, rows_left_out)
         candidates = _that_vary(candidates, used, left_out)
     if not candidates:
         raise InputError("No predictor is left. Give at least one column a role as a predictor.")
-    if not np.ptp(y[used], axis=0).any():
+    if not np.ptp(outcomes, axis=0).any():
         raise InputError(
             f"The outcome '{choices.outcome}' never varies: there is nothing to predict."
         )
 
-    rows = slice(None) if used.all() else np.flatnonzero(used)
-    notes = outcome_notes(choices.outcome, y[rows], kind)
-    predictors, values = encode(candidates, rows, choices, notes)
+    limits.check_shape(rows.size, len(candidates), "design")
+    notes = outcome_notes(choices.outcome, outcomes, kind)
+    every = slice(None) if rows.size == used.sum() == table.n_rows else rows  # spares a copy
+    predictors, values = encode(candidates, every, choices, notes)
     if len(predictors) <= _MOST_SCREENED:
         numbers = {
             each.labels[0]: data
@@ -129,13 +144,14 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
             if each.reference is None
         }
         notes += lone_values(
-            {choices.outcome: y.reshape(len(y), -1)[rows, 0], **numbers}, table.row_numbers[rows]
+            {choices.outcome: outcomes.reshape(rows.size, -1)[:, 0], **numbers},
+            table.row_numbers[rows],
         )
     recipe = _recipe(predictors, choices, missing)
     terms = tuple(recipe.terms())
     copies = recipe.imputations if recipe.incomplete else 1
-    limits.check_shape(int(used.sum()), len(terms), "design")
-    if copies * int(used.sum()) * len(terms) > limits.MAX_CELLS:
+    limits.check_shape(rows.size, len(terms), "design")
+    if copies * rows.size * len(terms) > limits.MAX_CELLS:
         raise InputError(
             f"{copies} imputed copies would hold more than {limits.MAX_CELLS:,} cells. "
             "Use fewer imputations, or fill in with the average."
@@ -147,7 +163,7 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
     return Design(
         choices.outcome,
         base_matrix(predictors, values),
-        np.array(y[rows]),
+        outcomes,
         None if weights is None else weights[rows] / weights[rows].max(),
         patient_labels(patient, rows, notes) if patient else None,
         recipe,
@@ -166,40 +182,33 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         rows,
         patient.name if patient else None,
         weight.name if weight else None,
+        choices.count or kind.trials or None,
+        meaning.centre or None,
     )
 
 
-def outcome_values(
-    table: Table, choices: ColumnChoices, kind: OutcomeKind
-) -> tuple[Floats, Floats | None]:
-    """Every row's outcome, and its exposure if there is one."""
-    y = _outcome(table, choices, kind)
-    if kind.family == "poisson" and kind.exposure:
-        return y, not_negative(column_of(table, choices, kind.exposure), "be an exposure")
-    return y, None
+def patient_rows(outcome: Outcome, counts: Floats | None, used: Bools) -> tuple[Ints, Floats]:
+    """A row that stands for many patients, once for each; and every patient's outcome.
+
+    As weights they would give the same fit, but a fold or resample would take all or none.
+    """
+    rows = np.flatnonzero(used)
+    if counts is not None:
+        rows = _repeated(rows, counts[rows])
+    if outcome.trials is None:
+        return rows, outcome.y[rows]
+    events = outcome.y[rows]
+    sizes = np.column_stack([events, outcome.trials[rows] - events]).ravel()
+    halves = _repeated(np.arange(sizes.size), sizes)
+    return rows[halves // 2], (halves % 2 == 0).astype(float)
 
 
-def _outcome(table: Table, choices: ColumnChoices, kind: OutcomeKind) -> Floats:
-    column = column_of(table, choices, choices.outcome)
-    if column.kind in ("empty", "date"):
-        found = "is empty" if column.kind == "empty" else "holds dates; work out a duration first"
-        raise InputError(f"The outcome '{column.name}' {found}.")
-    if kind.family == "binomial":
-        return event_indicator(column, kind.event)
-    if column.numbers is None:
-        found = quote_some(column.categories[1][:5], 3)
-        raise InputError(f"This kind of outcome is a number, but '{column.name}' holds {found}.")
-    if kind.family == "gaussian":
-        return numbers_of(column)
-    if kind.family == "poisson":
-        return not_negative(column, "be a count")
-    if kind.status is None:
+def _repeated(rows: Ints, times: Floats) -> Ints:
+    if times.sum() > limits.MAX_ROWS:
         raise InputError(
-            "For a time to an event, the outcome is the column of times. It also needs the column "
-            "that says whether the event happened (--status on the command line)."
+            f"The rows stand for {times.sum():,.0f} patients; the limit is {limits.MAX_ROWS:,}."
         )
-    status = event_indicator(column_of(table, choices, kind.status), kind.event)
-    return np.column_stack([not_negative(column, "be a time to an event"), status])
+    return np.repeat(rows, times.astype(np.intp))
 
 
 def _bounds_in_use(
@@ -236,13 +245,6 @@ def _with_blank_level(assigned: Assigned) -> Assigned:
     )
 
 
-def not_negative(column: Column, purpose: str) -> Floats:
-    values = numbers_of(column)
-    if column.span[0] < 0:
-        raise InputError(f"'{column.name}' has negative values, so it cannot {purpose}.")
-    return values
-
-
 def _only(assigned: dict[str, Assigned], role: str) -> Column | None:
     columns = [each.column for each in assigned.values() if each.role == role]
     if len(columns) > 1:
@@ -253,13 +255,13 @@ def _only(assigned: dict[str, Assigned], role: str) -> Column | None:
     return columns[0] if columns else None
 
 
-def _check_rows(used: Bools, outcome: str, rows_left_out: dict[str, Ints]) -> None:
-    if used.sum() < MIN_ROWS:
+def _check_rows(used: Ints, outcome: str, rows_left_out: dict[str, Ints]) -> None:
+    if used.size < MIN_ROWS:
         why = "".join(
             f" In {count_of(rows.size, 'row')} {why}." for why, rows in rows_left_out.items()
         )
         raise InputError(
-            f"Only {count_of(int(used.sum()), 'row')} can be used to predict '{outcome}'; "
+            f"Only {count_of(used.size, 'row')} can be used to predict '{outcome}'; "
             f"at least {MIN_ROWS} are needed.{why}"
         )
 
@@ -310,8 +312,8 @@ def _recipe(
     return Recipe(tuple(predictors), tuple(pairs.values()), incomplete, imputations)
 
 
-def patient_labels(column: Column, rows: slice | Ints, notes: list[str]) -> Ints | None:
-    codes = column.categories[0][rows].copy()
+def patient_labels(column: Column, rows: Ints, notes: list[str]) -> Ints | None:
+    codes = column.categories[0][rows]
     unknown = codes < 0
     codes[unknown] = codes.max() + 1 + np.arange(unknown.sum())
     # Numbered by first appearance, so that the folds do not depend on how IDs are spelt.

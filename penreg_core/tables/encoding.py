@@ -8,20 +8,14 @@ import numpy as np
 from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.tables import limits
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.column import Column
+from penreg_core.tables.meaning.inquiry import Assigned
+from penreg_core.tables.outcome import numbers_of
 from penreg_core.tables.questions import quote_some
-from penreg_core.tables.roles import Assigned, ColumnChoices
 from penreg_core.tables.terms import KNOT_QUANTILES, Predictor
 
 _RARE_LEVEL = 5
-
-
-def numbers_of(column: Column) -> Floats:
-    if column.numbers is None:
-        raise InputError(f"'{column.name}' holds no numbers. Make it a category, or leave it out.")
-    if max(map(abs, column.span)) > 1e60:
-        raise InputError(f"'{column.name}' has values too large to be measurements (over 1e60).")
-    return column.numbers
 
 
 def encode(

@@ -16,6 +16,7 @@ class Grid:
     odd_widths: dict[int, int] = field(default_factory=dict)
     ends_mid_line: bool = False
     has_row_names: bool = False  # R's habit: the first column is quoted and has no heading
+    n_hidden: int = 0  # rows that a spreadsheet does not show
 
     @property
     def n_rows(self) -> int:

@@ -12,99 +12,59 @@ import pyarrow.compute as pc
 
 from penreg_core.common import Floats, Ints
 from penreg_core.tables import limits
+from penreg_core.tables.choices import UNCORRECTED, Correction
+from penreg_core.tables.codes import HIGH_CODES, LOW_CODES, about_one_code, likely_codes
 from penreg_core.tables.column import Cells, Column, Conventions, Kind
-from penreg_core.tables.grid import may_contain
-from penreg_core.tables.levels import merge_levels, number_levels
-from penreg_core.tables.questions import ANSWERS, Question, count_of, likely_codes, quote_some
+from penreg_core.tables.corrections import corrected
+from penreg_core.tables.levels import is_yes_or_no, merge_levels, number_levels
+from penreg_core.tables.plain_numbers import cast_numbers, without_missing
+from penreg_core.tables.questions import ANSWERS, ask, count_of, quote_some
 from penreg_core.tables.values import (
-    MISSING,
-    UNKNOWN,
     Number,
     fold,
     is_date,
     is_missing,
+    is_unknown,
+    minutes_of,
     parse_number,
+    plain_number,
     tidy,
 )
 
-_MISSING_SPELLINGS = pa.array(sorted({*MISSING, *map(str.upper, MISSING), "NaN"}))
 _PLAIN_NUMBER = r"^-?\d+([.,](\d{1,2}|\d{4,}))?$"
 _FLAGGED = re.compile(r"(.*\d)\s*([a-z]{1,8}|[*!↑↓]+|\(\w+\))")
 _LAB_FLAG = re.compile(r"hh?|ll?|hi|lo|high|low|[*!↑↓]+|\([hl]\)")
 
 
-def read_plain_numbers(cells: Cells, conventions: Conventions) -> Cells:
-    """Convert text that holds only ordinary numbers, in bulk; leave any other as it is."""
-    if cells.text is None:
-        return cells
-    text = cells.text
-    if not conventions.point_is_usual:
-        if may_contain(text, b".") and pc.any(pc.match_substring(text, ".")).as_py():
-            return cells
-        if conventions.decimal == ",":
-            text = _commas_to_points(text)
-    numbers = _cast(text)
-    if numbers is None and _cast(_without_blanks(text[:500])) is not None:
-        numbers = _cast(_without_blanks(text))
-    if numbers is None and _cast(_without_missing(text[:50])) is not None:
-        numbers = _cast(_without_missing(text))
-    if numbers is None or np.isinf(numbers).any():
-        return cells
-    if not np.abs(numbers[:50]).max(initial=0) < 1e15 and np.fmax.reduce(numbers) >= 1e15:
-        return cells  # long identifiers would lose their last digits
-    return replace(cells, numbers=numbers, text=None)
-
-
-def _commas_to_points(text: pa.Array) -> pa.Array:
-    """One byte for another, so the cells' offsets stand."""
-    swapped = []
-    for chunk in text.chunks if isinstance(text, pa.ChunkedArray) else [text]:
-        validity, offsets, data = chunk.buffers()
-        buffers = [validity, offsets, pa.py_buffer(bytes(data or b"").replace(b",", b"."))]
-        swapped.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset))
-    return pa.chunked_array(swapped)
-
-
-def _without_blanks(text: pa.Array) -> pa.Array:
-    return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, None)
-
-
-def _without_missing(text: pa.Array) -> pa.Array:
-    text = pc.ascii_trim_whitespace(text)
-    return pc.if_else(pc.is_in(text, _MISSING_SPELLINGS), None, text)
-
-
-def _cast(text: pa.Array) -> Floats | None:
-    try:
-        if len(text) > 5000:
-            text[:500].cast(pa.float64())  # a cast that fails is slow: find out early
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
-
-
-def interpret(cells: Cells, conventions: Conventions, answers: Collection[str] = ()) -> Column:
-    return _Reader(cells, conventions, answers).read()
+def interpret(
+    cells: Cells,
+    conventions: Conventions,
+    answers: Collection[str] = (),
+    correction: Correction = UNCORRECTED,
+) -> Column:
+    return _Reader(corrected(cells, correction), conventions, answers, correction.real).read()
 
 
 class _Reader:
-    def __init__(self, cells: Cells, conventions: Conventions, answers: Collection[str]) -> None:
-        self.cells, self.conventions, self.answers = cells, conventions, answers
-        self.questions: list[Question] = []
+    def __init__(
+        self, cells: Cells, conventions: Conventions, answers: Collection[str], real: Sequence[str]
+    ) -> None:
+        self.cells, self.conventions, self.answers, self.real = cells, conventions, answers, real
+        self.questions = list(cells.questions)
         self.notes: list[str] = []
         self.labels: dict[str, Ints] = {}
-        self.unit = ""
+        self.unit = cells.unit
 
     def read(self) -> Column:
         if self.cells.numbers is None:
             return self._read_text()
-        numbers = self._without_codes(self.cells.numbers)
-        if labels := self.cells.value_labels:
-            # A scale may label a few of its values; a category labels (nearly) all of them.
-            present = np.unique(numbers[~np.isnan(numbers)])
-            labelled = sum(value in labels for value in present)
-            kind: Kind = "text" if labelled > 0.7 * present.size else "number"
-            return self._column(kind, numbers, number_levels(numbers, labels))
+        if self.cells.value_labels:
+            return self._read_labelled(self.cells.numbers, self.cells.value_labels)
+        numbers = self.cells.numbers
+        if self.unit:  # we worked these out, so none is a code
+            self.notes.append(f"a time, in {self.unit}")
+        else:
+            numbers = self._without_codes(numbers)
         return self._column("empty" if np.isnan(np.fmax.reduce(numbers)) else "number", numbers)
 
     def _column(
@@ -122,38 +82,102 @@ class _Reader:
             cells.is_aside,
             self.labels,
             self.unit,
+            cells.occasion,
         )
 
     def _ask(self, kind: str, text: str, likely: str) -> str:
-        answer = next((answer for answer in ANSWERS[kind] if answer in self.answers), None)
         name = self.cells.name
-        self.questions.append(Question(name, kind, f"'{name}' {text}", likely, answer))
-        return answer or likely
+        self.questions.append(question := ask(name, kind, f"'{name}' {text}", likely, self.answers))
+        return question.answer or likely
 
-    def _without_codes(self, numbers: Floats) -> Floats:
-        codes = likely_codes(numbers)
-        if not codes:
-            return numbers
-        coded = np.isin(numbers, codes)
-        listed = " and ".join(f"{code:.10g}" for code in codes)
-        rest = numbers[~coded]
-        text = (
-            f"has {listed} in {count_of(int(coded.sum()), 'row')}; its other values run from "
-            f"{np.nanmin(rest):.6g} to {np.nanmax(rest):.6g}. Is that a code for missing?"
+    def _read_labelled(self, numbers: Floats, labels: dict[float, str]) -> Column:
+        present = np.unique(numbers[~np.isnan(numbers)]).tolist()
+        if gaps := [each for each in present if fold(labels.get(each, "")).startswith("missing")]:
+            self.notes += [
+                f"{each:g} is labelled “{labels[each]}”, so it is a gap" for each in gaps
+            ]
+            numbers = np.where(np.isin(numbers, gaps), np.nan, numbers)
+            present = [each for each in present if each not in gaps]
+        labelled = [each for each in present if each in labels]
+        # A scale may label a few of its values; a category labels (nearly) all of them.
+        if len(labelled) > 0.7 * len(present):
+            numbers = self._without_codes(numbers)
+            levels = self._without_unknown(*number_levels(numbers, labels))
+            return self._column("text", np.where(levels[0] < 0, np.nan, numbers), levels)
+        steps = np.diff(present)
+        ends = zip(present[:1] + present[-1:], (steps[:1], steps[-1:]), strict=False)
+        apart = [end for end, step in ends if step.size and step[0] > 5 * np.median(steps)]
+        doubtful = [each for each in labelled if each in apart or is_unknown(fold(labels[each]))]
+        numbers = self._without_codes(numbers, doubtful)
+        return self._column(
+            "number" if present else "empty", numbers, number_levels(numbers, labels)
         )
-        is_missing_code = self._ask("codes", text, "missing") == "missing"
-        return np.where(coded, np.nan, numbers) if is_missing_code else numbers
+
+    def _without_codes(self, numbers: Floats, also: Collection[float] = ()) -> Floats:
+        codes = sorted({*likely_codes(numbers, self.conventions.n_columns), *also})
+        if not codes or not (rest := numbers[~np.isin(numbers, codes) & ~np.isnan(numbers)]).size:
+            return numbers
+        others = f"its other values run from {rest.min():.6g} to {rest.max():.6g}"
+        counts = {f"{code:.10g}": int(np.sum(numbers == code)) for code in codes}
+        gaps = list(map(float, self._missing_codes(counts, others)))
+        return np.where(np.isin(numbers, gaps), np.nan, numbers) if gaps else numbers
+
+    def _missing_codes(self, counts: dict[str, int], others: str) -> list[str]:
+        """Each code is a question of its own: 88 may be an age where 99 is none."""
+        gaps = []
+        for code, count in counts.items():
+            label = self.cells.value_labels.get(plain_number(code))
+            found = f"{code} (“{label}”)" if label else code
+            text = f"has {found} in {count_of(count, 'row')}; {others}. Is that a code for missing?"
+            answer = self._ask("codes", text, "missing")
+            if plain_number(code) in map(plain_number, self.real):
+                self.questions[-1] = replace(self.questions[-1], answer=(answer := "real"))
+            if len(counts) > 1 or self.real:
+                self.questions[-1] = about_one_code(self.questions[-1], code)
+            if answer == "missing":
+                gaps.append(code)
+        return gaps
 
     def _without_unknown(self, codes: Ints, names: list[str]) -> tuple[Ints, list[str]]:
-        is_known = np.array([fold(name) not in UNKNOWN for name in names])
-        if is_known.all() or is_known.sum() < 2:
+        counts = dict(zip(names, np.bincount(codes + 1, minlength=len(names) + 1)[1:], strict=True))
+        numerals = [name for name in names if name.lstrip("-")[:1].isdigit()]
+        words = [name for name in names if name not in numerals]
+        gaps = []
+        if words and all(plain_number(name) in HIGH_CODES | LOW_CODES for name in numerals):
+            others = f"its other values are {quote_some(words)}"
+            gaps = self._missing_codes({name: int(counts[name]) for name in numerals}, others)
+        # Beside a yes and a no, an abbreviation is seldom a third answer.
+        is_binary = sum(map(is_yes_or_no, words)) == 2
+        unknown = [
+            name
+            for name in words
+            if is_unknown(fold(name))
+            or (is_binary and not is_yes_or_no(name) and re.fullmatch(r"[A-Z/.]{1,4}", name))
+        ]
+        if unknown and len(names) - len(unknown) >= 2:
+            rows = count_of(int(sum(counts[name] for name in unknown)), "row")
+            text = f"holds {quote_some(unknown)} in {rows}. Does that mean missing?"
+            if self._ask("unknown", text, "unknown-missing") == "unknown-missing":
+                gaps += unknown
+        if not gaps:
             return codes, names
+        is_known = np.array([name not in gaps for name in names])
         renumbered = np.append(np.where(is_known, np.cumsum(is_known) - 1, -1), -1)[codes]
-        rows = count_of(int(np.sum((renumbered < 0) & (codes >= 0))), "row")
-        text = f"holds {quote_some(compress(names, ~is_known))} in {rows}. Does that mean missing?"
-        if self._ask("unknown", text, "unknown-missing") == "unknown-level":
-            return codes, names
         return renumbered, list(compress(names, is_known))
+
+    def _read_clock(self, spellings: pa.Array, index: Ints) -> Column | None:
+        """Hours and minutes are a duration, unless they look like the times of a day."""
+        if all(minutes_of(fold(cell)) is None for cell in spellings[:3].to_pylist()):
+            return None
+        folded = list(map(fold, spellings.to_pylist()))
+        minutes = [np.nan if is_missing(cell) else minutes_of(cell) for cell in folded]
+        if None in minutes:
+            return None
+        numbers, self.unit = np.array(minutes, dtype=float)[index], "minutes"
+        self.notes.append("a time, in minutes")
+        if np.nanmax(numbers) > 24 * 60 or np.nanmedian(numbers) < 6 * 60:
+            return self._column("number", numbers)
+        return self._column("date", numbers, _unmerged_levels(spellings, index))
 
     def _read_text(self) -> Column:
         """Work on the distinct spellings, of which there are usually few."""
@@ -162,6 +186,8 @@ class _Reader:
         encoded = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
         encoded = encoded.dictionary_encode()
         spellings, index = encoded.dictionary, encoded.indices.to_numpy()
+        if clock := self._read_clock(spellings, index):
+            return clock
         counts = np.bincount(index, minlength=len(spellings))
         values = np.full(len(spellings), np.nan)
         unread = np.arange(len(spellings))
@@ -174,7 +200,7 @@ class _Reader:
                 return self._column(kind, None, _unmerged_levels(spellings, index))
             is_plain = pc.match_substring_regex(spellings, _PLAIN_NUMBER)
             plain, unread = spellings.filter(is_plain), np.flatnonzero(pc.invert(is_plain))
-            values[np.asarray(is_plain)] = _cast(pc.replace_substring(plain, ",", "."))
+            values[np.asarray(is_plain)] = cast_numbers(pc.replace_substring(plain, ",", "."))
             marks = {mark for mark in ".," if pc.any(pc.match_substring(plain, mark)).as_py()}
 
         cells = dict(zip(unread.tolist(), spellings.take(unread).to_pylist(), strict=True))
@@ -204,7 +230,17 @@ class _Reader:
                 filled[k][0] in "<>≤≥0123456789" for k in filled
             )
             and exact < len(filled)
+            and (bool(words) or set(ANSWERS["limits"]).isdisjoint(self.answers))
         )
+        limited = [k for k, number in parsed.items() if number.limit]
+        if is_graded and exact and limited and not words:
+            question = (
+                f"has only {count_of(exact, 'different number')} beside "
+                f"{quote_some(tidy(cells[k]) for k in limited)}. Are they measurements?"
+            )
+            is_measured = any(parsed[k].limit == "<" for k in limited)
+            answer = self._ask("grades", question, "measured" if is_measured else "grades")
+            is_graded = answer == "grades"
         is_numeric = exact > 0 and (2 * n_words <= n_filled or exact >= max(8, len(words)))
 
         levels = None
@@ -242,12 +278,15 @@ class _Reader:
         without_digits = pc.binary_length(pc.ascii_rtrim(spellings, "0123456789"))
         unusual = np.flatnonzero(pc.equal(without_digits, pc.binary_length(spellings)))
         plain = unusual[~np.asarray(pc.match_substring_regex(spellings.take(unusual), r"\d"), bool)]
-        if plain.size <= min(0.2 * len(spellings), 20):
+        if 0 < plain.size <= min(0.2 * len(spellings), 20):
             found = ((k, spellings[k].as_py()) for k in plain.tolist())
+            shapes = {
+                _shape(text) for text in spellings[:200].to_pylist() if re.search(r"\d", text)
+            }
             self.labels = {
                 tidy(text): np.flatnonzero(index == k)
                 for k, text in found
-                if not is_missing(fold(text))
+                if not is_missing(fold(text)) and _shape(text) not in shapes
             }
 
     def _read_flags(
@@ -329,9 +368,15 @@ class _Reader:
         self.notes.append(f"45% is read as {0.45 if self.conventions.percent_as_fraction else 45}")
 
 
+def _shape(text: str) -> str:
+    """The pattern of an ID, in which a capital may stand where another has a digit."""
+    shape = re.sub(r"[A-Z0-9]", "0", text.strip())
+    return shape if len(shape) > 7 or not shape.isdigit() else text
+
+
 def _unmerged_levels(spellings: pa.Array, index: Ints) -> tuple[Ints, Sequence[str]]:
     """For identifiers and dates: too many levels to tidy one by one."""
-    tidied = pc.ascii_upper(_without_missing(spellings))
+    tidied = pc.ascii_upper(without_missing(spellings))
     if tidied.equals(spellings):
         return index, spellings.to_pandas().array
     keys = tidied.dictionary_encode()

@@ -78,6 +78,11 @@ class _Sample:
             not self.is_numeric[j] and self.counts[j][cell] > 2 for j, cell in self.words(row)
         )
 
+    def names_the_numbers(self, row: int) -> bool:
+        """Whether it has different words over most of the columns of numbers."""
+        names = {cell for j, cell in self.words(row) if self.is_numeric[j]}
+        return not self.measurements(row) and len(names) > 0.6 * sum(self.is_numeric)
+
     def looks_like_data(self, row: int) -> bool:
         if not any(self.is_numeric):
             return self.has_usual_level(row)
@@ -177,10 +182,17 @@ def _rows_matching(grid: Grid, cells: list[str]) -> Ints:
 
 def _find_header(sample: _Sample, rows: list[int]) -> int | None:
     """The row with the most different names, of those above the first run of data."""
+    n_comments = next((k for k, row in enumerate(rows) if sample.cells[row][0][:1] != "#"), 0)
+    if n_comments and sample.names_the_numbers(rows[n_comments]):
+        rows = rows[n_comments:]
     is_data = [sample.looks_like_data(row) for row in rows]
     start = next((k for k in range(len(rows)) if all(is_data[k : k + 3])), len(rows))
     # Sparse or untidy patients may come before that run; they are no candidates.
-    above = [row for row in rows[:start] if not sample.has_usual_level(row)] or rows[:start][:1]
+    above = [
+        row
+        for row in rows[:start]
+        if not sample.has_usual_level(row) or sample.names_the_numbers(row)
+    ] or rows[:start][:1]
 
     def names(row: int) -> int:
         return len({cell for _, cell in sample.words(row)})
@@ -216,12 +228,18 @@ def _find_end(grid: Grid, sample: _Sample, rows: Ints, first: int) -> int:
     A row such as "SD" or "Max" could be a patient, so it goes only if a sure summary is above it.
     """
     end, doubtful = rows.size, 0
+    # Under an empty row, less is needed to show that a few last rows are not patients.
+    gaps = np.flatnonzero(np.diff(rows[first:]) > 1) + first + 1
+    last_gaps = gaps[gaps >= max(rows.size - _MOST_SUMMARY_ROWS, first + 5)]
+    apart = int(last_gaps[0]) if 0 < last_gaps.size >= gaps.size - 2 else rows.size
     for position in range(rows.size - 1, first, -1):
         row = int(rows[position])
         if row not in sample.cells or sample.has_usual_level(row) or doubtful > _MOST_SUMMARY_ROWS:
             break
         label = sample.label(row)
         is_note = sample.is_prose(row) or (_FOOTNOTE.match(label) and not sample.is_full(row, 0.8))
+        if position >= apart and any(sample.is_numeric) and not sample.measurements(row):
+            is_note = is_note or not re.search(r"\d$", label)
         is_named = (
             _SUMMARY.search(label) and len(label.split()) <= 4 and len(sample.words(row)) <= 2
         )
@@ -229,19 +247,19 @@ def _find_end(grid: Grid, sample: _Sample, rows: Ints, first: int) -> int:
             end, doubtful = position, 0
         elif re.search(r"\d$", label):
             break  # an ID
-        elif _adds_up(grid, sample, rows[first : position + 1]):
+        elif _adds_up(grid, sample, rows[first : min(position, apart)], row, position >= apart):
             end, doubtful = position, 0
-        elif label or not sample.is_full(row, 1.0) or position == rows.size - 1:
+        elif label or not sample.is_full(row, 1.0) or position >= min(apart, rows.size - 1):
             doubtful += 1
         else:
             break
     return end
 
 
-def _adds_up(grid: Grid, sample: _Sample, rows: Ints) -> bool:
-    """Whether the last row is the sum or the mean of those above it, in every column tried."""
-    last = int(rows[-1])
-    start = int(rows[0])
+def _adds_up(grid: Grid, sample: _Sample, rows: Ints, last: int, is_apart: bool) -> bool:
+    """Whether the row `last` sums up the `rows` above it, in every column tried."""
+    start, stop = int(rows[0]), int(rows[-1]) + 1
+    is_apart = is_apart or not sample.is_full(last, 1.0)
     columns = [j for j in range(min(len(grid.columns), 12)) if sample.numbers[last][j]]
     matches = 0
     for j in columns:
@@ -249,26 +267,29 @@ def _adds_up(grid: Grid, sample: _Sample, rows: Ints) -> bool:
         assert number is not None
         value = number.with_comma if number.mark == "," else number.with_point
         slack = 0.51 * 10.0 ** -len(f"{value:.10g}".partition(".")[2])
-        if rows.size > _HEAD_ROWS and not _may_add_up(sample, j, last, value):
+        if rows.size > _HEAD_ROWS and not _may_add_up(sample, j, last, value, is_apart):
             return False
-        above = _plain_numbers(grid.columns[j].slice(start, last - start))
+        above = _plain_numbers(grid.columns[j].slice(start, stop - start))
         if above.size < 5:
             continue
-        is_sum, is_mean = abs(above.sum() - value) <= slack, abs(above.mean() - value) <= slack
-        if not (is_sum or is_mean):
+        others = (np.median(above), above.std(ddof=1), above.std()) if is_apart else ()
+        is_sum, *is_other = (
+            abs(each - value) <= slack for each in (above.sum(), above.mean(), *others)
+        )
+        if not (is_sum or any(is_other)):
             return False
         # A patient can be average by chance, but not to several digits in several columns.
         matches += bool((is_sum and abs(value) > np.abs(above).max()) or slack < 0.02 * above.std())
     return matches >= 2
 
 
-def _may_add_up(sample: _Sample, column: int, row: int, value: float) -> bool:
+def _may_add_up(sample: _Sample, column: int, row: int, value: float, is_apart: bool) -> bool:
     """A glance at the sampled rows, which spares a long table the sum of its columns."""
     seen = [cells[column] for other, cells in sample.numbers.items() if other < row]
     values = np.array([np.nanmin(number[:2]) for number in seen if number] or [value])
-    return bool(
-        abs(value) > np.abs(values).max() or abs(value - values.mean()) <= 0.3 * values.std()
-    )
+    summaries = (values.mean(), *((np.median(values), values.std()) if is_apart else ()))
+    is_near = any(abs(value - each) <= 0.3 * values.std() for each in summaries)
+    return bool(abs(value) > np.abs(values).max() or is_near)
 
 
 def _plain_numbers(text: pa.Array) -> Floats:

@@ -11,7 +11,8 @@ from penreg_core.tables.values import fold, is_missing, tidy
 
 Levels = tuple[Ints, list[str]]
 
-_SHORT_FORMS = ({"m": "male", "f": "female"}, {"y": "yes", "n": "no"})
+_YES_OR_NO = {"y": "yes", "true": "yes", "1": "yes", "n": "no", "false": "no", "0": "no"}
+_SHORT_FORMS = ({"m": "male", "f": "female"}, _YES_OR_NO)
 
 
 def merge_levels(
@@ -24,14 +25,7 @@ def merge_levels(
     # Beside "+", a dash is a negative test result. "AA", "Aa" and "aa" are three genotypes.
     dash_is_level = any(set(cell) == {"+"} for cell in present)
     is_genotype = all(re.fullmatch(r"([a-z])/?\1", cell) or is_missing(cell) for cell in present)
-    long_forms = next(
-        (
-            forms
-            for forms in _SHORT_FORMS
-            if all(cell in forms or cell in forms.values() or is_missing(cell) for cell in present)
-        ),
-        {},
-    )
+    long_forms = _long_forms(folded, counts)
 
     groups: dict[str, dict[str, list[int]]] = {}
     for k, cell in enumerate(folded):
@@ -54,6 +48,22 @@ def merge_levels(
         if others := [other for other in named[name] if other != name]:
             notes.append(f"{quote_some(others)} read as “{name}”")
     return (codes[index], names), notes
+
+
+def _long_forms(folded: list[str], counts: Ints) -> dict[str, str]:
+    """The short forms that most of the cells are, or stand for: a stray level does not count."""
+    n_filled = sum(n for cell, n in zip(folded, counts, strict=True) if not is_missing(cell))
+    for forms in _SHORT_FORMS:
+        if "2" in folded:  # then 1 need not be yes
+            forms = {short: long for short, long in forms.items() if not short.isdigit()}
+        known = [cell in forms or cell in forms.values() for cell in folded]
+        if 2 * counts[known].sum() > n_filled:
+            return forms
+    return {}
+
+
+def is_yes_or_no(level: str) -> bool:
+    return _YES_OR_NO.get(folded := fold(level), folded) in ("yes", "no")
 
 
 def match_levels(spellings: Sequence[str], levels: Sequence[str]) -> Floats:

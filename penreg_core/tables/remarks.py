@@ -3,8 +3,8 @@
 import numpy as np
 
 from penreg_core.common import Floats, Ints
+from penreg_core.tables.choices import OutcomeKind
 from penreg_core.tables.column import words_of
-from penreg_core.tables.outcome import OutcomeKind
 from penreg_core.tables.table import list_rows
 
 
@@ -41,7 +41,7 @@ def lone_values(columns: dict[str, Floats], row_numbers: Ints) -> list[str]:
         )
         for lone, gap in ((low, inner_low - low), (high, high - inner_high)):
             if gap > 2 * (inner_high - inner_low) > 0:
-                rows = list_rows(row_numbers[values == lone])
+                rows = list_rows(np.unique(row_numbers[values == lone]))
                 notes.append(
                     f"'{name}' is {lone:.6g} in {rows}, far from every other value: check it."
                 )

@@ -1,133 +1,125 @@
 """What each column is for: the user's choices, over suggestions that come with their reasons."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
 
+import numpy as np
+
+from penreg_core.common import Bools
 from penreg_core.errors import InputError
+from penreg_core.tables.choices import MISSING_METHODS, PREDICTOR_ROLES, ColumnChoices, OutcomeKind
 from penreg_core.tables.column import Column
-from penreg_core.tables.outcome import (
-    OutcomeKind,
-    can_be_outcome,
-    can_be_status,
-    exposure_candidates,
-    is_plainly_a_status,
-    is_time,
-    propose_family,
-    status_candidates,
-    with_event,
-)
-from penreg_core.tables.questions import ANSWERS, Question, quote_some
-from penreg_core.tables.restrictions import LinearConstraint
-from penreg_core.tables.suggestions import IDENTIFIER, Role, suggest_role
+from penreg_core.tables.imputation import MOST_INCOMPLETE
+from penreg_core.tables.meaning import names
+from penreg_core.tables.meaning.inquiry import Assigned, Inquiry
+from penreg_core.tables.meaning.kind import propose_family, settle_details
+from penreg_core.tables.meaning.leaks import ask_about_timing
+from penreg_core.tables.meaning.rows import ask_about_repeats, ask_about_rows, propose_centre
+from penreg_core.tables.meaning.survival import could_be_time, is_status, is_time
+from penreg_core.tables.outcome import Outcome, can_be_outcome, outcome_values
+from penreg_core.tables.questions import Option, Question, ask, flag, quote_some
+from penreg_core.tables.suggestions import IDENTIFIER, MOST_SUGGESTED_LEVELS, suggest_role
 from penreg_core.tables.table import Table
 
-ROLES: dict[Role, str] = {
-    "number": "Number",
-    "category": "Category",
-    "id": "Patient ID",
-    "weight": "Weight",
-    "out": "Left out",
-}
-PREDICTOR_ROLES = ("number", "category")
-TRANSFORMS = {"log": "log(x)", "log1p": "log(x + 1)", "spline": "Spline"}
-MISSING_METHODS = {
-    "mean": "Fill in with the average",
-    "multiple": "Multiple imputation",
-    "drop": "Complete cases only",
-}
+LATER = "not known at the moment of prediction"
+# Shares of gaps from which their handling is asked about: in one predictor, and in any.
+_MANY_GAPS, _MANY_INCOMPLETE = 0.1, 0.25
 
 
 @dataclass(frozen=True)
-class ColumnChoices:
-    """From a table to a design. The mappings hold only what departs from the suggestions."""
+class Meaning:
+    """Where a question is open, the rest follows its likely answer."""
 
-    outcome: str
-    roles: Mapping[str, Role] = field(default_factory=dict)
-    references: Mapping[str, str] = field(default_factory=dict)
-    transforms: Mapping[str, str] = field(default_factory=dict)
-    interactions: tuple[tuple[str, str], ...] = ()
-    factors: Mapping[str, float] = field(default_factory=dict)  # zero forces a predictor in
-    answers: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    missing: str = "mean"
-    imputations: int = 10
-    other_outcomes: tuple[str, ...] = ()  # never predictors of this one
-    kind: OutcomeKind = field(default_factory=OutcomeKind)
-    groups: tuple[tuple[str, ...], ...] = ()  # of columns, for the group lasso
-    bounds: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)  # by term
-    constraints: tuple[LinearConstraint, ...] = ()
+    kind: OutcomeKind
+    assigned: dict[str, Assigned]  # every column that is no part of the outcome
+    centre: str
+    questions: list[Question]  # answered or not
+    outcome: Outcome | None  # None while it is in doubt, or cannot be fitted
+    stop: tuple[str, str] | None  # why it cannot be, and the remedy on the command line
 
-    def __post_init__(self) -> None:
-        if self.missing not in MISSING_METHODS:
-            raise InputError(f"Missing values are handled by one of: {', '.join(MISSING_METHODS)}.")
-        if not 2 <= self.imputations <= 100:
-            raise InputError(f"Use from 2 to 100 imputations; got {self.imputations}.")
-        for name, factor in self.factors.items():
-            if not 0 <= factor <= 1e6:
-                raise InputError(f"The penalty factor of '{name}' must be from 0 to 1,000,000.")
+    @property
+    def unanswered(self) -> list[Question]:
+        return [question for question in self.questions if question.answer is None]
 
 
-class Assigned(NamedTuple):
-    column: Column
-    role: Role
-    reason: str = ""
+def meaning_of(table: Table, choices: ColumnChoices) -> Meaning:
+    return table.remember(repr(choices), lambda: _work_out(Inquiry(table, choices)))
 
 
 def column_of(table: Table, choices: ColumnChoices, name: str) -> Column:
-    return table.column(name, choices.answers.get(name, ()))
+    return table.with_durations(choices).column(
+        name, choices.answers.get(name, ()), choices.correction(name)
+    )
 
 
 def outcome_kind(table: Table, choices: ColumnChoices) -> OutcomeKind:
-    """The user's choices about the outcome, completed with proposals."""
-    kind, outcome = choices.kind, column_of(table, choices, choices.outcome)
-    named = sorted(
-        (name for name in status_candidates(table) if name != choices.outcome),
-        key=lambda name: not is_plainly_a_status(table.column(name)),
-    )
-    status = kind.status or next(
-        (name for name in named if can_be_status(column_of(table, choices, name))), None
-    )
-    implied = "cox" if kind.status else "poisson" if kind.exposure else None
-    family = kind.family or implied or propose_family(outcome, status)
-    is_dichotomised = kind.event and not kind.family and family not in ("cox", implied)
-    kind = replace(kind, family="binomial" if is_dichotomised else family)
-    if kind.family == "poisson" and kind.exposure is None:
-        times = (
-            name for name in exposure_candidates(table) if is_time(column_of(table, choices, name))
-        )
-        return replace(kind, exposure=next(times, None))
-    if kind.family == "cox" and status:
-        return with_event(replace(kind, status=status), column_of(table, choices, status))
-    return with_event(kind, outcome) if kind.family == "binomial" else kind
-
-
-def time_candidates(table: Table) -> list[str]:
-    return [name for name in table.names if is_time(table.column(name))]
+    return meaning_of(table, choices).kind
 
 
 def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
-    """Every column but the outcome, with its role."""
-    assigned = {}
-    has_id = "id" in choices.roles.values()
-    kind = outcome_kind(table, choices)
-    outcome = (choices.outcome, *kind.companions)
-    statuses = [
-        name for name in status_candidates(table) if is_plainly_a_status(table.column(name))
+    return meaning_of(table, choices).assigned
+
+
+def questions_for(table: Table, choices: ColumnChoices) -> list[Question]:
+    """The questions about the columns that the analysis uses, and those open about the study."""
+    return meaning_of(table, choices).questions
+
+
+def _work_out(inquiry: Inquiry) -> Meaning:
+    choices, outcome, stop = inquiry.choices, None, None
+    kind = propose_family(inquiry)
+    try:
+        kind = settle_details(inquiry, kind)
+        if not inquiry.questions:
+            outcome = outcome_values(choices.outcome, kind, inquiry.column)
+    except InputError as error:
+        stop = (str(error), error.flag)
+    centre = propose_centre(inquiry)
+    assigned = _assign(inquiry, kind, centre)
+    own = [
+        each
+        for name in (choices.outcome, *kind.companions)
+        for each in inquiry.column(name).questions
     ]
-    later = {*times, *statuses} if statuses and (times := time_candidates(table)) else set()
-    for name in table.names:
-        if name in outcome:
+    # A stray word or code in the outcome may be the whole cause of a doubt about its kind.
+    if any(question.answer is None for question in own):
+        inquiry.questions.clear()
+        outcome = None
+    if outcome and not inquiry.table.reading.is_vetted:
+        ask_about_rows(inquiry, kind, assigned)
+        if kind.family == "cox":
+            ask_about_repeats(inquiry, kind, assigned)
+        if all(question.answer for question in inquiry.questions):
+            _ask_about_predictors(inquiry, kind, outcome, assigned)
+    about_cells = [] if stop else _about_cells(choices, assigned)
+    distinct = {(each.column, each.text): each for each in (*own, *inquiry.questions, *about_cells)}
+    return Meaning(kind, assigned, centre, list(distinct.values()), outcome, stop)
+
+
+def _assign(inquiry: Inquiry, kind: OutcomeKind, centre: str) -> dict[str, Assigned]:
+    choices, assigned = inquiry.choices, {}
+    has_id = "id" in choices.roles.values()
+    endpoints = _other_endpoints(inquiry, kind)
+    for column in inquiry.others:
+        name = column.name
+        if name in kind.companions or name == choices.count:
             continue
-        column = column_of(table, choices, name)
         role, reason = suggest_role(column)
-        if kind.family == "cox" and role == "number" and is_time(column):
-            role, reason = "out", "named like the outcome's time, which it may give away"
-        elif name in later or "outcome" in column.words:
-            role, reason = "out", "named like another outcome, which is not known in advance"
-        if role == "id" and has_id:
-            role, reason = "out", "an identifier"
+        if name == centre:
+            is_small = column.has_at_most(MOST_SUGGESTED_LEVELS)
+            role, reason = (
+                ("category", "the centre")
+                if is_small
+                else ("out", "the centre, of which there are too many")
+            )
+        elif name in endpoints and role in PREDICTOR_ROLES and not choices.said(name, "known"):
+            role, reason = "out", LATER
+        if role == "id" and (has_id or choices.said(name, "separate")):
+            role, reason = "out", IDENTIFIER
         if (chosen := choices.roles.get(name, role)) != role:
             role, reason = chosen, "by choice" if chosen == "out" else ""
+        if choices.said(name, "later") and role in PREDICTOR_ROLES:
+            role, reason = "out", LATER
         if name in choices.other_outcomes:
             role, reason = "out", "another outcome"
         has_id = has_id or role == "id"
@@ -135,56 +127,128 @@ def assign_roles(table: Table, choices: ColumnChoices) -> dict[str, Assigned]:
     return assigned
 
 
-def questions_for(table: Table, choices: ColumnChoices) -> list[Question]:
-    """The questions, answered or not, about the columns that the analysis uses."""
-    outcome = (choices.outcome, *outcome_kind(table, choices).companions)
-    asked = [question for name in outcome for question in column_of(table, choices, name).questions]
-    for name, (column, role, _) in assign_roles(table, choices).items():
+def _other_endpoints(inquiry: Inquiry, kind: OutcomeKind) -> set[str]:
+    """Columns that are plainly follow-up: another time to an event, its status, or an outcome."""
+    found = {each.name for each in inquiry.others if "outcome" in each.words}
+    for made in inquiry.choices.durations:
+        found |= {made.name, made.status} if made.status else set()
+    terms = {each.name: names.terms_of(each.words) for each in (inquiry.outcome, *inquiry.others)}
+    hinted = [
+        inquiry.column(name)
+        for name, each in terms.items()
+        if names.hints_at_time(each) or names.hints_at_status(each)
+    ]
+    times = {each.name for each in hinted if is_time(each)}
+    statuses = {each.name for each in hinted if is_status(each)}
+    if kind.family == "cox" or (times and statuses):
+        found |= times | statuses
+    spans = [
+        each.name
+        for each in hinted
+        if names.hints_at_time(terms[each.name]) and could_be_time(each)
+    ]
+    flags = [
+        each.name
+        for each in hinted
+        if names.hints_at_status(terms[each.name]) and each.has_at_most(3)
+    ]
+    for span in spans[:100]:
+        stem = names.stem(terms[span])
+        for status in flags[:100]:
+            if (
+                stem
+                and stem == names.stem(terms[status])
+                and (kind.family == "cox" or status in statuses)
+            ):
+                found |= {span, status}
+    return found
+
+
+def _ask_about_predictors(
+    inquiry: Inquiry, kind: OutcomeKind, outcome: Outcome, assigned: dict[str, Assigned]
+) -> None:
+    choices = inquiry.choices
+    candidates = [
+        column
+        for name, (column, role, reason) in assigned.items()
+        if role in PREDICTOR_ROLES or (reason == LATER and choices.said(name, "later"))
+    ]
+    if not (choices.count or kind.trials):  # a tally's rows are too few to judge by
+        ask_about_timing(inquiry, kind, outcome.y, candidates)
+    if choices.missing is None and all(question.answer for question in inquiry.questions):
+        _ask_about_gaps(
+            inquiry, ~np.isnan(outcome.y.reshape(len(outcome.y), -1).sum(axis=1)), assigned
+        )
+
+
+def _ask_about_gaps(inquiry: Inquiry, rows: Bools, assigned: dict[str, Assigned]) -> None:
+    gaps = {
+        name: gap
+        for name, (column, role, _) in assigned.items()
+        if role in PREDICTOR_ROLES
+        and column.has_gaps
+        and not column.is_ticked
+        and (gap := column.missing & rows).any()
+    }
+    if not gaps:
+        return
+    worst = max(gaps, key=lambda name: np.count_nonzero(gaps[name]))
+    share, incomplete = (
+        each.sum() / rows.sum() for each in (gaps[worst], np.logical_or.reduce(list(gaps.values())))
+    )
+    # Among many predictors, most rows have some gap though hardly any cell does.
+    if share < _MANY_GAPS and (incomplete < _MANY_INCOMPLETE or len(gaps) > MOST_INCOMPLETE):
+        return
+    text = (
+        f"{incomplete:.0%} of the rows lack a predictor, and '{worst}' is missing in {share:.0%}. "
+        "That is enough for the way of filling gaps to change the coefficients. Which should "
+        "be used?"
+    )
+    options = {
+        how: Option(wording, flag("missing", how), partial(replace, missing=how))
+        for how, wording in MISSING_METHODS.items()
+    }
+    inquiry.ask(
+        worst, "gaps", text, options, "multiple" if len(gaps) <= MOST_INCOMPLETE else "mean"
+    )
+
+
+def _about_cells(choices: ColumnChoices, assigned: dict[str, Assigned]) -> list[Question]:
+    asked = []
+    for name, (column, role, _) in assigned.items():
         if column.labels and (role == "id" or suggest_role(column)[1].startswith(IDENTIFIER)):
-            asked.append(_about_labels(column, choices.answers.get(name, frozenset())))
-        if role == "category" and choices.roles.get(name) == "category" and column.levels:
+            text = (
+                f"'{name}' identifies the rows, but also holds {quote_some(column.labels)}. Are "
+                "those rows patients?"
+            )
+            asked.append(ask(name, "labels", text, "not-patients", choices.answers.get(name, ())))
+        if (
+            role == "category"
+            and choices.roles.get(name) == "category"
+            and column.kind == "number"
+            and column.levels
+        ):
             continue  # its cells are used as they are spelt
         if role in (*PREDICTOR_ROLES, "weight"):
             asked += column.questions
     return asked
 
 
-def _about_labels(column: Column, answers: frozenset[str]) -> Question:
-    text = (
-        f"'{column.name}' identifies the rows, but also holds {quote_some(column.labels)}. "
-        "Are those rows patients?"
-    )
-    answer = next((answer for answer in ANSWERS["labels"] if answer in answers), None)
-    return Question(column.name, "labels", text, "not-patients", answer)
-
-
-def with_answer(choices: ColumnChoices, question: Question, answer: str) -> ColumnChoices:
-    others = choices.answers.get(question.column, frozenset()) - question.choices.keys()
-    return replace(
-        choices, answers={**choices.answers, question.column: frozenset({*others, answer})}
-    )
+def likely_answers(table: Table, choices: ColumnChoices) -> tuple[ColumnChoices, list[Question]]:
+    """The choices with every likely answer taken, and the questions that this settled."""
+    taken: list[Question] = []
+    while likely := [each for each in meaning_of(table, choices).unanswered if each.likely]:
+        for question in likely:
+            choices = question.options[question.likely or ""].change(choices)
+        taken += [replace(question, answer=question.likely) for question in likely]
+    return choices, taken
 
 
 def accept_likely(table: Table, choices: ColumnChoices) -> ColumnChoices:
-    """Open questions are already read by their likely answers, so this raises no new ones."""
-    for question in questions_for(table, choices):
-        if question.answer is None:
-            choices = with_answer(choices, question, question.likely)
-    return choices
+    """A question that has no likely answer stays open."""
+    return likely_answers(table, choices)[0]
 
 
-def with_predictors(table: Table, choices: ColumnChoices, names: Collection[str]) -> ColumnChoices:
-    """Make exactly these columns predictors. An ID or weight that is not named keeps its role."""
-    roles, wanted = dict(choices.roles), set(names)
-    for name, (column, role, _) in assign_roles(table, choices).items():
-        if role in PREDICTOR_ROLES and name not in wanted:
-            roles[name] = "out"
-        elif role not in PREDICTOR_ROLES and name in wanted:
-            suggested, _ = suggest_role(column)
-            by_kind: Role = "number" if column.kind == "number" else "category"
-            roles[name] = suggested if suggested in PREDICTOR_ROLES else by_kind
-    return replace(choices, roles=roles)
-
-
-def outcome_candidates(table: Table) -> list[str]:
-    return [name for name in table.names if can_be_outcome(table.column(name))]
+def outcome_candidates(table: Table, choices: ColumnChoices) -> list[str]:
+    names = table.with_durations(choices).names
+    return [name for name in names if can_be_outcome(column_of(table, choices, name))]

@@ -1,18 +1,17 @@
 """What a column is probably for, judged from its name and values, with the reason."""
 
 import re
-from typing import Literal
 
 import numpy as np
 
 from penreg_core.common import Floats
+from penreg_core.tables.choices import Role
 from penreg_core.tables.column import Column
-
-Role = Literal["number", "category", "id", "weight", "out"]
 
 IDENTIFIER = "an identifier"
 _TWO_NUMBERS = re.compile(r"\d+ ?[/+'x] ?\d+\"?")
-_MOST_SUGGESTED_LEVELS = 100
+MOST_SUGGESTED_LEVELS = 100
+_FORM_STATES = {"0", "1", "2", "incomplete", "unverified", "complete"}
 _PATIENT = {
     "patient",
     "pat",
@@ -107,10 +106,24 @@ def suggest_role(column: Column) -> tuple[Role, str]:
     if column.is_aside:
         return "out", "a few cells beside the table"
     words = column.words
+    if _is_bookkeeping(column, words):
+        return "out", "REDCap's bookkeeping"
     if column.kind == "number":
         assert column.numbers is not None
         return _suggest_for_numbers(column, column.numbers, words)
     return _suggest_for_text(column, words)
+
+
+def _is_bookkeeping(column: Column, words: list[str]) -> bool:
+    if words[:1] == ["redcap"]:
+        return words[-1] not in ("group", "name")  # but the centre and the visit are data
+    if words[:1] == ["repeat"]:
+        return words[1:] in (["instrument"], ["instance"])
+    is_named = words[-1:] == ["complete"] or (words[:1] == ["complete"] and "?" in column.name)
+    if not (is_named and column.has_at_most(3)):
+        return False
+    states = {level.lower() for level in column.categories[1]}
+    return states <= _FORM_STATES and states != {"0", "1"}
 
 
 def _names_a_patient(words: list[str]) -> bool:
@@ -143,7 +156,7 @@ def _suggest_for_numbers(column: Column, numbers: Floats, words: list[str]) -> t
     is_serial = bool(words) and (
         words[-1] == "id" or (words[-1] in _SERIAL and is_unique and is_numbering)
     )
-    if is_serial and n_distinct <= min(known.size / 4, _MOST_SUGGESTED_LEVELS):
+    if is_serial and n_distinct <= min(known.size / 4, MOST_SUGGESTED_LEVELS):
         return "category", "codes, by its name"
     is_measurement = column.name == "x" or not _MEASUREMENT.isdisjoint(words)
     if is_serial:
@@ -157,6 +170,10 @@ def _suggest_for_numbers(column: Column, numbers: Floats, words: list[str]) -> t
             return "out", f"{IDENTIFIER}: long numbers, all different"
         if lowest >= 10_000 and len(str(int(lowest))) == len(str(int(highest))):
             return "number", "whole values, all different: if it is an identifier, leave it out"
+    # Drawn at random, so many values of so short a range would repeat far more often.
+    fills_its_range = n_distinct >= max(0.9 * known.size, 0.9 * (highest - lowest + 1), 20)
+    if fills_its_range and not is_measurement:
+        return "out", f"{IDENTIFIER}: it numbers the rows"
     is_counting = n_distinct == highest - lowest + 1 and (np.diff(known) >= 0).all()
     if (
         is_counting
@@ -213,6 +230,6 @@ def _suggest_for_text(column: Column, words: list[str]) -> tuple[Role, str]:
     is_comment = not {"comment", "comments", "note", "notes", "remarks"}.isdisjoint(words)
     if is_comment:
         return "out", "free text"
-    if n_levels > _MOST_SUGGESTED_LEVELS:
+    if n_levels > MOST_SUGGESTED_LEVELS:
         return "out", f"has {n_levels:,} different values"
     return "category", ""

@@ -1,11 +1,14 @@
 """The one reader: any supported file to a table, with an account of how it was read."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +16,20 @@ from penreg_core.common import Ints
 from penreg_core.errors import InputError
 from penreg_core.tables import delimited, limits
 from penreg_core.tables.alignment import aligned_names, check_short_rows, filled_rows
+from penreg_core.tables.choices import UNCORRECTED, ColumnChoices, Correction
 from penreg_core.tables.column import Cells, Column, Conventions
+from penreg_core.tables.corrections import corrected
 from penreg_core.tables.grid import Grid
-from penreg_core.tables.interpret import interpret, read_plain_numbers
+from penreg_core.tables.interpret import interpret
 from penreg_core.tables.layout import find_layout
 from penreg_core.tables.levels import number_levels
 from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
-from penreg_core.tables.typed_files import read_typed
+from penreg_core.tables.plain_numbers import read_plain_numbers
+from penreg_core.tables.questions import Unanswered, count_of, quote_some
+from penreg_core.tables.records import regroup
+from penreg_core.tables.typed_files import PORTABLE, TRANSPORT, read_typed, transport_members
 from penreg_core.tables.values import fold, is_missing, tidy
-from penreg_core.tables.workbooks import read_workbook
+from penreg_core.tables.workbooks import check_sheet, read_workbook, workbook_sheets
 
 TEXT, WORKBOOK = "text", "workbook"
 # A file's first bytes say more than its name: many an ".xls" export is tab-separated text.
@@ -32,17 +40,19 @@ _SIGNATURES = {
     b"$FL2": "SPSS",
     b"$FL3": "SPSS",
     b"<stata_dta>": "Stata",
-    b"HEADER RECORD*": "SAS transport",
+    b"HEADER RECORD*": TRANSPORT,
 }
 _SUFFIXES = {
     ".sav": "SPSS",
     ".zsav": "SPSS",
     ".dta": "Stata",
     ".sas7bdat": "SAS",
-    ".xpt": "SAS transport",
+    ".xpt": TRANSPORT,
+    ".por": PORTABLE,
     ".parquet": "Parquet",
 }
 _ENCODING_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows (Western)"}
+_REMEMBERED = 8
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,8 @@ class Reading:
     options: ReadOptions = field(default_factory=ReadOptions)
     sheets: tuple[str, ...] = ()
     skipped: dict[str, Ints] = field(default_factory=dict)  # why, and the rows' numbers
-    renamed: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    is_vetted: bool = False  # PenReg's own data, whose rows and columns need no questions
 
     @property
     def summary(self) -> str:
@@ -72,7 +83,14 @@ class Reading:
     @property
     def notes(self) -> list[str]:
         skipped = [f"Not data ({why}): {list_rows(rows)}." for why, rows in self.skipped.items()]
-        return [*skipped, *self.renamed]
+        return [*filter(None, [self.other_sheets]), *skipped, *self.remarks]
+
+    @property
+    def other_sheets(self) -> str:
+        others = [name for name in self.sheets if name != self.options.sheet]
+        noun = "sheet" if self.format == WORKBOOK else "table"
+        opened = f"The {noun} “{self.options.sheet}” was opened"
+        return f"{opened}; the file also has {quote_some(others, 12)}." if others else ""
 
 
 class Table:
@@ -97,27 +115,81 @@ class Table:
         with ThreadPoolExecutor(os.cpu_count()) as pool:  # Arrow and NumPy release the GIL
             pairs = list((pool.map if self.n_rows > 20_000 else map)(read, cells))
         self._cells = {each.name: each for each, _ in pairs}
-        self._columns: dict[tuple[str, frozenset[str]], Column] = {
-            (column.name, frozenset()): column for _, column in pairs
-        }
+        self._as_read = {column.name: column for _, column in pairs}
+        self._columns: dict[tuple[str, frozenset[str], Correction], Column] = {}
+        self._remembered: dict[Hashable, Any] = {}
+        self._made: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
         return list(self._cells)
 
-    def column(self, name: str, answers: Collection[str] = ()) -> Column:
-        key = (name, frozenset(answers))
+    def column(
+        self, name: str, answers: Collection[str] = (), correction: Correction = UNCORRECTED
+    ) -> Column:
+        if not answers and correction is UNCORRECTED:
+            return self._as_read[name]
+        key = (name, frozenset(answers), correction)
         if key not in self._columns:
-            self._columns[key] = interpret(self._cells[name], self._conventions, answers)
+            self._columns[key] = interpret(
+                self._cells[name], self._conventions, answers, correction
+            )
         return self._columns[key]
 
-    def as_written(self, name: str, rows: Ints) -> list[str]:
-        cells = self._cells[name]
+    def remember[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """The last few things that were worked out from this table go when it goes."""
+        value: Value = self._remembered.pop(key, None) or compute()
+        self._remembered = dict([*self._remembered.items(), (key, value)][-_REMEMBERED:])
+        return value
+
+    def with_durations(self, choices: ColumnChoices) -> Table:
+        """The same table, with the columns that the user has made from its dates."""
+        if not choices.durations or self._made:
+            return self
+        dates = [name for each in choices.durations for name in each.dates]
+        said = [
+            (frozenset(choices.answers.get(each, ())), choices.correction(each)) for each in dates
+        ]
+        return self.remember((choices.durations, *said), lambda: self._extended(choices, dates))
+
+    def _extended(self, choices: ColumnChoices, dates: list[str]) -> Table:
+        from penreg_core.tables.dates import duration_cells  # pandas is slow to load
+
+        given = {
+            name: corrected(self._cells[self.find(name)], choices.correction(name))
+            for name in dates
+        }
+        cells = dict(self._cells)
+        for duration in choices.durations:
+            for each in duration_cells(duration, given, choices.answers):
+                if each.name in self._cells or (each.name == duration.name and each.name in cells):
+                    raise InputError(
+                        f"There is already a column '{each.name}'. Give the time another name."
+                    )
+                cells[each.name] = each
+        table = copy(self)
+        vars(table).pop("_by_loose_name", None)
+        table._cells, table._made = cells, tuple(cells)[len(self._cells) :]
+        made = {name: interpret(cells[name], self._conventions) for name in table._made}
+        table._as_read, table._columns, table._remembered = self._as_read | made, {}, {}
+        return table
+
+    def as_written(self, name: str, rows: Ints, correction: Correction = UNCORRECTED) -> list[str]:
+        cells = corrected(self._cells[name], correction)
         if cells.numbers is None:
             assert cells.text is not None
             return [tidy(each or "") for each in cells.text.take(rows).to_pylist()]
         codes, levels = number_levels(cells.numbers[rows], cells.value_labels)
         return [levels[code] if code >= 0 else "" for code in codes.tolist()]
+
+    def spellings(self, name: str) -> list[str]:
+        """The different things that its filled cells hold."""
+        cells = self._cells[name]
+        if cells.numbers is not None:
+            return number_levels(cells.numbers, cells.value_labels)[1]
+        assert cells.text is not None
+        distinct = dict.fromkeys(map(tidy, cells.text.unique().to_pylist()))
+        return [each for each in distinct if not is_missing(fold(each))]
 
     def match(self, name: str) -> str | None:
         """The column that a typed name means, forgiving case and spacing."""
@@ -145,10 +217,7 @@ def read_table(content: bytes, file_name: str = "", options: ReadOptions | None 
     limits.check_file_size(len(content))
     if not content:
         raise InputError("The file is empty.")
-    kind = next(
-        (kind for signature, kind in _SIGNATURES.items() if content.startswith(signature)),
-        _SUFFIXES.get(PurePath(file_name).suffix.lower(), TEXT),
-    )
+    kind = _format_of(content, file_name)
     if kind == TEXT:
         text, encoding = delimited.to_utf8(content, options.encoding)
         grid, separator = delimited.split(text, options.separator)
@@ -156,10 +225,41 @@ def read_table(content: bytes, file_name: str = "", options: ReadOptions | None 
         return _from_grid(
             grid, Reading(TEXT, replace(options, encoding=encoding, separator=separator))
         )
-    if kind == WORKBOOK:
-        grid, sheet, sheets = read_workbook(content, options.sheet)
-        return _from_grid(grid, Reading(WORKBOOK, replace(options, sheet=sheet), tuple(sheets)))
-    return _finish(read_typed(content, kind), Reading(kind, options), _conventions(options, ()))
+    reading = Reading(kind, options)
+    try:
+        if kind == WORKBOOK:
+            grid, sheet, sheets = read_workbook(content, options.sheet)
+            reading = Reading(WORKBOOK, replace(options, sheet=sheet), tuple(sheets))
+            return _from_grid(grid, reading)
+        if kind == TRANSPORT:
+            members = transport_members(content)
+            check_sheet(options.sheet, members)
+            content = members[sheet := options.sheet or next(iter(members))]
+            reading = Reading(kind, replace(options, sheet=sheet), tuple(members))
+        cells = read_typed(content, kind, options.encoding)
+        return _finish(cells, reading, _conventions(options, ()))
+    except InputError as error:
+        if isinstance(error, Unanswered) or not reading.other_sheets:
+            raise
+        raise InputError(f"{error} {reading.other_sheets}", error.flag or "--sheet NAME") from None
+
+
+def sheets_in(content: bytes, file_name: str) -> tuple[str, ...]:
+    """To offer the others when the table on one cannot be read."""
+    kind = _format_of(content, file_name)
+    with suppress(InputError):
+        if kind in (WORKBOOK, TRANSPORT):
+            return tuple((workbook_sheets if kind == WORKBOOK else transport_members)(content))
+    return ()
+
+
+def _format_of(content: bytes, file_name: str) -> str:
+    if b"SPSS PORT FILE" in content[40:62]:
+        return PORTABLE
+    return next(
+        (kind for signature, kind in _SIGNATURES.items() if content.startswith(signature)),
+        _SUFFIXES.get(PurePath(file_name).suffix.lower(), TEXT),
+    )
 
 
 def list_rows(rows: Ints) -> str:
@@ -199,8 +299,15 @@ def _from_grid(grid: Grid, reading: Reading) -> Table:
             cells.append(Cells(name, text=column, label=label, is_aside=n_filled < 0.5 * body.size))
         else:
             is_past_gap = bool(cells)
-    table = _finish(cells, replace(reading, options=found, skipped=skipped), conventions, body + 1)
-    if grid.odd_widths:
+    hidden = (
+        f"The sheet has {count_of(grid.n_hidden, 'hidden row')}. Hidden rows are read like "
+        "any other."
+    )
+    reading = replace(
+        reading, options=found, skipped=skipped, remarks=(hidden,) * bool(grid.n_hidden)
+    )
+    table = _finish(cells, reading, conventions, body + 1)
+    if grid.odd_widths and table.n_rows == body.size:
         check_short_rows(grid, layout, map(table.column, table.names))
     return table
 
@@ -222,16 +329,20 @@ def _finish(
 ) -> Table:
     if len(cells) < 2:
         raise InputError("No table was found: a table needs an outcome and at least one predictor.")
+    if not cells[0].n_rows:
+        raise InputError("The file has column names but no rows of data.")
+    limits.check_shape(cells[0].n_rows, len(cells))
+    remarks = reading.remarks
+    if joined := regroup(cells, reading.options.records):
+        cells, remarks = joined.cells, (*remarks, joined.note)
+        row_numbers = joined.rows + 1 if row_numbers is None else row_numbers[joined.rows]
     names, renamed = _unique_names(each.name for each in cells)
     cells = [
         each if each.name == name else replace(each, name=name)
         for each, name in zip(cells, names, strict=True)
     ]
-    n_rows = cells[0].n_rows
-    if not n_rows:
-        raise InputError("The file has column names but no rows of data.")
-    limits.check_shape(n_rows, len(cells))
-    return Table(cells, replace(reading, renamed=renamed), conventions, row_numbers)
+    reading = replace(reading, remarks=(*remarks, *renamed))
+    return Table(cells, reading, replace(conventions, n_columns=len(cells)), row_numbers)
 
 
 def _unique_names(given: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:

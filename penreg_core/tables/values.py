@@ -36,8 +36,10 @@ MISSING = frozenset(
 )
 
 # Usually a gap, but some studies analyse it as a level.
-UNKNOWN = frozenset(
-    {"unknown", "unk", "not known", "missing", "not recorded", "not available", "not documented"}
+_UNKNOWN = re.compile(
+    r"unknown|missing|refused|declined|no (answer|data|information)|(don'?t|do not) know"
+    r"|not (known|recorded|available|documented|asked|done|measured|stated|reported)"
+    r"|unk|ni|nask|asku|nav|msk"  # HL7's null flavours
 )
 
 _NUMBER = re.compile(
@@ -97,6 +99,18 @@ def spell_number(value: float) -> str:
     return text if "e" in text or "n" in text else text + "e0"
 
 
+def spell_clock(seconds: float) -> str:
+    """Hours, minutes and seconds, as `minutes_of` reads them."""
+    if not math.isfinite(seconds):
+        return ""
+    minutes, rest = divmod(round(abs(seconds), 3), 60)
+    return (
+        f"{'-' * (seconds < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{rest:06.3f}".removesuffix(
+            ".000"
+        )
+    )
+
+
 def tidy(text: str) -> str:
     """A name or level as it is shown."""
     if not text.isascii() or not text.isprintable():
@@ -116,8 +130,30 @@ def is_missing(folded: str) -> bool:
     return folded in MISSING
 
 
+def is_unknown(folded: str) -> bool:
+    return bool(_UNKNOWN.fullmatch(folded.strip("[]()")))
+
+
 def is_date(folded: str) -> bool:
     return bool(_DATE.fullmatch(folded))
+
+
+def plain_number(text: str) -> float:
+    """NaN unless the cell is a number that can be read in only one way."""
+    number = parse_number(fold(text))
+    if number is None or number.limit or number.unit or number.is_ambiguous:
+        return float("nan")
+    return number.with_comma if number.mark == "," else number.with_point
+
+
+def minutes_of(folded: str) -> float | None:
+    """For a cell such as "26:21" or "2:21:30"."""
+    match = re.fullmatch(r"(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", folded)
+    if not match:
+        return None
+    return (60 * int(match[2]) + int(match[3]) + float(match[4] or 0) / 60) * (
+        -1 if match[1] else 1
+    )
 
 
 def parse_number(folded: str) -> Number | None:

@@ -1,34 +1,23 @@
 """The outcome, the predictors, and the questions to settle before fitting."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from penreg_core.analysis.sources import Source
-from penreg_core.report.column_table import AS_IS, column_frame, reference_options
+from penreg_core.report.column_table import AS_IS, column_frame
 from penreg_core.report.glossary import help_on
+from penreg_core.tables.changes import with_predictors
+from penreg_core.tables.choices import PREDICTOR_ROLES, ROLES, TRANSFORMS, ColumnChoices
 from penreg_core.tables.design import Design
-from penreg_core.tables.questions import Question, count_of
-from penreg_core.tables.roles import (
-    PREDICTOR_ROLES,
-    ROLES,
-    TRANSFORMS,
-    Assigned,
-    ColumnChoices,
-    accept_likely,
-    assign_roles,
-    questions_for,
-    with_answer,
-    with_predictors,
-)
-from penreg_core.ui.widgets import bound, literal, say
+from penreg_core.tables.meaning.inquiry import Assigned
+from penreg_core.tables.roles import LATER, assign_roles
+from penreg_core.ui.widgets import bound
 from penreg_core.ui.workspace import Workspace
 
 _MOST_LISTED = 60
 _MOST_ROWS = 300
-_MOST_QUESTIONS = 20
 
 
 def assigned_columns(
@@ -49,7 +38,7 @@ def predictor_picker(space: Workspace, source: Source, choices: ColumnChoices) -
     in_use = predictors_in_use(space, source, choices)
 
     def use(names: list[str]) -> None:
-        space.choose(with_predictors(source.table, choices, names))
+        space.choose(with_predictors(source.table, choices, names, space.earlier_roles))
 
     if len(assigned) <= _MOST_LISTED:
         st.multiselect(
@@ -68,49 +57,6 @@ def predictor_picker(space: Workspace, source: Source, choices: ColumnChoices) -
     )
 
 
-def questions_panel(space: Workspace, source: Source, choices: ColumnChoices) -> bool:
-    """Ask what is open, and show what was answered. Return whether all is settled."""
-    questions = space.remember("questions", choices, lambda: questions_for(source.table, choices))
-    unanswered = [each for each in questions if each.answer is None]
-
-    def answer(question: Question, choice: str) -> None:
-        space.choose(with_answer(choices, question, choice))
-
-    if unanswered:
-        with st.container(border=True):
-            st.warning(
-                f"{count_of(len(unanswered), 'question')} to settle before anything is fitted."
-            )
-            for question in unanswered[:_MOST_QUESTIONS]:
-                say(question.text)
-                with st.container(horizontal=True):
-                    for choice, wording in question.choices.items():
-                        st.button(
-                            literal(wording),
-                            key=f"answer {question.column} {choice}",
-                            type="primary" if choice == question.likely else "secondary",
-                            on_click=answer,
-                            args=(question, choice),
-                        )
-            if len(unanswered) > 1:
-                st.button(
-                    "Take the highlighted answer to every question",
-                    icon=":material/done_all:",
-                    on_click=lambda: space.choose(accept_likely(source.table, choices)),
-                )
-    if answered := [each for each in questions if each.answer]:
-        with st.expander(f"Your answers ({len(answered):,})"):
-            for question in answered[: 5 * _MOST_QUESTIONS]:
-                key = f"answered {question.column} {question.kind}"
-                st.selectbox(
-                    literal(question.text),
-                    list(question.choices),
-                    format_func=question.choices.__getitem__,
-                    **bound(key, question.answer, partial(answer, question)),
-                )
-    return not unanswered
-
-
 def columns_table(
     space: Workspace, source: Source, choices: ColumnChoices, design: Design | None
 ) -> None:
@@ -122,14 +68,19 @@ def columns_table(
     shown = [each for each in assigned if wanted in each.column.name.casefold()][:_MOST_ROWS]
     if not shown:
         return
-    references = reference_options(shown)
     key = f"columns {space.revision} {wanted}"
 
     def apply_edits() -> None:
-        edited = choices
-        for row, changes in st.session_state[key]["edited_rows"].items():
-            edited = _edited(edited, shown[int(row)], changes, references)
-        space.choose(edited)
+        """Under the same key the table keeps its place, and goes on showing every edit."""
+        edited, edits = choices, st.session_state[key]["edited_rows"]
+        for row, changes in edits.items():
+            edited = _edited(edited, shown[int(row)], changes)
+        is_overruled = any(
+            changes.get("Form") in TRANSFORMS.values()
+            and shown[int(row)].column.name not in edited.transforms
+            for row, changes in edits.items()
+        )
+        space.choose(edited, redraw=is_overruled)
 
     config = st.column_config
     st.data_editor(
@@ -140,15 +91,16 @@ def columns_table(
         placeholder="",
         height=min(len(shown), 20) * 35 + 38,
         row_height=35,
-        disabled=["Column", "Distribution", "Values", "Missing", "Notes"],
+        disabled=["Column", "Distribution", "Values", "Missing", "Reference level", "Notes"],
         column_config={
             "Role": config.SelectboxColumn("Role", options=list(ROLES.values()), required=True),
             "Distribution": config.BarChartColumn(width=100, y_min=0, color="#2B7F9E"),
             "Values": config.TextColumn(width=190),
-            "Reference level": config.SelectboxColumn(
-                "Reference level",
-                options=list(references),
-                help="The level that a category's other levels are compared with.",
+            "Reference level": config.TextColumn(
+                help=(
+                    "The level that the others are compared with. Change it under “Correct a "
+                    "column”."
+                ),
             ),
             "Form": config.SelectboxColumn(
                 "Form",
@@ -166,31 +118,23 @@ def columns_table(
     )
 
 
-def _edited(
-    choices: ColumnChoices,
-    row: Assigned,
-    changes: dict[str, Any],
-    references: dict[str, tuple[str, str]],
-) -> ColumnChoices:
+def _edited(choices: ColumnChoices, row: Assigned, changes: dict[str, Any]) -> ColumnChoices:
     name = row.column.name
-    roles, transforms = dict(choices.roles), dict(choices.transforms)
-    levels, factors = dict(choices.references), dict(choices.factors)
-    if role := next((role for role, text in ROLES.items() if text == changes.get("Role")), None):
-        roles[name] = role
+    transforms, factors = dict(choices.transforms), dict(choices.factors)
+    role = next((role for role, text in ROLES.items() if text == changes.get("Role")), row.role)
+    if role != row.role:
+        choices = choices.with_role(name, role)
+        if row.reason == LATER:
+            choices = choices.answering(name, "known", instead_of=["later"])
     if "Form" in changes:
         transforms[name] = next(
             (k for k, text in TRANSFORMS.items() if text == changes["Form"]), ""
         )
-    if roles.get(name, row.role) == "category" or not transforms.get(name):
+    if role == "category" or not transforms.get(name):
         transforms.pop(name, None)
-    if changes.get("Reference level"):
-        owner, level = references[changes["Reference level"]]
-        levels[owner] = level
-    elif "Reference level" in changes:
-        levels.pop(name, None)
     if "Penalty factor" in changes:
         factors[name] = 1.0 if changes["Penalty factor"] is None else changes["Penalty factor"]
-    return replace(choices, roles=roles, transforms=transforms, references=levels, factors=factors)
+    return replace(choices, transforms=transforms, factors=factors)
 
 
 def predictors_in_use(space: Workspace, source: Source, choices: ColumnChoices) -> list[str]:

@@ -8,8 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from penreg_core.report.glossary import help_on
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.restrictions import RELATIONS, LinearConstraint
-from penreg_core.tables.roles import ColumnChoices
 from penreg_core.ui.widgets import bound, literal, say
 from penreg_core.ui.workspace import Workspace
 

@@ -10,7 +10,7 @@ from penreg_core.analysis.sources import Source
 from penreg_core.errors import PenRegError
 from penreg_core.locations import app_folder
 from penreg_core.parallel import scheduler_address
-from penreg_core.report.data_sentences import event_name
+from penreg_core.report.data_sentences import event_name, rows_in_use
 from penreg_core.tables.design import Design
 from penreg_core.ui import visits
 from penreg_core.ui.jobs import explain
@@ -131,7 +131,7 @@ def require_design(space: Workspace) -> tuple[Source, Design]:
         st.warning(literal(str(error)))
         st.page_link(path_of("data"), label="Go to the Data page", icon=":material/arrow_back:")
         st.stop()
-    rows = f"{design.n_rows:,} of {design.rows_read:,} rows"
+    rows = rows_in_use(design)
     target = event_name(design) if design.kind.family == "binomial" else design.outcome
     if design.kind.family == "cox":
         target = f"{design.outcome} until {event_name(design)}"

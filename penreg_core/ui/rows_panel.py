@@ -7,8 +7,8 @@ import streamlit as st
 from penreg_core.figures.missing import missing_patterns
 from penreg_core.report import data_sentences
 from penreg_core.report.glossary import help_on
+from penreg_core.tables.choices import MISSING_METHODS, ColumnChoices
 from penreg_core.tables.design import Design
-from penreg_core.tables.roles import MISSING_METHODS, ColumnChoices
 from penreg_core.ui.widgets import bound, bullets, show_chart
 from penreg_core.ui.workspace import Workspace
 
@@ -22,8 +22,8 @@ _CAPTIONS = (
 def row_flow(design: Design, notes: list[str]) -> None:
     with st.container(horizontal=True):
         st.metric("Rows read", f"{design.rows_read:,}", border=True)
-        st.metric("→ Left out", f"{design.rows_read - design.n_rows:,}", border=True)
-        st.metric("→ Used", f"{design.n_rows:,}", border=True)
+        st.metric("→ Left out", f"{design.rows_read - design.rows_used:,}", border=True)
+        st.metric("→ Used", f"{design.rows_used:,}", border=True)
         st.metric(
             "Terms in the model",
             f"{len(design.terms):,}",
@@ -32,7 +32,7 @@ def row_flow(design: Design, notes: list[str]) -> None:
         )
     bullets(
         [
-            *data_sentences.outcome_sentences(design),
+            *data_sentences.few_events(design),
             *data_sentences.row_flow(design),
             *data_sentences.column_flow(design),
             *design.notes,
@@ -55,7 +55,9 @@ def missing_panel(space: Workspace, choices: ColumnChoices, design: Design | Non
             captions=_CAPTIONS,
             label_visibility="collapsed",
             **bound(
-                "missing", choices.missing, lambda how: space.choose(replace(choices, missing=how))
+                "missing",
+                choices.missing or "mean",
+                lambda how: space.choose(replace(choices, missing=how)),
             ),
         )
         if choices.missing == "multiple":

@@ -27,7 +27,7 @@ def second_file(space: Workspace, purpose: str, label: str, model: SavedModel) -
         with st.spinner("Reading the file…"):
             upload.read()
     st.caption(literal(upload.name))
-    if upload.error:
+    if upload.error and not upload.question:
         st.error(literal(upload.error))
     reading_panel(upload, purpose)
     return upload.source.table if upload.source and not upload.error else None

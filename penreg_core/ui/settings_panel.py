@@ -21,10 +21,11 @@ from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import label, listed, number
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.selection.folds import LEAVE_ONE_OUT, FoldPlan
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design import Design
-from penreg_core.tables.roles import ColumnChoices
 from penreg_core.ui.penalty_options import OPTIONS
 from penreg_core.ui.widgets import kept, literal
+from penreg_core.ui.workspace import workspace
 
 _GRID_HELP = (
     "Leave blank for a grid that suits your data. Or type values, or a range such as 0.01 to 10."
@@ -33,9 +34,9 @@ _GRID_HELP = (
 
 def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False) -> Settings:
     """Every widget is drawn before any value is checked, so that a slip can be corrected."""
-    subject = (columns.outcome, design.kind.family)
+    subject = (workspace().loads, columns.outcome, design.kind.family)
     if st.session_state.setdefault("grids are for", subject) != subject:
-        # λ and σ are in the outcome's units, so they mean nothing for another.
+        # λ and σ are in the outcome's units, so they mean nothing for another, or in another file.
         st.session_state.update({"grids are for": subject, "grid λ": "", "grid σ": ""})
     offered = [name for name in PENALTIES if name != Unpenalised.name]
     is_number = design.kind.family == "gaussian"

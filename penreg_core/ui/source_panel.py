@@ -8,9 +8,10 @@ import streamlit as st
 from penreg_core.analysis.sources import EXAMPLES, open_example, simulated
 from penreg_core.errors import PenRegError
 from penreg_core.parallel import scheduler_address
-from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS
+from penreg_core.tables.options import DECIMAL_MARKS, RECORDS, SEPARATORS
 from penreg_core.tables.table import TEXT, WORKBOOK
 from penreg_core.ui.privacy import served_as
+from penreg_core.ui.questions_panel import question_buttons
 from penreg_core.ui.scenario_panel import scenario_panel
 from penreg_core.ui.widgets import bound, bullets, in_address, literal, say
 from penreg_core.ui.workspace import Upload, Workspace
@@ -52,7 +53,7 @@ def source_panel(space: Workspace) -> None:
     if space.upload.is_pending:
         with st.spinner("Reading the file…"):
             space.read_upload()
-    if space.upload.error:
+    if space.upload.error and not space.upload.question:
         kept = " The data that were loaded before are still there." if space.source else ""
         st.error(literal(f"{space.upload.name}: {space.upload.error}{kept}"))
     reading_panel(space.upload, "data")
@@ -113,14 +114,14 @@ def reading_panel(upload: Upload, purpose: str) -> None:
 
         return bound(f"read {purpose} {key}", getattr(upload.options, name), change)
 
-    def choice(title: str, name: str, names: dict[str, str]) -> None:
+    def choice(title: str, name: str, names: dict[str, str], width: int = 190) -> None:
         st.selectbox(
             title,
             list(names),
             None,
             names.__getitem__,
             placeholder="Automatic",
-            width=190,
+            width=width,
             **option(name, name),
         )
 
@@ -131,17 +132,26 @@ def reading_panel(upload: Upload, purpose: str) -> None:
         )
         upload.is_pending = True
 
-    if reading and len(reading.sheets) > 1:
-        current = upload.options.sheet or reading.options.sheet
-        st.selectbox(
-            "Sheet", reading.sheets, width=320, **bound(f"sheet {purpose}", current, change_sheet)
-        )
+    def answer(choice: str) -> None:
+        assert upload.question is not None
+        upload.options = upload.question.options[choice].change(upload.options)
+        upload.is_pending = True
+
+    if len(upload.sheets) > 1:
+        current = upload.options.sheet or (reading and reading.options.sheet)
+        state = bound(f"sheet {purpose}", current, change_sheet)
+        st.selectbox("Sheet", upload.sheets, None, placeholder="Choose another", width=320, **state)
+    if upload.question:
+        with st.container(border=True):
+            st.warning("A question to settle before the file can be read.")
+            question_buttons(upload.question, answer, purpose)
     if reading and not upload.error:
         say(f"Read as: {reading.summary}")
         bullets(reading.notes)
     with st.expander("Change how the file is read"), st.container(horizontal=True):
-        if file_format in (None, TEXT):
+        if file_format not in (WORKBOOK, "Parquet"):
             choice("Text encoding", "encoding", _ENCODINGS)
+        if file_format in (None, TEXT):
             choice("Separator", "separator", SEPARATORS)
         choice("Decimal mark", "decimal", DECIMAL_MARKS)
         if file_format in (None, TEXT, WORKBOOK):
@@ -158,5 +168,6 @@ def reading_panel(upload: Upload, purpose: str) -> None:
                     width=190,
                     **option(name, name),
                 )
+        choice("A patient's several rows", "records", RECORDS, 420)
         st.checkbox("Read 45% as 0.45", **option("percent_as_fraction", "percent"))
         st.checkbox("Merge spellings (Male, male)", **option("merge_spellings", "spellings"))

@@ -101,7 +101,7 @@ def subgroup_choice(analysis: Analysis) -> str | None:
     design = analysis.design
     names = [
         name
-        for name in analysis.source.table.names
+        for name in analysis.source.table.with_durations(analysis.settings.columns).names
         if name not in (design.outcome, *design.kind.companions)
     ]
     key = workspace().key_for("subgroup")

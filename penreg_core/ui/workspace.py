@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
@@ -11,11 +11,12 @@ from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.sources import Source, source_of
 from penreg_core.errors import PenRegError
 from penreg_core.tables import limits
+from penreg_core.tables.changes import with_outcome
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKind, Role
 from penreg_core.tables.design import Design, build_design
 from penreg_core.tables.options import ReadOptions
-from penreg_core.tables.outcome import OutcomeKind
-from penreg_core.tables.roles import ColumnChoices
-from penreg_core.tables.table import Reading
+from penreg_core.tables.questions import Question, Unanswered
+from penreg_core.tables.table import Reading, sheets_in
 from penreg_core.ui.jobs import Job
 
 MAX_CELLS_HELD = 3 * limits.MAX_CELLS  # by all tabs together
@@ -32,17 +33,22 @@ class Upload:
     is_pending: bool = True
     reading: Reading | None = None
     error: str | None = None
+    question: Question | None = None  # without whose answer it cannot be read
+    sheets: tuple[str, ...] = ()
     source: Source | None = None
     # By column names, so that a look at another sheet or reading loses nothing.
     choices: dict[tuple[str, ...], ColumnChoices] = field(default_factory=dict)
 
     def read(self) -> None:
         """If the file cannot be read, its last good reading stays."""
+        self.question = None
         try:
             self.source = source_of(self.content, self.name, self.options)
             self.reading, self.error = self.source.table.reading, None
+            self.sheets = self.reading.sheets
         except PenRegError as error:
-            self.error = str(error)
+            self.error, self.sheets = str(error), sheets_in(self.content, self.name)
+            self.question = error.questions[0] if isinstance(error, Unanswered) else None
         finally:
             self.is_pending = False
 
@@ -61,6 +67,8 @@ class Workspace:
         self.upload: Upload | None = None
         self.source: Source | None = None
         self.choices: ColumnChoices | None = None
+        self.earlier_roles: dict[str, Role] = {}  # for a predictor that is taken up again
+        self._earlier_kinds: dict[str, OutcomeKind] = {}  # likewise for an outcome
         self.loads = 0  # how many tables were loaded
         self.revision = 0  # changes when the columns table has to forget its edits
         self.method = ""  # the one shown on the Fit page
@@ -89,6 +97,7 @@ class Workspace:
         self._remembered.clear()
         self.other_files.pop("external", None)
         self.loads += 1
+        self.earlier_roles, self._earlier_kinds = {}, {}
         self.source, self.picked = source, None
         if self.upload and self.upload.source is not source:
             self.upload = None
@@ -110,14 +119,22 @@ class Workspace:
         if name in self.jobs and not self.jobs[name].done.is_set():
             self.jobs.pop(name).cancel()
 
-    def choose(self, choices: ColumnChoices | None) -> None:
+    def choose(self, choices: ColumnChoices | None, redraw: bool = True) -> None:
         self.choices = choices
-        self.revision += 1
+        self.revision += redraw
+        if choices:
+            self._earlier_kinds[choices.outcome] = choices.kind
+            self.earlier_roles |= {
+                name: role for name, role in choices.roles.items() if role in PREDICTOR_ROLES
+            }
 
-    def choose_outcome(self, outcome: str) -> None:
+    def choose_outcome(self, outcome: str, is_time: bool = False) -> None:
         assert self.source is not None
-        known = self.choices or self.source.default_choices(outcome)
-        self.choose(replace(known, outcome=outcome, kind=OutcomeKind()))
+        if self.choices is None:
+            self.choose(self.source.default_choices(outcome))
+            return
+        earlier = self._earlier_kinds.get(outcome)
+        self.choose(with_outcome(self.source.table, self.choices, outcome, earlier, is_time))
 
     def read_upload(self) -> None:
         """If the file cannot be read, the previous data stay loaded."""

@@ -18,8 +18,8 @@ from penreg_core.report.bootstrap import coefficient_frame
 from penreg_core.selection.bootstrap import bootstrap, resample
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.procedure import Procedure
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design import build_design
-from penreg_core.tables.roles import ColumnChoices
 
 
 def test_the_bootstrap_sd_is_the_sandwich_standard_error():

@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 from support import shared
 
-from penreg_core.tables.roles import ColumnChoices, assign_roles, questions_for, suggest_role
+from penreg_core.tables.choices import ColumnChoices
+from penreg_core.tables.roles import assign_roles, questions_for
+from penreg_core.tables.suggestions import suggest_role
 from penreg_core.tables.table import read_table
 
 RANDOM = np.random.default_rng(0)

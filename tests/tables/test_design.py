@@ -17,8 +17,8 @@ from penreg_core.analysis.settings import Settings
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.splits import Splits
 from penreg_core.solvers.paths import Solution
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design import build_design
-from penreg_core.tables.roles import ColumnChoices
 from penreg_core.tables.table import read_table
 from penreg_core.tables.terms import spline_curves
 

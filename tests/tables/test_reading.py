@@ -17,9 +17,10 @@ from support import INPUTS
 
 from penreg_core import InputError
 from penreg_core.tables import limits
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design import build_design
 from penreg_core.tables.options import ReadOptions
-from penreg_core.tables.roles import ColumnChoices, accept_likely
+from penreg_core.tables.roles import accept_likely
 from penreg_core.tables.table import read_table
 
 TEXT = (INPUTS / "clean.csv").read_text("utf-8")
@@ -336,7 +337,7 @@ def test_random_tables_in_random_conventions_read_back(
 
     table = read_table(text.getvalue().encode(encoding))
     assert table.names == names
-    for name, expected in zip(names, numbers.T, strict=True):
+    for name, expected in zip(names[:-1], numbers.T, strict=True):
         column = table.column(name, {"real"})  # a random −1 or 99 is no code
         assert_allclose(column.numbers, expected)
         assert all(question.answer for question in column.questions)

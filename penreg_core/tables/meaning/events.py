@@ -1,0 +1,191 @@
+"""Which of a column's values are the event, and what the others are."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from penreg_core.errors import InputError
+from penreg_core.tables.choices import ColumnChoices, OutcomeKind
+from penreg_core.tables.column import Column
+from penreg_core.tables.levels import is_yes_or_no
+from penreg_core.tables.meaning import names
+from penreg_core.tables.meaning.inquiry import Inquiry, kind_option
+from penreg_core.tables.outcome import levels_named
+from penreg_core.tables.questions import Option, count_of, flag, quote_some
+from penreg_core.tables.values import fold
+
+_DEAD = re.compile(r"(dead|died|death|deceased|expired)\b|do[dc]$")
+_ALIVE = re.compile(r"(alive|living|censored|surviv|lost|withdr)|(awd|ned)$")
+_EVENT = re.compile(
+    r"(1|yes|y|true|event|case|positive|poor|bad|present|relapsed?|failed|dependent|checked)$"
+)
+_NO_EVENT = re.compile(
+    r"(0|-1|no|n|false|control|negative|good|absent|none|independent|unchecked)$"
+    r"|(no|non|not|without)[-_ ]|.*[-_ ]?free$"
+)
+_NUMBERED = re.compile(r"([01]) ?[:=.,-] ?(\D.*)")
+
+
+def polarity(level: str) -> int:
+    """1 for a value that plainly is an event, −1 for one that plainly is none, otherwise 0."""
+    text = fold(level)
+    if numbered := _NUMBERED.fullmatch(text):
+        return polarity(numbered[2]) or polarity(numbered[1])
+    if _NO_EVENT.match(text) or _ALIVE.match(text):
+        return -1
+    return int(bool(_DEAD.match(text) or _EVENT.match(text)))
+
+
+def speaks_of_survival(levels: Sequence[str]) -> bool:
+    """Whether its values are the like of “dead” and “alive”."""
+    texts = [_NUMBERED.sub(r"\2", fold(level)) for level in levels]
+    return any(map(_DEAD.match, texts)) and any(map(_ALIVE.match, texts))
+
+
+def settle_event(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> OutcomeKind:
+    """`column` is the outcome, or for Cox the status."""
+    is_status = kind.family == "cox"
+    given = levels_named(column, kind.events)
+    if column.is_ticked:
+        return _ask_about_blanks(inquiry, kind, column)
+    events = given or _plain_events(column, is_status)
+    if not events:
+        return _ask_which(inquiry, kind, column)
+    kind = replace(kind, event=events[0] if len(events) == 1 else events)
+    return _settle_the_rest(inquiry, kind, column) if is_status else kind
+
+
+def _polarities(column: Column, is_status: bool) -> list[int]:
+    levels, terms = column.categories[1], names.terms_of(column.words)
+    is_coded = column.kind == "number" or all(map(str.isdecimal, levels))
+    if is_coded and not set(levels) <= {"-1", "0", "1"}:
+        return [-(level == "0" and not terms & (names.SURVIVED | names.UNSURE)) for level in levels]
+    signs = list(map(polarity, levels))
+    # In a column that asks "alive?" or "censored?", the event is the answer no.
+    if is_status and all(map(is_yes_or_no, levels)) and terms & (names.SURVIVED | names.UNSURE):
+        return [-sign for sign in signs]
+    return signs
+
+
+def _plain_events(column: Column, is_status: bool) -> tuple[str, ...]:
+    levels, signs = column.categories[1], _polarities(column, is_status)
+    is_unsure = names.terms_of(column.words) & names.UNSURE and all(map(is_yes_or_no, levels))
+    if is_status and is_unsure:
+        return ()
+    if is_status and max(signs) < 0:
+        raise InputError(
+            f"'{column.name}' holds only {quote_some(levels)}: nobody had the event, so there is "
+            "nothing to model."
+        )
+    left = [level for level, sign in zip(levels, signs, strict=True) if sign >= 0]
+    if len(levels) == 2 and sorted(signs) == [0, 1]:
+        return (levels[signs.index(1)],)
+    is_plain = len(left) == 1 and (len(levels) == 2 or (is_status and max(signs) > 0))
+    return (left[0],) if is_plain else ()
+
+
+def _counts(column: Column) -> dict[str, int]:
+    codes, levels = column.categories
+    return dict(
+        zip(levels, np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist(), strict=True)
+    )
+
+
+def _ask_about_blanks(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> OutcomeKind:
+    (level,), name = column.categories[1], column.name
+    blank = (
+        ("1" if level == "0" else "0")
+        if column.kind == "number"
+        else "Yes"
+        if polarity(level) < 0
+        else "No"
+    )
+    rows = count_of(int(column.missing.sum()), "row")
+    change = partial(ColumnChoices.correcting, column=name, blank=blank)
+    option = Option(f"A blank means “{blank}”", flag("blank", f"{name}={blank}"), change)
+    text = (
+        f"'{name}' holds only “{level}”, and is blank in {rows}. It can be part of the outcome "
+        f"only if a blank means “{blank}”, and not that nobody knows."
+    )
+    inquiry.ask(name, "blank", text, {"blank": option}, "blank")
+    return kind
+
+
+def _ask_which(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> OutcomeKind:
+    counts, name, is_status = _counts(column), column.name, kind.family == "cox"
+    if not is_status and len(counts) == 1:
+        raise InputError(f"The outcome '{name}' never varies: there is nothing to predict.")
+    if not is_status and len(counts) > 2:
+        raise InputError(
+            f"'{name}' has {len(counts)} values ({quote_some(counts, 6)}). PenReg has no model yet "
+            "for ordered grades or for several classes. Choose which values count as the event, "
+            "to fit those against the rest.",
+            "--event A,B",
+        )
+    signs = dict(zip(counts, _polarities(column, is_status), strict=True))
+    choices: list[tuple[str, ...]] = [(level,) for level in counts]
+    deaths = tuple(level for level, sign in signs.items() if sign > 0)
+    choices += [deaths] * (len(deaths) > 1)
+
+    def option(levels: tuple[str, ...]) -> Option:
+        wording = " or ".join(f"“{level}”" for level in levels)
+        rows = count_of(sum(counts[level] for level in levels), "row")
+        return kind_option(f"{wording} ({rows})", flag("event", ",".join(levels)), event=levels)
+
+    options = {",".join(each): option(each) for each in choices}
+    likely = None
+    if len(counts) == 2 and len(deaths) == 1:
+        likely = deaths[0]
+    elif len(counts) == 2 and not is_status and column.kind == "text":
+        likely = min(counts, key=counts.__getitem__)
+    inquiry.ask(name, "event", f"Which value of '{name}' is the event?", options, likely)
+    return replace(kind, event=likely)
+
+
+def _settle_the_rest(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> OutcomeKind:
+    """A third value of a status is censoring only if the event could still have followed it."""
+    counts, name = _counts(column), column.name
+    censored, competing = (levels_named(column, each) for each in (kind.censored, kind.competing))
+    if competing := tuple(level for level in competing if level not in kind.events):
+        raise InputError(
+            f"In '{name}', {quote_some(competing)} rules the event out: a competing risk. PenReg "
+            "has no model for that yet, and taking it for censoring would overstate every risk. "
+            "To study the time to whichever comes first, count both as the event.",
+            flag("event", ",".join(kind.events + competing)),
+        )
+    signs = dict(zip(counts, _polarities(column, True), strict=True))
+    rest = [level for level in counts if level not in kind.events]
+    for level in rest:
+        if (
+            level in censored
+            or signs[level] < 0
+            or (len(rest) == 1 and not _DEAD.match(fold(level)))
+        ):
+            continue
+        text = (
+            f"The event is {quote_some(kind.events)}, but '{name}' is also “{level}” in "
+            f"{count_of(counts[level], 'row')}. What does that mean?"
+        )
+        options = {
+            "censored": kind_option(
+                "Censoring: follow-up ended, and the event could still come",
+                flag("censored", level),
+                censored=(*censored, level),
+            ),
+            "competing": kind_option(
+                "A competing event, which rules the event out",
+                flag("competing", level),
+                competing=(level,),
+            ),
+            "event": kind_option(
+                "It counts as the event too",
+                flag("event", ",".join((*kind.events, level))),
+                event=(*kind.events, level),
+            ),
+        }
+        inquiry.ask(name, "third", text, options, "competing" if _DEAD.match(fold(level)) else None)
+        break
+    return replace(kind, censored=censored)
