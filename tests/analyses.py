@@ -36,6 +36,7 @@ ANALYSES = {
         "clean.csv",
         ColumnChoices(
             "sex",
+            kind=OutcomeKind(event="M"),
             transforms={"nihss": "log1p"},
             bounds={"age": (None, 0.0)},
             constraints=(ORDERED,),

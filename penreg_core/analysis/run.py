@@ -255,7 +255,7 @@ def fit_in_stages(
     no_plain_fit = why_no_plain_fit(splits.whole)
     penalties = _offered(settings.penalties, splits.whole.is_gaussian, no_plain_fit)
     if not penalties:
-        raise SeparationError(no_plain_fit)
+        raise SeparationError(no_plain_fit or "")
     typed = check_lambdas(settings.lambdas)
     found = {
         each.name: earlier.by_name[each.name]

@@ -146,8 +146,11 @@ def _chance(code: float, values: Floats, counts: Ints) -> float:
     density = counts[nearest].sum() / (2 * np.abs(near - code).max())
     if code < values[-1] and count > 1:
         density *= 1.5  # neighbours only estimate it
-    expected = float(density * whole)
-    if count <= expected or (code < 888 and count < 3 * expected):
+    # Whole numbers may come in steps, as years do when they are written in months.
+    step = 1 if (near % 1).any() else math.gcd(int(code), *map(int, near))
+    expected = float(density * whole * step)
+    # Ages are often capped at 99, and percentages crowd there.
+    if count <= expected or (code == 99 and (count < 8 * expected or 98 <= values[-1] <= 100)):
         return 1.0
     # The first term of Poisson's tail, and a geometric bound on the others.
     first = math.exp(count * math.log(expected) - expected - math.lgamma(count + 1))

@@ -106,7 +106,7 @@ def suggest_role(column: Column) -> tuple[Role, str]:
     if column.is_aside:
         return "out", "a few cells beside the table"
     words = column.words
-    if _is_bookkeeping(column, words):
+    if is_bookkeeping(column):
         return "out", "REDCap's bookkeeping"
     if column.kind == "number":
         assert column.numbers is not None
@@ -114,7 +114,8 @@ def suggest_role(column: Column) -> tuple[Role, str]:
     return _suggest_for_text(column, words)
 
 
-def _is_bookkeeping(column: Column, words: list[str]) -> bool:
+def is_bookkeeping(column: Column) -> bool:
+    words = column.words
     if words[:1] == ["redcap"]:
         return words[-1] not in ("group", "name")  # but the centre and the visit are data
     if words[:1] == ["repeat"]:

@@ -114,7 +114,10 @@ def test_terms_references_and_forcing(penreg):
 
 def test_separation_is_named_and_no_unpenalised_odds_ratio_is_offered(penreg):
     options = {"outcome": "poor_outcome"}
-    fit = penreg("fit", "separation.csv", "--penalty=ridge", "--lambda=0.1", "--json", **options)
+    assert "'nihss' alone separates" in penreg("fit", "separation.csv", status=2, **options)
+    fit = penreg(
+        "fit", "separation.csv", "--accept", "--penalty=ridge", "--lambda=0.1", "--json", **options
+    )
     expected = EXPECTED["separation.csv"]["logistic_ridge_lambda_0.1"]
     assert {"intercept": fit["intercept"], **fit["coefficients"]} == pytest.approx(
         expected, abs=5e-5
@@ -122,11 +125,12 @@ def test_separation_is_named_and_no_unpenalised_odds_ratio_is_offered(penreg):
     assert (fit["family"], fit["event"]) == ("binomial", "1")
     assert "Separation: nihss" in " ".join(fit["notes"])
     assert "Separation: nihss" in penreg(
-        "fit", "separation.csv", "--penalty=unpenalised", status=2, **options
+        "fit", "separation.csv", "--accept", "--penalty=unpenalised", status=2, **options
     )
     compared = penreg(
         "compare",
         "separation.csv",
+        "--accept",
         "--penalty=ridge",
         "--outer-repeats=1",
         "--folds=3",
@@ -174,7 +178,7 @@ def test_the_kind_of_outcome_is_proposed_and_can_be_chosen(penreg, tmp_path):
     assert dead["intercept"] == pytest.approx(-alive["intercept"])
     assert fit("falls")["family"] == "poisson"
     assert fit("falls", "--exposure=time")["intercept"] < fit("falls")["intercept"] - 1
-    assert "counts as the event" in penreg("fit", file, outcome="grade", status=2)
+    assert "count as the event" in penreg("fit", file, outcome="grade", status=2)
     assert "in 40 of 120 rows" in " ".join(fit("grade", "--event=B")["notes"])
 
 
@@ -188,7 +192,9 @@ def test_survival_and_exposure_columns_are_recognised(penreg, tmp_path):
 
     alive = fit("time", alive=np.where(y[:, 1], "no", "yes"), years=y[:, 0] / 365)
     assert (alive["family"], alive["event"], list(alive["coefficients"])) == ("cox", "no", ["a"])
-    assert "counts as the event" in fit("time", 2, status_code=np.arange(120) % 3)
+    assert "Which value of 'status_code' is the event?" in fit(
+        "time", 2, status_code=np.arange(120) % 3
+    )
     counts = fit("falls", falls=np.arange(120) % 4, followup_days=y[:, 0] + 30)
     assert "per unit of followup_days" in " ".join(counts["notes"])
 
@@ -197,6 +203,7 @@ def test_a_refit_that_cannot_exist_is_not_passed_off_as_one(penreg):
     fit = penreg(
         "fit",
         "separation.csv",
+        "--accept",
         "--penalty=lasso_refit",
         "--lambda=0.05",
         "--json",

@@ -140,6 +140,8 @@ def test_every_penalty_shows_every_view_for_every_outcome(outcome):
     app = upload(start(), "synthetic.csv", frame.to_csv(index=False).encode())
     finished(app.selectbox(key="outcome").select(outcome))
     space = app.session_state["workspace"]
+    known = replace(space.choices, missing="mean").answering("event", "known")
+    space.choose(known.answering("event", "ordinary") if outcome == "y" else known)
     app.session_state["penalties"] = [name for name in PENALTIES if name != "unpenalised"]
     app.session_state["folds"] = app.session_state["outer folds"] = 3
     app.session_state["outer repeats"] = 1

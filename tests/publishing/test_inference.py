@@ -35,6 +35,7 @@ from penreg_core.diagnostics.selective import selective_inference, truncated_tai
 from penreg_core.models.dataset import make_dataset
 from penreg_core.report.inference import splitting_frame
 from penreg_core.tables.design import build_design
+from penreg_core.tables.roles import accept_likely
 
 
 def screened(X, y, family="gaussian", patients=None, **options):
@@ -44,7 +45,8 @@ def screened(X, y, family="gaussian", patients=None, **options):
 
 
 def design_of(name, outcome="barthel_12w"):
-    return build_design(open_file(INPUTS / name).table, ColumnChoices(outcome))
+    table = open_file(INPUTS / name).table
+    return build_design(table, accept_likely(table, ColumnChoices(outcome)))
 
 
 @reference_cases("screening")

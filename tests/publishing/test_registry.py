@@ -16,6 +16,7 @@ from penreg_core.diagnostics import curves
 from penreg_core.report.manuscript import manuscript
 from penreg_core.report.prediction import predicted_name
 from penreg_core.report.word import to_word
+from penreg_core.tables.changes import with_later
 from penreg_core.tables.design import build_design
 from penreg_core.tables.options import ReadOptions
 from penreg_core.tables.roles import accept_likely, questions_for
@@ -51,10 +52,10 @@ def analysed(source, outcome):
 def test_unknown_is_asked_about_and_either_answer_is_carried_to_new_patients():
     frame = patients(0)
     source, is_unknown = exported(frame), frame["Smoking status"] == "unknown"
-    (question,) = questions_for(source.table, ColumnChoices("Poor"))
+    (question,) = questions_for(source.table, ColumnChoices("Poor", missing="mean"))
     assert f"“unknown” in {is_unknown.sum()} rows" in question.text
     for answer, gaps in (("unknown-missing", is_unknown.sum()), ("unknown-level", 0)):
-        choices = ColumnChoices("Poor", answers={question.column: frozenset({answer})})
+        choices = ColumnChoices("Poor", missing="mean").answering(question.column, answer)
         analysis = analyse(source, Settings(choices, (penreg.Ridge(),)))
         assert ("Smoking status=unknown" in analysis.model.names) == (gaps == 0)
         scored = penreg.score(penreg.finish(analysis), source.table)
@@ -68,7 +69,7 @@ def test_follow_up_does_not_predict_another_outcome_unless_it_is_asked_to(outcom
     table = exported(patients(0)).table
     choices = accept_likely(table, ColumnChoices(outcome))
     assert set(build_design(table, choices).columns_left_out) == later
-    asked = ColumnChoices(outcome, dict.fromkeys(later, "number"), answers=choices.answers)
+    asked = with_later(table, choices, [])
     assert not build_design(table, asked).columns_left_out
 
 

@@ -97,7 +97,9 @@ def test_nothing_that_is_handed_out_holds_a_patients_row(kind, tmp_path):
         }
     )
     frame.to_csv(tmp_path / "data.csv", index=False)
-    settings = Settings(ColumnChoices("y", kind=kind), (Lasso(),), plan=FoldPlan(3))
+    settings = Settings(
+        ColumnChoices("y", kind=kind).answering("died", "known"), (Lasso(),), plan=FoldPlan(3)
+    )
     findings = gather(analyse(open_file(tmp_path / "data.csv"), settings), False, 20)
     blocks = manuscript(findings)
     files = to_html(blocks), MODEL_FILE.write(findings.model), calculator(findings.model)
@@ -143,5 +145,18 @@ def test_text_stays_text_in_a_workbook_and_an_image():
 def test_the_first_penalty_is_the_model_even_if_it_is_none(tmp_path, outcome, method):
     files = ["--output", str(tmp_path / "report.html"), "--save", str(tmp_path / "model.json")]
     options = ["--penalty", "unpenalised", "--no-comparison", "--replicates", "0", "--lambda", "1"]
-    assert main(["report", str(INPUTS / "clean.csv"), "--outcome", outcome, *options, *files]) == 0
+    assert (
+        main(
+            [
+                "report",
+                str(INPUTS / "clean.csv"),
+                "--accept",
+                "--outcome",
+                outcome,
+                *options,
+                *files,
+            ]
+        )
+        == 0
+    )
     assert MODEL_FILE.read((tmp_path / "model.json").read_bytes()).method == method

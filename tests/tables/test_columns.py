@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support import shared
 
 from penreg_core.tables.choices import ColumnChoices
-from penreg_core.tables.roles import assign_roles, questions_for
+from penreg_core.tables.roles import assign_roles
 from penreg_core.tables.suggestions import suggest_role
 from penreg_core.tables.table import read_table
 
@@ -72,7 +72,7 @@ def test_suggested_roles(name, values, role):
 )
 def test_missing_value_codes_are_asked_about(values, codes):
     found = column(values)
-    assert [question.kind for question in found.questions] == ["codes"] * bool(codes)
+    assert [question.kind for question in found.questions] == ["codes"] * len(codes)
     assert np.array_equal(np.isnan(found.numbers), np.isin(values, codes))
     assert column(values, answers={"real"}).numbers.tolist() == values
 
@@ -133,12 +133,13 @@ def test_real_clean_files_raise_no_question_and_lose_no_measurement():
     other_outcomes = {
         "pbc": {"time", "years", "death"},
         "stroke_ist": {"days", "outcome_6m"},
+        "mgus": {"id", "months"},
     }
     for path in shared("datasets").glob("*.csv"):
         table = read_table(path.read_bytes())
         choices = ColumnChoices(table.names[-1])
         assert table.n_rows == len(pd.read_csv(path))
-        assert not questions_for(table, choices)
+        assert not [question for name in table.names for question in table.column(name).questions]
         roles = assign_roles(table, choices)
         left_out = {name for name, each in roles.items() if each.role == "out"}
         assert left_out - {"subject"} == other_outcomes.get(path.stem, set())

@@ -37,7 +37,7 @@ def cohort(n_rows, seed=0):
 
 
 def design_of(frame, **choices):
-    columns = ColumnChoices("y", **choices)
+    columns = ColumnChoices("y", **{"missing": "mean"} | choices)
     return build_design(read_table(frame.to_csv(index=False).encode()), columns), columns
 
 

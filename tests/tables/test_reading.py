@@ -113,7 +113,7 @@ def test_everyday_text_files(text):
 
 def test_every_format(tmp_path):
     FRAME.to_excel(tmp_path / "a.xlsx", index=False)
-    FRAME.to_excel(tmp_path / "a.ods", index=False)
+    FRAME.to_excel(tmp_path / "a.ods", index=False, engine="odf")
     FRAME.astype({"sex": "category"}).to_parquet(tmp_path / "a.parquet")
     pyreadstat.write_sav(FRAME, tmp_path / "a.sav")
     pyreadstat.write_sav(FRAME, tmp_path / "a.zsav", compress=True)

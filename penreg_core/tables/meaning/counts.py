@@ -1,6 +1,7 @@
 """Whether an outcome counts events: over an exposure, or out of a number of patients."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -57,6 +58,8 @@ def propose_trials(inquiry: Inquiry, kind: OutcomeKind) -> str | None:
             or (outcome.numbers > column.numbers).any()
         ):
             continue
+        if re.sub(r"\d", "", column.name) == re.sub(r"\d", "", outcome.name):
+            continue  # the same measurement at another time
         rest = [each for each in inquiry.others if each is not column and not each.has_at_most(1)]
         is_likely = is_named or is_tally(rest, 2)
         known = ~np.isnan(outcome.numbers + column.numbers)
@@ -94,6 +97,7 @@ def settle_count(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
             continue
         terms = names.terms_of(column.words)
         is_plain, is_hinted = names.is_plainly_an_exposure(terms), names.hints_at_time(terms)
+        is_hinted = is_hinted and inquiry.choices.roles.get(column.name) != "out"
         if column.has_two_values and not is_plain:
             continue
         if is_plain and is_count:

@@ -16,7 +16,7 @@ _UNITS = {
     **{"hrs": "hours", "wks": "weeks", "mos": "months", "yrs": "years", "yr": "years"},
 }
 _SPAN = _set("time survival surv follow followup fu duration") | set(_UNITS)
-_JOINING = _set("to in up at of until since last overall vital")
+_JOINING = _set("to in up at of until since last overall vital code flag indicator")
 _ENDPOINTS = _set("os pfs dfs dss rfs efs")
 EVENTS = _set("event death died dead deceased mortality relapse recurrence progression failure")
 SURVIVED = _set("alive survived censored cnsr")
@@ -67,6 +67,8 @@ def stem(terms: set[str]) -> set[str]:
 
 
 def hints_at_time(terms: set[str]) -> bool:
+    if any(map(str.isdigit, terms)):  # `mRS at 90 days` is measured at a time, and is none
+        terms = terms - set(_UNITS)
     return bool(terms & (_SPAN | _ENDPOINTS)) and not terms & ({"age", "per"} | _PAST - {"last"})
 
 
@@ -75,6 +77,7 @@ def is_plainly_a_time(terms: set[str]) -> bool:
     return (
         hints_at_time(terms)
         and not terms & _STATUS
+        and not terms <= {"year", "month", "week", "day", "hour"}  # of the calendar
         and stem(terms) <= EVENTS | _ENDPOINTS | _EXPOSURE
     )
 
@@ -86,11 +89,6 @@ def hints_at_status(terms: set[str]) -> bool:
 def is_plainly_a_status(terms: set[str]) -> bool:
     """`died` or `OS_STATUS`, but not `smoking status` or `heart failure`."""
     return hints_at_status(terms) and stem(terms) <= EVENTS | _ENDPOINTS
-
-
-def is_a_state(terms: set[str]) -> bool:
-    """`marital status` or `sex`: something that a patient is."""
-    return bool(terms & {"sex", "gender"}) or ("status" in terms and not is_plainly_a_status(terms))
 
 
 def is_plainly_an_exposure(terms: set[str]) -> bool:

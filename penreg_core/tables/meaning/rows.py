@@ -75,10 +75,11 @@ def _ask_about_counts(inquiry: Inquiry, kind: OutcomeKind, assigned: dict[str, A
 
 
 def _ask_about_ids(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
-    """An ID with an unfamiliar name: its values repeat, and so does all that is fixed in a patient."""
-    if any(each.role == "id" for each in assigned.values()):
-        return
+    """An unfamiliar ID repeats, and with it all that is fixed in a patient."""
     first = [each.column for each in islice(assigned.values(), 30)]
+    roles = [*(each.role for each in assigned.values()), *(suggest_role(each)[0] for each in first)]
+    if "id" in roles:
+        return
     for column in first[:3]:
         name = column.name
         if inquiry.choices.roles.get(name, "out") != "out" or inquiry.is_spoken_for(column):
@@ -90,9 +91,7 @@ def _ask_about_ids(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
         repeats = (leaders != np.arange(codes.size)) & (codes >= 0)
         if not 0.2 < np.mean(repeats) < 0.96 or repeats.sum() < 10:
             continue
-        in_runs = np.count_nonzero(np.diff(codes)) < 1.05 * np.count_nonzero(~repeats)
-        is_sorted_by_it = column.kind == "number" and (np.diff(codes) >= 0).all()
-        if (in_runs and not is_sorted_by_it) or any(
+        if _comes_in_runs(column, codes) or any(
             _is_fixed(each, codes, leaders, repeats) for each in first
         ):
             options = {
@@ -102,6 +101,18 @@ def _ask_about_ids(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
             text = f"Rows with the same '{name}' look like one patient's. Are they?"
             inquiry.ask(name, "id", text, options, "id")
             return
+
+
+def _comes_in_runs(column: Column, codes: Ints) -> bool:
+    """Equal values are neighbours, and not merely because the file is sorted by a measurement."""
+    ends = np.flatnonzero(np.diff(codes))
+    if ends.size > 1.05 * np.unique(codes).size or ends.size < 5:
+        return False
+    is_sorted = not 0.15 < np.mean(np.diff(codes)[ends] > 0) < 0.85
+    lengths = np.bincount(np.diff(ends))
+    return (
+        column.kind == "text" or not is_sorted or int(lengths[2:].max(initial=0)) > 0.7 * ends.size
+    )
 
 
 def _first_rows(codes: Ints) -> Ints:

@@ -11,10 +11,11 @@ from penreg_core.tables.choices import DAYS_IN, OutcomeKind
 from penreg_core.tables.column import Column
 from penreg_core.tables.levels import is_yes_or_no, match_levels
 from penreg_core.tables.meaning import names
-from penreg_core.tables.meaning.events import settle_event, speaks_of_survival
+from penreg_core.tables.meaning.events import polarity, settle_event, speaks_of_survival
 from penreg_core.tables.meaning.inquiry import Inquiry, kind_option
 from penreg_core.tables.outcome import MOST_NEGATIVE, event_indicator
 from penreg_core.tables.questions import flag, options_about
+from penreg_core.tables.suggestions import is_bookkeeping
 
 _MOST_STATUS_LEVELS = 8
 _MOST_OFFERED = 5
@@ -73,28 +74,33 @@ def propose_status(inquiry: Inquiry, kind: OutcomeKind) -> str | None:
     is_plain = is_cox or names.is_plainly_a_time(terms) or best.strength == _PAIRED or bool(own)
     if is_hinted and is_plain and is_alone and best.strength >= _PLAIN:
         return best.column.name
-    follows = inquiry.neighbours.get(best.column.name) == 1
-    entry = _entry(inquiry) if best.strength >= _NAMED or follows else None
+    side = inquiry.neighbours.get(best.column.name)
+    entry = _entry(inquiry) if best.strength >= _NAMED or side == 1 else None
     if entry and entry.is_chained:
         return best.column.name
-    is_censoring = bool(names.terms_of(best.column.words) & (names.SURVIVED | names.UNSURE))
-    ends_together = _ends_together(outcome, best.column)
-    if not (
-        is_hinted
-        or is_censoring
-        or ends_together
-        or _is_skewed(outcome)
-        or (entry and entry.is_likely)
-    ):
-        return None
-    is_likely = (
-        is_censoring
-        or ends_together
-        or follows
+    is_probable = (
+        bool(names.terms_of(best.column.words) & (names.SURVIVED | names.UNSURE))
+        or _ends_together(outcome, best.column)
         or bool(entry and entry.is_likely)
-        or (is_hinted and best.strength >= _NAMED)
     )
-    return _ask_for_status(inquiry, found, is_cox, is_likely, is_alone)
+    if not (is_probable or is_hinted or _is_skewed(outcome)):
+        return None
+    is_named = best.strength >= _NAMED
+    if is_named and not (is_probable or is_plain or side) and _has_its_time(inquiry, best.column):
+        return None
+    is_coded = all(map(is_yes_or_no, best.column.categories[1]))
+    if is_probable or (side == 1 and (is_named or is_coded)) or (is_hinted and is_named):
+        likely = f"status {best.column.name}" if is_alone or side == 1 else None
+    else:
+        likely = None if is_cox or side == 1 or (side and is_hinted) else "number"
+    _ask_for_status(inquiry, [each.column.name for each in found[:_MOST_OFFERED]], is_cox, likely)
+    return best.column.name if is_cox or likely not in (None, "number") else None
+
+
+def _has_its_time(inquiry: Inquiry, status: Column) -> bool:
+    """Whether another column is plainly the time that goes with it."""
+    at = next(k for k, column in enumerate(inquiry.others) if column is status)
+    return any(map(is_time, inquiry.others[max(at - 1, 0) : at + 2]))
 
 
 def _statuses(inquiry: Inquiry, time_terms: set[str], kind: OutcomeKind) -> list[_Status]:
@@ -108,28 +114,46 @@ def _statuses(inquiry: Inquiry, time_terms: set[str], kind: OutcomeKind) -> list
         if inquiry.is_spoken_for(column) or not column.has_at_most(_MOST_STATUS_LEVELS):
             continue
         levels, is_plain = column.categories[1], is_status(column)
-        if kind.events and not _holds(column, kind.events):
+        if is_bookkeeping(column) or (
+            kind.events and not (is_plain or _holds(column, kind.events))
+        ):
             continue
         if own_stem and names.stem(terms) == own_stem and (is_plain or len(levels) <= 3):
             strength = _PAIRED
         elif is_plain:
             is_of_another = names.stem(terms) and own_stem and "death" not in own_stem
             strength = _NAMED if is_of_another else _PLAIN
-        elif (
-            len(levels) != 2
-            or names.is_a_state(terms)
-            or {"f", "m"} == {each[0].lower() for each in levels}
-        ):
+        elif _is_a_trait(column, terms):
             continue
-        elif column.name in inquiry.neighbours:
+        elif column.name in inquiry.neighbours and (
+            len(levels) == 2 or _has_third_value(inquiry, column)
+        ):
             strength = _ADJACENT
-        elif all(map(is_yes_or_no, levels)):
+        elif len(levels) == 2 and all(map(is_yes_or_no, levels)):
             strength = _ANY
         else:
             continue
         found.append(_Status(column, strength))
+    found = [each for each in found if _holds(each.column, kind.events)] or found
     return sorted(
         found, key=lambda each: (-each.strength, -inquiry.neighbours.get(each.column.name, -2))
+    )
+
+
+def _is_a_trait(column: Column, terms: set[str]) -> bool:
+    """Sex, or a “marital status” whose values name no event."""
+    levels = column.categories[1]
+    if terms & {"sex", "gender"} or {each[0].lower() for each in levels} == {"f", "m"}:
+        return True
+    return "status" in terms and column.kind == "text" and not any(map(polarity, levels))
+
+
+def _has_third_value(inquiry: Inquiry, column: Column) -> bool:
+    """A status with competing events, in its usual place after the time."""
+    return (
+        inquiry.neighbours[column.name] == 1
+        and len(column.categories[1]) in (3, 4)
+        and (column.span[0] == 0 if column.kind == "number" else True)
     )
 
 
@@ -162,10 +186,8 @@ def _ends_together(time: Column, status: Column) -> bool:
     )
 
 
-def _ask_for_status(
-    inquiry: Inquiry, found: list[_Status], is_cox: bool, is_likely: bool, is_alone: bool
-) -> str | None:
-    name, offered = inquiry.outcome.name, [each.column.name for each in found[:_MOST_OFFERED]]
+def _ask_for_status(inquiry: Inquiry, offered: list[str], is_cox: bool, likely: str | None) -> None:
+    name = inquiry.outcome.name
     options = {
         f"status {each}": kind_option(
             f"{'' if is_cox else 'Yes: '}'{each}' says whether it happened",
@@ -176,16 +198,12 @@ def _ask_for_status(
         for each in offered
     }
     text = f"Which column says whether the event happened at the time in '{name}'?"
-    likely = f"status {offered[0]}" if is_alone or inquiry.neighbours.get(offered[0]) == 1 else None
     if not is_cox:
         text = f"Is '{name}' the time to an event that some patients had not yet had?"
         options["number"] = kind_option(
             "No, it is a plain number", "--family gaussian", family="gaussian"
         )
-    if not is_likely:
-        likely = None if is_cox else "number"
     inquiry.ask(name, "survival", text, options, likely)
-    return offered[0] if is_likely or is_cox else None
 
 
 def settle_survival(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
