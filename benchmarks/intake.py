@@ -47,7 +47,7 @@ def measure(tool: str, kind: str, path: Path) -> None:
     if tool == "pandas":
         pd.read_csv(path, **({"sep": ";", "decimal": ","} if kind == "decimal commas" else {}))
     else:
-        build_design(read_table(path.read_bytes()), ColumnChoices("y"))
+        build_design(read_table(path.read_bytes()), ColumnChoices("y", missing="mean"))
     took = time.perf_counter() - started
     # Linux only. getrusage would report the parent's peak, if that were higher.
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]

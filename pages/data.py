@@ -38,14 +38,22 @@ if preview.open:
 
 meaning_panel(space, source)
 choices = space.choices
-is_settled = False
+design, is_ready, is_settled = None, False, False
 with st.container():
     if choices:
         is_settled = questions_panel(space, source.table, choices)
-    dates = space.remember("dates", None, lambda: date_columns(source))
-    if len(dates) > 1 and not source.outcomes:
-        with st.expander("Make a time from two dates", key="dates open"):
-            durations_panel(space, source, dates)
+    if is_settled:
+        try:
+            design = space.design()
+            is_ready = bool(space.remember("checked", choices, lambda: dataset_of(design)))
+        except PenRegError as error:
+            st.error(literal(str(error)))
+    if is_ready and st.button("Fit the models", type="primary", icon=":material/arrow_forward:"):
+        st.switch_page(navigation.path_of("fit"))
+dates = space.remember("dates", None, lambda: date_columns(source))
+if len(dates) > 1 and not source.outcomes:
+    with st.expander("Make a time from two dates", key="dates open"):
+        durations_panel(space, source, dates)
 if choices is None:
     st.stop()
 with st.expander(
@@ -53,22 +61,9 @@ with st.expander(
 ) as correcting:
     if correcting.open:
         corrections_panel(space, source, choices)
-columns_panel.predictor_picker(space, source, choices)
-
-design, is_ready = None, False
 with st.container():
-    if is_settled:
-        try:
-            design = space.design()
-            is_ready = bool(space.remember("checked", choices, lambda: dataset_of(design)))
-        except PenRegError as error:
-            st.error(literal(str(error)))
     if design:
         rows_panel.row_flow(design, reading_notes(source.table, choices))
-        if is_ready and st.button(
-            "Fit the models", type="primary", icon=":material/arrow_forward:"
-        ):
-            st.switch_page(navigation.path_of("fit"))
 
 st.subheader("Columns")
 st.markdown("Check each column's role. Double-click a role, form or penalty to change it.")

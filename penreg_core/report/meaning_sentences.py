@@ -3,7 +3,7 @@
 import numpy as np
 
 from penreg_core.report.wording import listed, number
-from penreg_core.tables.choices import ColumnChoices, Duration, OutcomeKind
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration, OutcomeKind
 from penreg_core.tables.questions import count_of
 from penreg_core.tables.roles import LATER, Meaning, column_of
 from penreg_core.tables.table import Table
@@ -83,8 +83,8 @@ def time_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str
     if not (n_censored := int(np.count_nonzero((events == 0) & (times >= 0)))):
         return f"{text} Nobody is censored."
     return (
-        f"{text} In {count_of(n_censored, 'row')} ({listed(others, joiner='or')}) it is censored: "
-        "follow-up ended before any event."
+        f"{text} It is censored in the {count_of(n_censored, 'row')} with '{kind.status}' = "
+        f"{listed(others, joiner='or')}: follow-up ended before any event."
     )
 
 
@@ -99,6 +99,11 @@ def later_sentence(meaning: Meaning) -> str:
     if not later:
         return "Every predictor is known at the moment of prediction."
     return f"Not known at the moment of prediction, and so left out: {listed(later)}."
+
+
+def predictors_sentence(meaning: Meaning) -> str:
+    count = sum(each.role in PREDICTOR_ROLES for each in meaning.assigned.values())
+    return f"The outcome is predicted from {count_of(count, 'column')}."
 
 
 def centre_sentence(meaning: Meaning) -> str:

@@ -175,9 +175,13 @@ def _ask_about_predictors(
     ]
     if not (choices.count or kind.trials):  # a tally's rows are too few to judge by
         ask_about_timing(inquiry, kind, outcome.y, candidates)
-    if choices.missing is None and all(question.answer for question in inquiry.questions):
+    if choices.missing is None:
+        leaving = {
+            each.column for each in inquiry.questions if (each.answer or each.likely) == "later"
+        }
+        staying = {name: each for name, each in assigned.items() if name not in leaving}
         _ask_about_gaps(
-            inquiry, ~np.isnan(outcome.y.reshape(len(outcome.y), -1).sum(axis=1)), assigned
+            inquiry, ~np.isnan(outcome.y.reshape(len(outcome.y), -1).sum(axis=1)), staying
         )
 
 
@@ -234,12 +238,17 @@ def _about_cells(choices: ColumnChoices, assigned: dict[str, Assigned]) -> list[
     return asked
 
 
+def with_likely(choices: ColumnChoices, questions: list[Question]) -> ColumnChoices:
+    for question in questions:
+        choices = question.options[question.likely].change(choices) if question.likely else choices
+    return choices
+
+
 def likely_answers(table: Table, choices: ColumnChoices) -> tuple[ColumnChoices, list[Question]]:
     """The choices with every likely answer taken, and the questions that this settled."""
     taken: list[Question] = []
     while likely := [each for each in meaning_of(table, choices).unanswered if each.likely]:
-        for question in likely:
-            choices = question.options[question.likely or ""].change(choices)
+        choices = with_likely(choices, likely)
         taken += [replace(question, answer=question.likely) for question in likely]
     return choices, taken
 

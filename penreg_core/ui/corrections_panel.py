@@ -155,7 +155,7 @@ def durations_panel(space: Workspace, source: Source, dates: list[str]) -> None:
         st.error("Choose the dates under “From” and “To”.")
         return
     try:
-        made = Duration(name or f"{unit} from {start} to {end}", start, end, last_seen, unit)
+        made = Duration(name or f"{unit} to {end}", start, end, last_seen, unit)
         known = choices or source.default_choices(made.name)
         added = replace(known, durations=(*known.durations, made))
         source.table.with_durations(added)

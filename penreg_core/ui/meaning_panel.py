@@ -18,6 +18,7 @@ from penreg_core.tables.meaning.counts import could_be_count, could_be_exposure
 from penreg_core.tables.meaning.survival import could_be_time, is_time
 from penreg_core.tables.outcome import MOST_OUTCOME_LEVELS
 from penreg_core.tables.roles import column_of, meaning_of
+from penreg_core.ui.columns_panel import predictor_picker
 from penreg_core.ui.widgets import bound, literal
 from penreg_core.ui.workspace import Workspace
 
@@ -97,6 +98,8 @@ class _Study:
                 lambda name: self.space.choose(replace(self.choices, centre=name)),
                 "The hospital or site. Its numbers are names, not measurements.",
             )
+        with _line(sentences.predictors_sentence(self.meaning)):
+            predictor_picker(self.space, self.source, self.choices)
 
     def family(self) -> None:
         def change(family: str) -> None:
@@ -222,6 +225,7 @@ class _Study:
                 None,
                 placeholder="Not stated",
                 help="It labels the results, and changes no number.",
+                disabled=bool(self._column(self.choices.outcome).unit),
                 width=150,
                 **bound(
                     "outcome unit",

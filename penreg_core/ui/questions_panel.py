@@ -7,7 +7,7 @@ import streamlit as st
 
 from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.questions import Question, count_of
-from penreg_core.tables.roles import accept_likely, meaning_of
+from penreg_core.tables.roles import meaning_of, with_likely
 from penreg_core.tables.table import Table
 from penreg_core.ui.widgets import bound, literal, say
 from penreg_core.ui.workspace import Workspace
@@ -47,7 +47,7 @@ def questions_panel(space: Workspace, table: Table, choices: ColumnChoices) -> b
                 st.button(
                     "Take the highlighted answer to every question",
                     icon=":material/done_all:",
-                    on_click=lambda: space.choose(accept_likely(table, choices)),
+                    on_click=lambda: space.choose(with_likely(choices, unanswered)),
                 )
     if answered := [each for each in meaning.questions if each.answer]:
         with st.expander(f"Your answers ({len(answered):,})"):

@@ -12,7 +12,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import ROOT, skip_outside_ci
 
-expect.set_options(timeout=90_000)  # the first fit on a new machine compiles the solvers
+# The first fit on a new machine compiles the solvers.
+PATIENCE = int(os.environ.get("PENREG_BROWSER_PATIENCE", 90)) * 1000
+expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="session")
@@ -80,7 +82,7 @@ def address(browser, tmp_path_factory):
 def page(browser):
     """A fresh tab, which must stay on this machine and raise no script error."""
     context = browser.new_context(viewport={"width": 1400, "height": 2400})
-    context.set_default_timeout(90_000)
+    context.set_default_timeout(PATIENCE)
     tab, problems = context.new_page(), []
 
     def note_if_foreign(request):

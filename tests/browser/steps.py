@@ -37,8 +37,11 @@ def upload(page, address, path):
     settle(page)
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+def choose(page, label, option, exact=False):
+    box = page.get_by_role("combobox", name=label, exact=exact)
+    box.scroll_into_view_if_needed()
+    page.wait_for_timeout(200)  # a list closes if the page scrolls under it
+    box.click()
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 

@@ -114,8 +114,8 @@ def test_questions_and_the_table_of_columns(page, address):
     upload(page, address, INPUTS / "missing_codes.csv")
     choose(page, "what to predict", "barthel_12w")
     expect(page.get_by_role("button", name="Fit the models")).to_have_count(0)
-    for _ in range(3):
-        press(page, "They mean missing")
+    press(page, "It means missing")
+    press(page, "Take the highlighted answer to every question")
     expect(page.get_by_test_id("stMetricValue")).to_have_text(["60", "1", "59", "7"])
 
     upload(page, address, INPUTS / "numeric_codes.csv")
@@ -127,6 +127,11 @@ def test_questions_and_the_table_of_columns(page, address):
         page.keyboard.press(key)
     page.get_by_role("option", name="Category").click()
     expect(page.get_by_test_id("stMetricValue")).to_have_text(["60", "0", "60", "7"])
+
+    page.get_by_role("button", name="Remove subtype").click()
+    expect(page.get_by_test_id("stMetricValue").last).to_have_text("4")
+    choose(page, "Predictors", "subtype")
+    expect(page.get_by_test_id("stMetricValue").last).to_have_text("7")  # still a category
 
 
 def test_pasted_cells(page, address):

@@ -11,13 +11,13 @@ from support import INPUTS
     [
         (
             "dead_or_dependent_6m",
-            ("the event is dead_or_dependent_6m = 1, in 12,125 of 19,285"),
+            "The event is 'dead_or_dependent_6m' = 1: 12,125 of the 19,285",
             "odds ratio",
             "AUC 0.7",
         ),
         (
             "days",
-            ("Cox regression of days: the event is died = 1"),
+            "The event is 'died' = 1",
             "hazard ratio",
             "Concordance 0.7",
         ),

@@ -51,8 +51,7 @@ def test_a_class_fits_at_once_beside_a_long_study(page, browser, address, tmp_pa
         tab.set_default_timeout(180_000)
         tab.goto(f"{address}/data")
         tab.locator("input[type=file]").set_input_files(tmp_path / f"pupil{number}_data.csv")
-        tab.get_by_role("combobox", name="what to predict").click()
-        tab.get_by_role("option", name="y", exact=True).click()
+        choose(tab, "what to predict", "y")
     buttons = [tab.get_by_role("button", name="Fit the models") for tab in tabs]
     for button in buttons:
         button.wait_for()

@@ -176,8 +176,9 @@ def test_the_kind_of_outcome_is_proposed_and_can_be_chosen(penreg, tmp_path):
     assert fit("time", "--family=gaussian")["family"] == "gaussian"
     dead, alive = fit("status"), fit("status", "--event=alive")
     assert dead["intercept"] == pytest.approx(-alive["intercept"])
-    assert fit("falls")["family"] == "poisson"
-    assert fit("falls", "--exposure=time")["intercept"] < fit("falls")["intercept"] - 1
+    unexposed = fit("falls", "--exposure=")
+    assert unexposed["family"] == "poisson"
+    assert fit("falls", "--exposure=time")["intercept"] < unexposed["intercept"] - 1
     assert "count as the event" in penreg("fit", file, outcome="grade", status=2)
     assert "in 40 of 120 rows" in " ".join(fit("grade", "--event=B")["notes"])
 

@@ -122,7 +122,7 @@ def _first_rows(codes: Ints) -> Ints:
 
 def _is_fixed(column: Column, ids: Ints, leaders: Ints, repeats: Bools) -> bool:
     """Constant within each ID, without being worked out from it."""
-    if column.kind != "number" or column.numbers is None or column.has_at_most(6):
+    if column.kind != "number" or column.numbers is None or column.has_at_most(9):
         return False
     values = np.nan_to_num(column.numbers[: ids.size], nan=column.span[0])
     if not np.ptp(values) or np.mean(values[repeats] == values[leaders[repeats]]) < 0.98:
