@@ -30,7 +30,9 @@ _GLANCE = 500
 def likely_codes(numbers: Floats, n_columns: int = 1) -> list[float]:
     """Values that lie apart from the column's others, or that are too common among them."""
     lowest, highest = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
-    inside = [code for code in _AMONG_VALUES if lowest < code <= highest and code in numbers]
+    inside = [
+        code for code in _AMONG_VALUES if lowest < code <= highest and _stands_out(code, numbers)
+    ]
     is_customary = highest in _SURVEY_CODES or lowest in LOW_CODES
     if not (is_customary or inside or _may_have_far_end(numbers, lowest, highest)):
         return []
@@ -72,6 +74,14 @@ def about_one_code(question: Question, code: str) -> Question:
 
     options = {"missing": option("missing", "missing-code"), "real": option("real", "real-value")}
     return replace(question, options=options)
+
+
+def _stands_out(code: float, numbers: Floats) -> bool:
+    """Commoner than the numbers on either side. This spares most long columns their sorting."""
+    count = np.count_nonzero(numbers == code)
+    if count < (3 if code == 99 else 1):
+        return False
+    return bool(count > np.count_nonzero((numbers == code - 1) | (numbers == code + 1)))
 
 
 def _customary_ends(values: Floats, counts: Ints) -> list[float]:
@@ -136,7 +146,7 @@ def _far_ends(values: Floats, counts: Ints) -> list[float]:
 def _chance(code: float, values: Floats, counts: Ints) -> float:
     """That the code would be so common, were it a measurement like its neighbours."""
     count = int(counts[values == code].sum())
-    if not count or values.size < 12 or (code == 99 and count < 3):
+    if not count or values.size < 12:
         return 1.0
     others = values != code
     values, counts = values[others], counts[others]

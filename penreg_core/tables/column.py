@@ -14,10 +14,11 @@ from penreg_core.tables.levels import number_levels
 from penreg_core.tables.questions import Question
 
 Kind = Literal["number", "text", "date", "empty"]
+_WORD, _HUMP = re.compile(r"[^\W_]+|#"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def words_of(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return _WORD.findall(name if name.islower() else _HUMP.sub(" ", name).lower())
 
 
 @dataclass(frozen=True)

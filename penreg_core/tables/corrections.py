@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from penreg_core.tables.choices import Correction
 from penreg_core.tables.column import Cells
+from penreg_core.tables.grid import distinct_cells
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.values import fold, is_missing, plain_number, spell_number, tidy
 
@@ -18,9 +19,8 @@ def corrected(cells: Cells, correction: Correction) -> Cells:
     new_for = dict(correction.renamed) | dict.fromkeys(correction.missing, "")
     by_number = {plain_number(old): new for old, new in new_for.items()}
     if cells.numbers is None:
-        assert cells.text is not None
-        encoded = pa.chunked_array([cells.text]).combine_chunks().dictionary_encode()
-        spellings, index = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        distinct, index = distinct_cells(cells.text)
+        spellings = distinct.to_pylist()
         numbers = list(map(plain_number, spellings))
     else:
         values, index = np.unique(cells.numbers, return_inverse=True)

@@ -5,12 +5,12 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.tables.choices import DAYS_IN, Duration
 from penreg_core.tables.column import Cells
+from penreg_core.tables.grid import distinct_cells
 from penreg_core.tables.questions import Question, ask, count_of, quote_some
 from penreg_core.tables.values import fold, is_missing, is_unknown, spell_number
 
@@ -47,8 +47,8 @@ class _Dates:
         self.name, self.answers = cells.name, answers
         self.questions: list[Question] = []
         if cells.numbers is None:
-            encoded = pa.chunked_array([cells.text]).combine_chunks().dictionary_encode()
-            spellings, self.index = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+            distinct, self.index = distinct_cells(cells.text)
+            spellings = distinct.to_pylist()
         else:
             values, self.index = np.unique(cells.numbers, return_inverse=True)
             spellings = list(map(spell_number, values.tolist()))

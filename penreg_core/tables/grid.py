@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from penreg_core.common import Ints
 
@@ -26,6 +28,16 @@ class Grid:
         wanted = pa.array(indices, pa.int64())
         cells = [self.columns[j].take(wanted).to_pylist() for j in columns]
         return [[cell.strip() for cell in row] for row in zip(*cells, strict=True)]
+
+
+def distinct_cells(column: pa.Array) -> tuple[pa.Array, Ints]:
+    """A text column's different cells, and each row's position among them."""
+    text = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    # IDs are often in order, which is far quicker to see than that none repeats.
+    if all(pc.all(pc.less(part[:-1], part[1:])).as_py() for part in (text[:100], text)):
+        return text, np.arange(len(text))
+    encoded = text.dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()
 
 
 def may_contain(column: pa.Array, letters: bytes) -> bool:

@@ -16,6 +16,7 @@ from penreg_core.tables.choices import UNCORRECTED, Correction
 from penreg_core.tables.codes import HIGH_CODES, LOW_CODES, about_one_code, likely_codes
 from penreg_core.tables.column import Cells, Column, Conventions, Kind
 from penreg_core.tables.corrections import corrected
+from penreg_core.tables.grid import distinct_cells
 from penreg_core.tables.levels import is_yes_or_no, merge_levels, number_levels
 from penreg_core.tables.plain_numbers import cast_numbers, without_missing
 from penreg_core.tables.questions import ANSWERS, ask, count_of, quote_some
@@ -181,11 +182,7 @@ class _Reader:
 
     def _read_text(self) -> Column:
         """Work on the distinct spellings, of which there are usually few."""
-        text = self.cells.text
-        assert text is not None
-        encoded = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-        encoded = encoded.dictionary_encode()
-        spellings, index = encoded.dictionary, encoded.indices.to_numpy()
+        spellings, index = distinct_cells(self.cells.text)
         if clock := self._read_clock(spellings, index):
             return clock
         counts = np.bincount(index, minlength=len(spellings))

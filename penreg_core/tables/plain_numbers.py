@@ -12,6 +12,8 @@ from penreg_core.tables.grid import may_contain
 from penreg_core.tables.values import MISSING
 
 _MISSING_SPELLINGS = pa.array(sorted({*MISSING, *map(str.upper, MISSING), "NaN"}))
+# Looked up once: for a wide table, that takes longer than the casts.
+_CAST, _TO_FLOAT = pc.get_function("cast"), pc.CastOptions.safe(pa.float64())
 
 
 def read_plain_numbers(cells: Cells, conventions: Conventions) -> Cells:
@@ -59,6 +61,6 @@ def cast_numbers(text: pa.Array) -> Floats | None:
     try:
         if len(text) > 5000:
             text[:500].cast(pa.float64())  # a cast that fails is slow: find out early
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return _CAST.call([text], _TO_FLOAT).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None

@@ -49,8 +49,9 @@ def ask_about_timing(
     }
     if not shown and kind.family == "gaussian":
         shown = _sums(examined, sample, targets[0])
+    end = names.moment_of(outcome.words)
     for column in predictors:
-        said, seen = _by_name(column, outcome), shown.get(column.name)
+        said, seen = _by_name(column, outcome, end), shown.get(column.name)
         if said or seen:
             # In a small or very wide study, a real predictor may well separate the outcomes.
             is_later = (
@@ -71,14 +72,14 @@ def _target(name: str, values: Floats) -> _Target:
     return _Target(name, values, levels if distinct.size <= _MOST_LEVELS else None)
 
 
-def _by_name(column: Column, outcome: Column) -> str:
+def _by_name(column: Column, outcome: Column, end: float | None) -> str:
     if column.occasion and outcome.occasion:
         return "was recorded after the study's first event"
     if is_status(column):
         return "looks like another outcome"
     if "discharge" in column.words and "discharge" in outcome.words:
         return f"is named for the same moment as '{outcome.name}'"
-    if (end := names.moment_of(outcome.words)) and (own := names.moment_of(column.words)):
+    if end and (own := names.moment_of(column.words)):
         return f"is named for a time no earlier than that of '{outcome.name}'" * (own >= end)
     return ""
 

@@ -58,7 +58,9 @@ def _parts(word: str) -> tuple[str, ...]:
 
 def terms_of(words: list[str]) -> set[str]:
     """With run-together words, such as `survtime`, taken apart."""
-    return {part for word in words for part in (_parts(word) if _PART.match(word) else (word,))}
+    if len(words) == 1 and not _PART.match(words[0]):  # a table of genes has thousands
+        return {words[0]}
+    return {part for word in words for part in _parts(word)}
 
 
 def stem(terms: set[str]) -> set[str]:

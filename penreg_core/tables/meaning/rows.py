@@ -54,8 +54,11 @@ def _ask_about_counts(inquiry: Inquiry, kind: OutcomeKind, assigned: dict[str, A
         if not could_be_count(column) or column.has_at_most(3) or inquiry.is_spoken_for(column):
             continue
         is_named = role == "weight" or set(column.words) <= names.HEADCOUNTS | {"of", "no", "cases"}
-        rest = [each.column for each in assigned.values() if each.column is not column]
-        varying = [each for each in rest if suggest_role(each)[0] in PREDICTOR_ROLES]
+        varying = [
+            other
+            for other, role, reason in assigned.values()
+            if other is not column and (role in PREDICTOR_ROLES or reason == "by choice")
+        ]
         if is_tally([*outcome, *varying], 30 if is_named else 1.5):
             options = {
                 "count": Option(
@@ -77,8 +80,11 @@ def _ask_about_counts(inquiry: Inquiry, kind: OutcomeKind, assigned: dict[str, A
 def _ask_about_ids(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
     """An unfamiliar ID repeats, and with it all that is fixed in a patient."""
     first = [each.column for each in islice(assigned.values(), 30)]
-    roles = [*(each.role for each in assigned.values()), *(suggest_role(each)[0] for each in first)]
-    if "id" in roles:
+    excluded = (each for each in first if each.name in inquiry.choices.roles)
+    if "id" in [
+        *(each.role for each in assigned.values()),
+        *(suggest_role(each)[0] for each in excluded),
+    ]:
         return
     for column in first[:3]:
         name = column.name
