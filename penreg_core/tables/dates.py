@@ -55,6 +55,8 @@ class _Dates:
         self.text = pd.Series(list(map(fold, spellings)), dtype="str")
         self.parts = self.text.str.extract(_NUMERIC).dropna(subset="first")
         self.is_empty = self.text.map(is_missing).to_numpy(bool)[self.index]
+        if self.is_empty.all():
+            raise InputError(f"'{self.name}' holds no dates: it is empty.")
         first, second = (self.parts[each].astype(int) > 12 for each in ("first", "second"))
         day_first, month_first = (first & ~second).sum(), (second & ~first).sum()
         if min(day_first, month_first) > 0.1 * max(day_first, month_first):

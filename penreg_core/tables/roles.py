@@ -112,6 +112,8 @@ def _assign(inquiry: Inquiry, kind: OutcomeKind, centre: str) -> dict[str, Assig
                 if is_small
                 else ("out", "the centre, of which there are too many")
             )
+        elif any(name in made.dates for made in choices.durations):
+            role, reason = "out", "a date"
         elif name in endpoints and role in PREDICTOR_ROLES and not choices.said(name, "known"):
             role, reason = "out", LATER
         if role == "id" and (has_id or choices.said(name, "separate")):
