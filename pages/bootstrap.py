@@ -34,6 +34,8 @@ if source.about:
 assert space.choices is not None
 settings = settings_panel(space.choices, design)
 choices = settings.columns
+if space.picks.current(settings):
+    st.info("Each resample is tuned by the rule, so this page does not use your own λ.")
 
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     own = (design.outcome, *design.kind.companions)

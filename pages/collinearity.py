@@ -22,7 +22,8 @@ space = navigation.enter()
 navigation.heading(
     "Collinearity",
     "When predictors carry the same information, ordinary regression cannot tell their effects "
-    "apart. A condition index over 30 signals such a near-dependence; over 100, a severe one.",
+    "apart. A condition index over 30 signals such a near-dependence; over 100, a severe one. So "
+    "does a VIF over 10.",
 )
 source, design = navigation.require_design(space)
 result = in_background(

@@ -3,7 +3,7 @@ import streamlit as st
 from penreg_core.analysis.run import run_comparison
 from penreg_core.figures import comparison as figures
 from penreg_core.report import frames, verdict
-from penreg_core.report.wording import TYPED_LAMBDAS
+from penreg_core.report.wording import TYPED_LAMBDAS, in_sentence, listed
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.ui import navigation
 from penreg_core.ui.settings_panel import settings_panel
@@ -52,10 +52,20 @@ with right:
     show_chart("Model size", figures.model_sizes(comparison), verdict.sizes_sentence(comparison))
 show_table(frames.comparison_frame(comparison), "comparison")
 
-models = fits.on_shared_terms(settings.rule)
+picks = space.picks.current(settings)
+by_name = {
+    name: each for name, each in fits.models(settings.rule, picks).items() if not each.has_own_terms
+}
+models = list(by_name.values())
 truth = frames.true_coefficients(fits, source.truth)
 sentence = verdict.coefficients_sentence(models)
+if own := [in_sentence(name) for name in by_name if name in picks]:
+    sentence += (
+        f" Here {listed(own)} {'is' if len(own) == 1 else 'are'} at your own λ. The errors above "
+        "are at the rule's, "
+        "since a choice by eye cannot be repeated inside each training set."
+    )
 show_chart("Coefficients side by side", figures.coefficients(models, truth), sentence)
 with st.expander("The coefficients in original units"):
-    show_table(frames.side_by_side_frame(fits, settings.rule, truth), "coefficients")
+    show_table(frames.side_by_side_frame(fits, by_name, truth), "coefficients")
 navigation.footer(source, "inference", "Next: see which predictors are real")

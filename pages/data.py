@@ -23,6 +23,7 @@ st.divider()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.header(literal(source.title), width="stretch")
     navigation.forget_button("top")
+navigation.undo_offer(space)
 if source.is_synthetic:
     st.badge("Synthetic: no real patients", color="orange")
 if source.about:

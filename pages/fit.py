@@ -1,6 +1,5 @@
 import streamlit as st
 
-from penreg_core.analysis.run import Model
 from penreg_core.analysis.separation import SEPARATION
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.report import data_sentences, frames
@@ -38,12 +37,19 @@ st.segmented_control(
 )
 model = fits.model(shown, settings.rule)
 st.caption(f"{model.penalty.summary} Rule for λ: {RULES[settings.rule]}.")
-if space.picked and space.picked[0] is model.cv and space.picked[1] != model.index:
+picks = space.picks.current(settings)
+if shown in picks:
     with st.container(horizontal=True, vertical_alignment="center"):
-        own, chosen = number(model.cv.lambdas[space.picked[1]]), number(model.strength)
+        own, chosen = number(picks[shown]), number(model.strength)
         st.markdown(f":blue-badge[Your own λ = {own}] in place of the chosen {chosen}.")
-        st.button("Undo", on_click=setattr, args=(space, "picked", None))
-    model = Model(model.cv, space.picked[1])
+        st.button("Undo", on_click=space.picks.make, args=(settings, shown, None))
+    model = fits.model(shown, settings.rule, picks[shown])
+
+
+def pick(index: int) -> None:
+    is_own = index != model.cv.index(settings.rule)
+    space.picks.make(settings, shown, float(model.cv.lambdas[index]) if is_own else None)
+
 
 truth = None if model.has_own_terms else frames.true_coefficients(fits, source.truth)
 judged = None
@@ -53,7 +59,7 @@ if isinstance(model.penalty, LeastSquares):
         f"{number(model.cv_error)}."
     )
 else:
-    cv, charts = model.cv, st.container()
+    charts = st.container()
     judged = criteria_for(fits, model)
     with charts:
         path_explorer(
@@ -62,14 +68,14 @@ else:
             truth,
             judged,
             source.is_synthetic,
-            lambda index: setattr(space, "picked", (cv, index)),
+            pick,
         )
 model_panel(fits, model, truth, judged)
 
 st.subheader("All the methods")
 with st.container():
     if all_fits := fits_for(space, design, settings):
-        show_table(frames.methods_frame(all_fits, settings.rule), "methods")
+        show_table(frames.methods_frame(all_fits, settings.rule, picks), "methods")
         st.caption(
             "Each error here is the best of many tried, so it flatters its method, the more so "
             "with more to tune. Do not rank the methods by it: Compare does that fairly."

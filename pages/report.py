@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -7,7 +8,7 @@ import streamlit as st
 
 from penreg_core.analysis.findings import gather
 from penreg_core.analysis.settings import Final
-from penreg_core.report import methods_text
+from penreg_core.report import methods_text, tripod
 from penreg_core.report.document import to_html
 from penreg_core.report.glossary import help_on
 from penreg_core.report.manuscript import manuscript
@@ -15,6 +16,8 @@ from penreg_core.report.script import script
 from penreg_core.report.word import to_word
 from penreg_core.ui import navigation
 from penreg_core.ui.chosen import chosen_analysis, model_downloads, resamples_input, validation_key
+from penreg_core.ui.privacy import served_as
+from penreg_core.ui.second_file import file_in_use
 from penreg_core.ui.source_panel import PASTED
 from penreg_core.ui.validation_panel import subgroup_choice
 from penreg_core.ui.widgets import file_button, in_background, kept, literal, show_table, show_tabs
@@ -87,9 +90,9 @@ with st.container(horizontal=True):
     file_button("Report as HTML", lambda: to_html(manuscript(findings)), "report.html", "primary")
     file_button("Report for Word", lambda: to_word(manuscript(findings)), "report.docx", "primary")
     model_downloads(findings.model)
-st.caption(
-    "Tests that you ran on the Inference page, and an external validation, are included too."
-)
+st.caption("Tests that you ran on the Inference page are included too.")
+if other:
+    file_in_use(space, "external", f"So is the external validation on {other.title}.")
 
 
 def methods() -> None:
@@ -98,8 +101,8 @@ def methods() -> None:
 
 
 def checklist() -> None:
-    show_table(methods_text.tripod_frame(findings), "tripod_ai")
-    st.markdown(methods_text.TRIPOD_REST)
+    show_table(tripod.tripod_frame(findings), "tripod_ai")
+    st.markdown(tripod.NOTE)
 
 
 def code() -> None:
@@ -110,6 +113,9 @@ def code() -> None:
         file_button(
             "Download the pasted cells", partial(bytes, space.upload.content), PASTED, about=about
         )
+    if not served_as():
+        st.markdown("Save it beside the data file, and run it in a terminal there:")
+        st.code(f'"{sys.executable}" analysis.py', None)
     st.code(text, "python")
 
 

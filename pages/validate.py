@@ -22,7 +22,7 @@ if checked is None:
 
 show_verdict(
     "Verdict on these synthetic data" if source.is_synthetic else "Verdict",
-    words.verdict(checked.held_out, checked.estimates, "On new patients like these"),
+    words.verdict(checked.held_out, checked.estimates, "On internal validation"),
     words.method_sentence(analysis, checked),
 )
 tabs = {

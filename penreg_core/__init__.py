@@ -43,7 +43,8 @@ if TYPE_CHECKING:
     from penreg_core.tables.choices import ColumnChoices, Correction, Duration, OutcomeKind
     from penreg_core.tables.options import ReadOptions
     from penreg_core.tables.restrictions import LinearConstraint
-    from penreg_core.tables.roles import accept_likely, questions_for
+    from penreg_core.tables.roles import accept_likely
+from penreg_core.tables.roles import questions_for
 
 __all__ = [
     "AccuracyError",

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -23,6 +24,7 @@ _WORKER_LIFE = 240  # idle workers leave after five minutes
 # Threads share a large table instead of copying it, and its kernels release the GIL anyway.
 _SHARED_CELLS = 2_000_000
 _CELLS_AT_ONCE = 200_000_000
+_MOST_TRIES = 3  # at one item
 
 
 @dataclass
@@ -97,6 +99,30 @@ def _shared[Item, Result](
     workers: int,
     **options: Any,
 ) -> Iterator[Result]:
+    """If a worker is killed, new ones take up the items whose results have not come back."""
+    done, failures = 0, 0
+    while done < len(items):
+        try:
+            for result in _once(function, items[done:], backend, workers, options):
+                done, failures = done + 1, 0
+                yield result
+        except BrokenExecutor:
+            failures += 1
+            if failures == _MOST_TRIES:
+                raise PenRegError(
+                    "Worker processes keep being stopped, perhaps for lack of memory. Close other "
+                    "programs, and run it again.",
+                    "--workers 1",
+                ) from None
+
+
+def _once[Item, Result](
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    backend: str,
+    workers: int,
+    options: dict[str, Any],
+) -> Iterator[Result]:
     """On an error or an abandoned loop joblib kills its workers, which other users' jobs share.
 
     So errors travel as values, and an abandoned loop lets the tasks under way finish.
@@ -117,12 +143,6 @@ def _shared[Item, Result](
             if isinstance(result, Exception):
                 raise result
             yield result
-    except BrokenExecutor:
-        raise PenRegError(
-            "A worker process was stopped, perhaps for lack of memory. Close other programs, and "
-            "run it again.",
-            "--workers 1",
-        ) from None
     finally:
         stopped.set()
         threading.Thread(target=_drain, args=(results,), daemon=True).start()
@@ -149,5 +169,6 @@ def _attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Re
 
 
 def _drain(results: Iterator[object]) -> None:
-    for _ in results:
-        pass
+    with suppress(BrokenExecutor):
+        for _ in results:
+            pass

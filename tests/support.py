@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -90,24 +91,14 @@ def standardised(X, weights=None):
     return centred / np.where(sd > 0, sd, 1), sd
 
 
-def violation(X, y, path, weights=None, factors=None):
-    """The optimality conditions worked from the raw data, without the product's own check."""
-    share = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
-    Z, sd = standardised(X, share)
-    b, centred = path.coef * sd, y - share @ y
-    slope = ((centred - b @ Z.T) * share) @ Z
-    l1, l2, sigma = path.penalty.shape
-    strength = path.lambdas[:, None] * (1 if factors is None else factors)
-    slope = slope - strength * l2 * np.clip(b, -sigma, sigma)
-    gap = np.where(
-        b == 0, np.abs(slope) - strength * l1, np.abs(slope - strength * l1 * np.sign(b))
-    )
-    return gap.max() / np.abs((centred * share) @ Z).max()
-
-
 def other_patients(file, folder):
     """The same columns, each shuffled by itself."""
     generator = np.random.default_rng(0)
     frame = pd.read_csv(file).apply(lambda column: generator.permutation(column.to_numpy()))
     frame.to_csv(folder / "others.csv", index=False)
     return folder / "others.csv"
+
+
+def program(name):
+    """One that `.ci/run` installs."""
+    return shutil.which(name) or skip_outside_ci(f"{name} is not installed")

@@ -1,12 +1,9 @@
 """A finished model tested on other patients, and any tested predictions split by subgroup."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from penreg_core.analysis.new_rows import Scored, score, with_made_columns
 from penreg_core.analysis.saved_model import SavedModel
@@ -23,14 +20,13 @@ from penreg_core.tables.design import patient_labels, patient_rows
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.meaning.names import SITES
 from penreg_core.tables.meaning.rows import later_rows
-from penreg_core.tables.outcome import not_negative, outcome_values, whole_numbers
+from penreg_core.tables.outcome import as_status, not_negative, outcome_values, whole_numbers
 from penreg_core.tables.questions import quote_some
 from penreg_core.tables.suggestions import suggest_role
 from penreg_core.tables.table import Table
 
 MOST_SUBGROUPS = 60
 _MOST_NUMBERED_GROUPS = 10
-_COMPARED = 50  # columns
 _SITE_WORDS = SITES | {"country", "region", "ward"}
 
 
@@ -41,6 +37,7 @@ class External:
     tested: Tested
     estimates: dict[str, Estimate]
     weight_column: str | None
+    name: str = ""  # of the file
 
 
 def validate_externally(model: SavedModel, table: Table) -> External:
@@ -48,7 +45,7 @@ def validate_externally(model: SavedModel, table: Table) -> External:
     kind, choices, table = model.kind, model.settings.columns, with_made_columns(model, table)
     outcome = outcome_values(model.outcome, kind, partial(_outcome_column, model, table))
     y, exposure, trials = outcome
-    scored = score(model, table, fill=choices.missing != "drop")
+    scored = score(model, table, fill=choices.missing != "drop", keep_far=True)
     if empty := [name for name, x in scored.values.items() if np.isnan(x).all()]:
         raise InputError(
             f"No value of {quote_some(empty)} can be used. {' '.join(scored.notes[:1])}"
@@ -83,7 +80,13 @@ def validate_externally(model: SavedModel, table: Table) -> External:
             f"validation needs {MIN_PATIENTS} with differing outcomes. {' '.join(scored.notes[:2])}"
         )
     horizon = model.baseline.horizon if model.baseline else None
-    if horizon is not None:
+    if model.baseline and horizon is not None:
+        longest = model.baseline.times[-1]
+        if y[:, 0].max() > 8 * longest:
+            raise InputError(
+                f"'{model.outcome}' reaches {y[:, 0].max():,.4g} here, but {longest:,.4g} in the "
+                "model's own data. It may be in another unit."
+            )
         check_horizon(y, horizon)
     family = Cox(kind.ties) if horizon else check_family(kind.family)
     patients = patient_labels(table.column(patient_column), rows, []) if patient_column else None
@@ -92,40 +95,11 @@ def validate_externally(model: SavedModel, table: Table) -> External:
     return External(scored, rows, tested, tested.estimates(model.settings.plan.seed), weight_column)
 
 
-def check_unseen(fitted: Table, rows: Ints, other: Table) -> None:
-    """Refuse a file that repeats many of the fitted `rows`: it would flatter the model."""
-    pairs = [(name, found) for name in fitted.names[:_COMPARED] if (found := other.match(name))]
-    if not pairs:
-        return
-    own, theirs = (
-        _fingerprints(table, names)
-        for table, names in zip((fitted, other), zip(*pairs, strict=True), strict=True)
-    )
-    own = own[np.unique(rows)]
-    by_chance = 1 - pd.unique(own).size / own.size  # a few categories cannot tell patients apart
-    shared = int(np.isin(theirs, own).sum())
-    if shared > (0.05 + 4 * by_chance) * theirs.size + 1:
-        raise InputError(
-            f"{shared:,} of this file's {theirs.size:,} rows are also among those that the model "
-            "was fitted to. An external validation needs other patients."
-        )
-
-
-def _fingerprints(table: Table, names: Sequence[str]) -> np.ndarray:
-    def values(column: Column) -> Any:
-        if column.kind == "number":
-            return column.numbers
-        codes, levels = column.categories
-        return pd.Categorical.from_codes(codes, pd.Index(list(levels), dtype=object))
-
-    frame = pd.DataFrame({name: values(table.column(name)) for name in names})
-    return np.asarray(pd.util.hash_pandas_object(frame, index=False))
-
-
 def _outcome_column(model: SavedModel, table: Table, name: str) -> Column:
     """Read as the model's own was. The event's column gets the model's names for its levels."""
     choices = model.settings.columns
     column = table.column(table.find(name), choices.answers.get(name, ()), choices.correction(name))
+    column = as_status(column) if name == model.kind.status else column
     for question in column.questions:
         if question.answer is None:
             raise InputError(f"{question.text} Correct or empty those cells in the file.")

@@ -68,11 +68,7 @@ class Analysis:
 
     @cached_property
     def model(self) -> Model:
-        final = self.settings.final
-        model = self.fits.model(self.method, self.settings.rule)
-        if final.strength is None:
-            return model
-        return Model(model.cv, int(np.argmin(np.abs(model.cv.lambdas - final.strength))))
+        return self.fits.model(self.method, self.settings.rule, self.settings.final.strength)
 
     @cached_property
     def horizon(self) -> float | None:
@@ -89,9 +85,7 @@ class Analysis:
             return replace(
                 self.settings.procedure([model.penalty]), lambdas=(model.strength,), rule="min"
             )
-        return self.settings.procedure(
-            [each for each in self.fits.penalties if each.name == model.penalty.name]
-        )
+        return self.settings.procedure([self.fits.asked[self.method]])
 
     def validate(
         self, replicates: int = DEFAULT_REPLICATES, progress: Progress = no_progress

@@ -9,12 +9,12 @@ from penreg_core.analysis.external import (
     External,
     Subgroup,
     by_subgroup,
-    check_unseen,
     validate_externally,
 )
 from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.finishing import finish
 from penreg_core.analysis.inference import PlainModel, SplitTests
+from penreg_core.analysis.overlap import check_unseen
 from penreg_core.analysis.run import Model, run_collinearity, run_comparison, run_fit
 from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.sources import Source
@@ -26,8 +26,7 @@ from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation
 from penreg_core.errors import InputError
 from penreg_core.selection.comparison import Comparison
 from penreg_core.solvers.threads import one_thread
-from penreg_core.tables.roles import column_of
-from penreg_core.tables.table import Table
+from penreg_core.tables.meaning.inquiry import column_of
 
 
 class Subgroups(NamedTuple):
@@ -61,9 +60,9 @@ def subgroups_of(analysis: Analysis, validation: Validation, name: str) -> Subgr
     )
 
 
-def external_of(analysis: Analysis, model: SavedModel, table: Table) -> External:
-    check_unseen(analysis.source.table, analysis.design.rows, table)
-    return validate_externally(model, table)
+def external_of(analysis: Analysis, model: SavedModel, other: Source) -> External:
+    check_unseen(analysis.source.table, analysis.design.rows, other.table)
+    return replace(validate_externally(model, other.table), name=other.title)
 
 
 def gather(
@@ -101,7 +100,7 @@ def gather(
         if external:
             outside = attempt(
                 "There is no external validation.",
-                partial(external_of, analysis, model, external.table),
+                partial(external_of, analysis, model, external),
             )
         if compare is True:
             comparison = attempt(

@@ -25,8 +25,8 @@ from penreg_core.parallel import parallel_map
 from penreg_core.selection.bootstrap import resample
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.solvers.threads import one_thread
+from penreg_core.tables.meaning.inquiry import column_of
 from penreg_core.tables.outcome import numbers_of
-from penreg_core.tables.roles import column_of
 from penreg_core.tables.terms import Predictor
 
 LEVEL = 0.95
@@ -113,10 +113,21 @@ def _input(analysis: Analysis, predictor: Predictor) -> Input:
     given = numbers_of(column)[design.rows][known]
     low, high = float(given.min()), float(given.max())
     typical = float(np.clip(float(f"{np.median(given):.4g}"), low, high))
+    if column.has_two_values and typical != high:  # the median of a tie lies between them
+        typical = low
     transform = choices.transforms.get(predictor.name)
     logarithm: Any = "log" if transform == "log" else "log1p" if transform == "log1p" else ""
     return Input(
-        predictor.name, (), logarithm, column.unit, low, high, typical, tuple(fill), column.hint
+        predictor.name,
+        (),
+        logarithm,
+        column.unit,
+        low,
+        high,
+        typical,
+        tuple(fill),
+        column.hint,
+        column.has_two_values,
     )
 
 

@@ -1,7 +1,8 @@
 """A table of new patients, matched to a model by name and scored row by row."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,12 +11,12 @@ from penreg_core.analysis.saved_model import Input, Prediction, SavedModel
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.tables.codes import is_code_beside
-from penreg_core.tables.column import Column
+from penreg_core.tables.column import Column, words_of
 from penreg_core.tables.design import BLANK_LEVEL
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.questions import ANSWERS, quote_some
 from penreg_core.tables.table import Table
-from penreg_core.tables.values import fold, is_missing, plain_number
+from penreg_core.tables.values import fold, is_missing, parse_number, plain_number
 
 # A cell that needs a guess is left unread, unless the model's own data settled the same question.
 _CAREFUL = frozenset(
@@ -57,8 +58,11 @@ def with_made_columns(model: SavedModel, table: Table) -> Table:
     return table.with_durations(replace(choices, durations=durations))
 
 
-def score(model: SavedModel, table: Table, fill: bool = False) -> Scored:
-    """With `fill`, a gap counts as the fitted patients' average; otherwise its row is skipped."""
+def score(model: SavedModel, table: Table, fill: bool = False, keep_far: bool = False) -> Scored:
+    """With `fill`, a gap counts as the fitted patients' average; otherwise its row is skipped.
+
+    `keep_far` scores values far outside the fitted range too, as a validation must.
+    """
     table = with_made_columns(model, table)
     if absent := [each.name for each in model.inputs if table.match(each.name) is None]:
         raise InputError(
@@ -68,7 +72,7 @@ def score(model: SavedModel, table: Table, fill: bool = False) -> Scored:
     values, unreadable = {}, {}
     for given in model.inputs:
         values[given.name], unreadable[given.name] = _read(model, given, table)
-    return score_values(model, values, table.row_numbers, fill, unreadable)
+    return score_values(model, values, table.row_numbers, fill, unreadable, keep_far)
 
 
 def score_values(
@@ -77,6 +81,7 @@ def score_values(
     row_numbers: Ints,
     fill: bool = False,
     unreadable: dict[str, dict[int, str]] | None = None,
+    keep_far: bool = False,
 ) -> Scored:
     """`unreadable` says, for a column's rows, why a cell cannot be used."""
     faults: dict[int, list[str]] = defaultdict(list)  # they stop a row, so they are named first
@@ -99,7 +104,14 @@ def score_values(
         no_log = x <= {"": -np.inf, "log": 0.0, "log1p": -1.0}[given.transform]
         note(faults, no_log, x, lambda value: f"{name} is {value:g}, which has no logarithm.")
         fitted = f"the range fitted, {given.low:g} to {given.high:g}"
-        is_outside = ((x < given.low) | (x > given.high)) & ~no_log
+        lowest, highest = (-np.inf, np.inf) if keep_far else given.accepted
+        is_wrong = ((x < lowest) | (x > highest)) & ~no_log
+        cause = f"far outside {fitted}"
+        if given.has_two_values:
+            is_wrong = (x != given.low) & (x != given.high) & ~np.isnan(x) & ~no_log
+            cause = f"but can only be {given.low:g} or {given.high:g}"
+        note(faults, is_wrong, x, lambda value: f"{name} is {value:g}, {cause}.")
+        is_outside = ((x < given.low) | (x > given.high)) & ~no_log & ~is_wrong
         note(doubts, is_outside, x, lambda value: f"{name} is {value:g}, outside {fitted}.")
 
     for given in model.inputs:
@@ -151,7 +163,15 @@ def _read(model: SavedModel, given: Input, table: Table) -> tuple[Floats, dict[i
         raise InputError(
             f"'{name}' is in {column.unit} here, but the model was fitted in {given.unit}."
         )
-    if column.numbers is not None:
+    if column.unit and not given.unit and not _is_stated(column.unit, given):
+        raise InputError(
+            f"'{name}' is in {column.unit} here, but the model's own data gave no unit: they ran "
+            f"from {given.low:g} to {given.high:g}. If the unit is the same, write plain numbers."
+        )
+    if (given.has_two_values and (given.low, given.high) == (0, 1)) and column.kind == "text":
+        codes, spellings = column.categories
+        x = np.append(match_levels(spellings, ["0", "1"]), np.nan)[codes]
+    elif column.numbers is not None:
         x = column.numbers.copy()
     else:  # too few of its cells are numbers for the column to be read as one
         codes, spellings = column.categories
@@ -169,6 +189,35 @@ def _read(model: SavedModel, given: Input, table: Table) -> tuple[Floats, dict[i
         causes[row] = f"{given.name} is {x[row]:g}, which looks like a code for missing."
     x[coded] = np.nan
     return x, causes
+
+
+def _is_stated(unit: str, given: Input) -> bool:
+    """As “kg” is in `weight_kg`, and “mmol/l” in a row of units."""
+    said = [*words_of(given.title), *"%" * ("%" in given.title)]
+    return set(words_of(unit) or [unit]) <= set(said)
+
+
+def _typed_number(text: str) -> float:
+    """A point is always a decimal mark. So is a comma, unless three digits follow it."""
+    return float(text) if re.fullmatch(r"[0-9]{1,3}\.[0-9]{3}", text) else plain_number(text)
+
+
+def read_typed(model: SavedModel, typed: Mapping[str, str]) -> Scored:
+    """One patient, as typed into a form."""
+    values, unreadable = {}, {}
+    for given in model.inputs:
+        name, text = given.name, typed[given.name].strip()
+        value = match_levels([text], given.levels)[0] if given.levels else _typed_number(text)
+        values[name] = np.array([value])
+        if text and np.isnan(value):
+            number = parse_number(fold(text))
+            advice = (
+                "write it without a comma, or with a decimal point"
+                if number and number.is_ambiguous
+                else "not a plain number"
+            )
+            unreadable[name] = {0: f"{name} is {quote_some([text])}: {advice}."}
+    return score_values(model, values, np.ones(1, dtype=np.intp), unreadable=unreadable)
 
 
 def _levels(given: Input, column: Column) -> tuple[Floats, dict[int, str]]:

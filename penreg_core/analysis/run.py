@@ -1,17 +1,23 @@
 """Settings and a design, to results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from penreg_core.analysis.separation import FEWEST_TO_COMPARE, check_events, why_no_plain_fit
+from penreg_core.analysis.separation import (
+    FEWEST_TO_COMPARE,
+    SEPARATION,
+    check_events,
+    why_no_plain_fit,
+)
 from penreg_core.analysis.settings import Settings
 from penreg_core.common import Floats, Progress, last_of, no_progress, portion
 from penreg_core.diagnostics.classical import ClassicalTable, classical_table
 from penreg_core.diagnostics.collinearity import Collinearity, collinearity, exact_copies
 from penreg_core.errors import SeparationError
+from penreg_core.models.catalogue import method_keys
 from penreg_core.models.constraints import make_constraints
 from penreg_core.models.dataset import Dataset, Steps
 from penreg_core.models.families import Cox, Family, check_family
@@ -28,6 +34,8 @@ from penreg_core.selection.scores import held_out_scores
 from penreg_core.selection.splits import Splits
 from penreg_core.tables.design import Design
 from penreg_core.tables.terms import Learnt
+
+Picks = Mapping[str, float]  # by method, a λ in place of the rule's
 
 
 @dataclass(frozen=True)
@@ -117,10 +125,12 @@ class Fits:
     def is_gaussian(self) -> bool:
         return self.splits.whole.is_gaussian
 
-    def on_shared_terms(self, rule: Rule) -> list[Model]:
-        """The models whose coefficients can be set side by side."""
-        models = (self.model(name, rule) for name in self.by_name)
-        return [model for model in models if not model.has_own_terms]
+    @property
+    def asked(self) -> dict[str, Penalty]:
+        return dict(zip(method_keys(self.penalties), self.penalties, strict=True))
+
+    def models(self, rule: Rule, picks: Picks | None = None) -> dict[str, Model]:
+        return {name: self.model(name, rule, (picks or {}).get(name)) for name in self.by_name}
 
     def fitted_to(self, model: Model) -> Dataset:
         """The design's terms, or the columns that the penalty made of them."""
@@ -135,8 +145,13 @@ class Fits:
             self.splits.for_penalty(model.penalty), model.penalty, model.strength, progress
         )
 
-    def model(self, name: str, rule: Rule) -> Model:
-        return Model(self.by_name[name], self.by_name[name].index(rule))
+    def model(self, name: str, rule: Rule, strength: float | None = None) -> Model:
+        """At the rule's λ, or at the nearest to one that was picked by hand."""
+        cv = self.by_name[name]
+        return Model(
+            cv,
+            cv.index(rule) if strength is None else int(np.argmin(np.abs(cv.lambdas - strength))),
+        )
 
     @property
     def n_copies(self) -> int:
@@ -230,7 +245,18 @@ def run_comparison(
         settings.outer_plan(design.n_patients),
         portion(progress, 0.05, 1.0),
     )
-    return comparison, fits
+    return replace(comparison, is_separated=_is_separated(comparison, fits)), fits
+
+
+def _is_separated(comparison: Comparison, fits: Fits) -> bool:
+    """Not merely by a rare level, or by overfitting: so well that the errors fall without end."""
+    if not (fits.no_plain_fit or "").startswith(SEPARATION):
+        return False
+    ranking = [each.get("auc", each.get("concordance", 0.0)) for each in comparison.scores.values()]
+    has_no_floor = any(
+        cv.lambda_min == cv.lambdas.min() < cv.lambdas.max() for cv in fits.by_name.values()
+    )
+    return has_no_floor or max(ranking) >= 0.99
 
 
 def run_collinearity(design: Design) -> Collinearity:
@@ -257,21 +283,26 @@ def fit_in_stages(
     if not penalties:
         raise SeparationError(no_plain_fit or "")
     typed = check_lambdas(settings.lambdas)
+    asked = dict(zip(method_keys(penalties), penalties, strict=True))
     found = {
-        each.name: earlier.by_name[each.name]
-        for each in penalties
-        if earlier and each in earlier.penalties and each.name in earlier.by_name
+        key: earlier.by_name[key]
+        for key, each in asked.items()
+        if earlier and earlier.asked.get(key) == each and key in earlier.by_name
     }
     # A second pass over the folds would repeat their imputations, which cost more than the fits.
-    urgent = [each for each in penalties if each.name == first and splits.prepared.copies == 1]
-    for stage in (urgent, penalties) if 0 < len(urgent) < len(penalties) else (penalties,):
-        if wanted := [each for each in stage if each.name not in found]:
-            lambdas = [None if isinstance(each, LeastSquares) else typed for each in wanted]
+    is_urgent = first in asked and len(asked) > 1 and splits.prepared.copies == 1
+    for stage in ([first], asked) if is_urgent else (asked,):
+        if wanted := {
+            key: each for key, each in asked.items() if key in stage and key not in found
+        }:
+            lambdas = [
+                None if isinstance(each, LeastSquares) else typed for each in wanted.values()
+            ]
             start, end = len(found), len(found) + len(wanted)
-            share = portion(progress, start / len(penalties), end / len(penalties))
-            tuned = tune(splits, wanted, lambdas, settings.rule, share)
-            found |= {each.name: cv for each, cv in zip(wanted, tuned, strict=True)}
-        by_name = {each.name: found[each.name] for each in penalties if each.name in found}
+            share = portion(progress, start / len(asked), end / len(asked))
+            tuned = tune(splits, list(wanted.values()), lambdas, settings.rule, share)
+            found |= zip(wanted, tuned, strict=True)
+        by_name = {key: found[key] for key in asked if key in found}
         yield Fits(design, splits, by_name, no_plain_fit, tuple(penalties))
 
 
@@ -279,7 +310,9 @@ def _offered(
     penalties: Sequence[Penalty], is_gaussian: bool, no_plain_fit: str | None
 ) -> list[Penalty]:
     """The unpenalised model goes by the name that suits the outcome, or goes if there is none."""
-    offered = [penalty for penalty in penalties if not isinstance(penalty, LeastSquares)]
-    if len(offered) < len(penalties) and not no_plain_fit:
+    offered = [
+        penalty for penalty in dict.fromkeys(penalties) if not isinstance(penalty, LeastSquares)
+    ]
+    if any(isinstance(each, LeastSquares) for each in penalties) and not no_plain_fit:
         offered.append(LeastSquares() if is_gaussian else Unpenalised())
     return offered

@@ -24,6 +24,11 @@ Values = Mapping[str, Floats]
 
 _Z = 1.959963984540054
 _CHUNK_CELLS = 2**22
+_SCALES: dict[str, Any] = {
+    "": (np.positive,) * 2,
+    "log": (np.log, np.exp),
+    "log1p": (np.log1p, np.expm1),
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,15 @@ class Input:
     typical: float  # the median, or the position of the commonest level
     fill: tuple[float, ...]  # the mean after the transform, or each level's share
     hint: str = ""  # the file's unit or description
+    has_two_values: bool = False  # a number that is only ever `low` or `high`
+
+    @property
+    def accepted(self) -> tuple[float, float]:
+        """A value further outside the fitted range than that range is wide gets no prediction."""
+        ends = np.array([self.low, self.high])
+        forth, back = _SCALES[self.transform]
+        low, high = back(forth(ends) + np.ptp(forth(ends)) * np.array([-1, 1])).tolist()
+        return max(low, 0.0) if self.low >= 0 else low, high
 
     @property
     def title(self) -> str:

@@ -55,15 +55,23 @@ class Settings:
         return FoldPlan(self.outer_folds, repeats, self.plan.seed)
 
 
-def parse_grid(text: str, symbol: str, range_points: int = 5) -> tuple[float, ...] | None:
-    """Numbers as typed: "1, 1.5, 1.8", or "0.01 to 10" for a geometric range. Blank: None."""
+def parse_grid(
+    text: str, symbol: str, range_points: int = 5, is_option: bool = False
+) -> tuple[float, ...] | None:
+    """Numbers as typed: "1, 1.5, 1.8", or "0.01 to 10" for a geometric range. Blank: None.
+
+    In a command's option, lists have no spaces, so there "100,500" is two numbers.
+    """
     text = text.strip().strip("[]()")
     if not text:
         return None
     text = re.sub(r"\s+,\s*", ", ", text)
-    if ", " in text and re.search(r"(?<![\d.])[1-9]\d{0,2},\d{3}\b", text):
+    has_thousands = re.search(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?![\d]|,\d)", text)
+    is_plain_list = is_option and " " not in text
+    if (has_thousands and not is_plain_list) or re.search(r"(?<![\d.])[1-9]\d*,0\d\d", text):
         raise InputError(
-            f"In {symbol}, write thousands without a comma, and decimals with a point."
+            f"In {symbol}, write thousands without a comma, decimals with a point, and a space "
+            "after the comma between two values."
         )
     items = re.split(r"\s*;\s*|,?\s+", text.rstrip(",; "))
     # In "0,5 1,5" or "0,5" the commas are decimal marks; in "1,2,5" they separate.

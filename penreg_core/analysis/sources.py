@@ -152,8 +152,8 @@ def open_file(path: Path | str, options: ReadOptions | None = None) -> Source:
     return source_of(read_file(path), Path(path).name, options or ReadOptions())
 
 
-def source_of(content: bytes, name: str, options: ReadOptions) -> Source:
-    table = read_table(content, name, options)
+def source_of(content: bytes, name: str, options: ReadOptions, keeps_text: bool = False) -> Source:
+    table = read_table(content, name, options, keeps_text)
     # The bundled cohort stays labelled when it is opened as a file.
     first = table.column(table.names[0])
     is_synthetic = first.kind == "text" and str(first.categories[1][0]).lower().startswith(

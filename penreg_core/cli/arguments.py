@@ -117,6 +117,7 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
         ("--start", "for Cox: when each row comes under observation"),
         ("--exposure", "for Poisson: the time at risk"),
         ("--trials", "the outcome counts events out of this many patients"),
+        ("--non-events", "or this column counts the patients without one"),
         ("--count", "a row stands for this many patients"),
         ("--centre", "the hospital or site"),
     ):

@@ -28,7 +28,7 @@ _ROLE_OPTIONS: dict[str, Role] = {
 _FAMILIES_WITH = {
     **dict.fromkeys(("status", "start", "other_time", "censored", "competing"), ("cox",)),
     "exposure": ("poisson",),
-    "trials": ("binomial",),
+    **dict.fromkeys(("trials", "non_events"), ("binomial",)),
     "event": ("binomial", "cox"),
 }
 
@@ -163,6 +163,7 @@ def _outcome_kind(args: Namespace, table: Table) -> OutcomeKind:
     for option, families in _FAMILIES_WITH.items():
         if getattr(args, option) and args.family not in (None, *families):
             raise InputError(f"{flag_of(option)} does not apply to the {args.family} family.")
+    args.trials = args.non_events or args.trials
     columns = ("status", "exposure", "other_time", "start", "trials")
     return OutcomeKind(
         args.family,
@@ -171,5 +172,6 @@ def _outcome_kind(args: Namespace, table: Table) -> OutcomeKind:
         censored=tuple(args.censored),
         competing=tuple(args.competing),
         unit=args.time_unit,
+        counts_non_events=bool(args.non_events),
         **{each: (name := getattr(args, each)) and table.find(name) for each in columns},
     )

@@ -210,6 +210,7 @@ def _print_result(design: Design, result: dict[str, Any], notes: list[str]) -> N
         "synthetic": SYNTHETIC in notes,
         "family": design.kind.family,
         "event": design.kind.event,
+        **({"ties": design.kind.ties} if design.kind.family == "cox" else {}),
         "rows_read": design.rows_read,
         "rows_left_out": {why: rows.size for why, rows in design.rows_left_out.items()},
         "columns_left_out": design.columns_left_out,

@@ -61,7 +61,7 @@ def make_settings(
     return Settings(
         columns,
         _penalties(args, names, table),
-        parse_grid(args.lambdas, "λ", LAMBDA_RANGE_POINTS),
+        parse_grid(args.lambdas, "λ", LAMBDA_RANGE_POINTS, is_option=True),
         FoldPlan(
             int(args.folds) if args.folds.isdecimal() else args.folds, args.repeats, args.seed
         ),
@@ -81,7 +81,7 @@ def _by_name(marks: Mapping[str, str], given: str | None) -> str | None:
 
 def _penalties(args: Namespace, names: Sequence[str], table: Table) -> tuple[Penalty, ...]:
     given: dict[str, object] = {
-        option: parse_grid(text, _flag(option))
+        option: parse_grid(text, _flag(option), is_option=True)
         for option in _GRIDS
         if (text := getattr(args, option))
     }

@@ -3,11 +3,12 @@
 import sys
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 from penreg_core.analysis.final import analyse
 from penreg_core.analysis.findings import gather
 from penreg_core.analysis.new_rows import score
-from penreg_core.analysis.sources import open_file
+from penreg_core.analysis.sources import open_file, read_file, source_of
 from penreg_core.analysis.storage import open_model
 from penreg_core.cli.commands import check_outputs, prepare, write_model
 from penreg_core.cli.options import read_options
@@ -26,13 +27,13 @@ def predict(args: Namespace) -> None:
     options = replace(
         options, percent_as_fraction=options.percent_as_fraction or model.percent_as_fraction
     )
-    table = open_file(args.file, options).table
+    table = source_of(read_file(args.file), Path(args.file).name, options, keeps_text=True).table
     tell([table.reading.summary, *table.reading.notes, prediction.about(model)])
     scored = score(model, table, args.fill)
     notes = tell(scored.notes)
     tell([prediction.scored_sentence(scored)])
     if not args.json:
-        frame = prediction.with_labels(prediction.scored_frame(model, scored), model, table)
+        frame = prediction.with_columns(prediction.scored_frame(model, scored), table)
         sys.stdout.write(to_csv(frame, "synthetic" * model.is_synthetic).decode("utf-8-sig"))
         return
     _, value, low, high, _ = (part.tolist() for part in scored.prediction)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
+from scipy.sparse.csgraph import connected_components
 
 from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset
@@ -13,6 +14,7 @@ from penreg_core.solvers.copies import group_copies, probes
 from penreg_core.solvers.quadratic import RANK_TOLERANCE, triangle_of
 
 MODERATE, SEVERE = 30.0, 100.0
+HIGH_VIF = 10.0
 INTERCEPT = "(intercept)"
 MAP_TERMS = 40
 MOST_SEARCHED = 5000  # for strong correlations, whose number grows with the square
@@ -21,6 +23,7 @@ MOST_SEARCHED = 5000  # for strong correlations, whose number grows with the squ
 class NearDependence(NamedTuple):
     condition_index: float
     members: tuple[str, ...]
+    vif: float  # the largest among them
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,6 @@ class Decomposition:
         """d_i / d_min, as Hbid et al. define them."""
         return self.singular_values / self.singular_values[-1]
 
-    def near_dependences(self) -> list[NearDependence]:
-        """The worst first, each with the terms that have over half their variance in it."""
-        if self.proportions is None or self.loadings is None:
-            return []
-        found = []
-        for k in np.flatnonzero(self.indices >= MODERATE)[::-1]:
-            involved = self.proportions[k] > 0.5
-            if involved.sum() < 2:  # a stronger dependence has taken their variance
-                size = np.abs(self.loadings[k])
-                involved |= size >= min(0.5 * size.max(), np.sort(size)[-2])
-            members = tuple(self.names[j] for j in np.flatnonzero(involved))
-            found.append(NearDependence(float(self.indices[k]), members))
-        return found
-
 
 @dataclass(frozen=True)
 class Collinearity:
@@ -71,6 +60,46 @@ class Collinearity:
     @property
     def is_wide(self) -> bool:
         return self.vif is None
+
+    def near_dependences(self, scaled: Decomposition) -> list[NearDependence]:
+        """Sets of terms that move together, the worst first.
+
+        Near-equal indices share their terms' variance at random, so a term is involved if the
+        high indices together hold over half of it (Belsley), or if its VIF is high. Correlations,
+        plain and partial, then tell the sets apart.
+        """
+        centred = self.centred
+        if scaled.proportions is None or centred.loadings is None:
+            return []
+        roots = centred.loadings * centred.singular_values[:, None]
+        inverse_roots = centred.loadings / centred.singular_values[:, None]
+        vif, first = (inverse_roots**2).sum(axis=0), len(scaled.names) - len(centred.names)
+        is_weak = scaled.proportions[scaled.indices >= MODERATE].sum(axis=0) > 0.5
+        involved = np.flatnonzero(is_weak[first:] | (vif > HIGH_VIF))
+        partial = np.abs(inverse_roots[:, involved].T @ inverse_roots) / np.sqrt(
+            np.outer(vif[involved], vif)
+        )
+        is_linked = (partial[:, involved] > 0.5) | (
+            np.abs(roots[:, involved].T @ roots[:, involved]) > 0.7
+        )
+        n_sets, labels = connected_components(is_linked, directed=False)
+        found: dict[tuple[str, ...], NearDependence] = {}
+        for own in (labels == label for label in range(n_sets)):
+            core = involved[own]
+            # A lone term with a high VIF is a blend of others, each of which holds a part of it.
+            least = 0.2 if core.size == 1 and vif[core[0]] > HIGH_VIF else 0.5
+            terms = np.flatnonzero((partial[own] > least).any(axis=0))
+            shares = scaled.proportions[:, first + core].max(axis=1)
+            worst = np.flatnonzero(shares >= 0.5 * shares.max())[-1]
+            has_intercept = (
+                first and is_weak[0] and (terms.size == 1 or scaled.proportions[worst, 0] > 0.5)
+            )
+            members = (INTERCEPT,) * bool(has_intercept) + tuple(centred.names[j] for j in terms)
+            if len(members) > 1 or vif[core[0]] > HIGH_VIF:
+                found[members] = NearDependence(
+                    float(scaled.indices[worst]), members, float(vif[terms].max())
+                )
+        return sorted(found.values(), reverse=True)
 
 
 def collinearity(data: Dataset) -> Collinearity:

@@ -20,6 +20,13 @@ class SampleSize(NamedTuple):
     needed: dict[str, int]
     r_squared: float  # Cox and Snell's
     is_assumed: bool  # the model showed next to no signal, so a modest one was assumed
+    rate: float | None = None  # of events, for a time to an event
+    follow_up: float | None = None
+
+    @property
+    def required(self) -> int:
+        """For a time to an event, pmsampsize only reports how well the overall risk is known."""
+        return max(n for name, n in self.needed.items() if name != OVERALL_RISK or not self.rate)
 
 
 def sample_size(
@@ -32,7 +39,8 @@ def sample_size(
         rest = (1 - events) * log(1 - events) if y.ndim == 1 else -events
         highest = 1 - exp(2 * (events * log(events) + rest))
     is_assumed = not r_squared > 0.01 * highest
-    r_squared = FALLBACK_SHARE * highest if is_assumed else r_squared
+    # As it is printed, so that a reader gets the same numbers from it.
+    r_squared = float(f"{FALLBACK_SHARE * highest if is_assumed else r_squared:.3g}")
     if isinstance(observed.family, Gaussian):
         mean = float(share @ y)
         # "Within 10% of the mean" says nothing of an outcome that takes both signs.
@@ -53,6 +61,7 @@ def sample_size(
             free = exp(-rate * horizon)
             allowed = -log(1 - 0.05 / free) / horizon if free > 0.05 else np.inf
             needed[OVERALL_RISK] = max(ceil((_Z / allowed) ** 2 * rate / follow_up), 1)
+            return SampleSize(needed, r_squared, is_assumed, rate, follow_up)
     return SampleSize(needed, r_squared, is_assumed)
 
 

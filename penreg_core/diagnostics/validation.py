@@ -36,7 +36,7 @@ class Stability:
     """One row for each resample."""
 
     coef: Floats  # NaN for a method with terms of its own
-    kept: Bools  # by term; for Huber, whether it stands out beyond σ
+    kept: Bools  # by term
     rows: Ints  # those whose predictions are tracked
     original: Floats  # their predictions by the final model
     predicted: Floats
@@ -201,10 +201,9 @@ def _replicate(
         link_of(eta, observed.take(sample.rows), eta[sample.rows], horizon),
         len(data.names),
     )
-    sigma = model.path.penalty.shape.sigma
     return _Replicate(
         measure(observed.take(sample.out_of_bag), link[sample.out_of_bag], horizon),
         np.full(n_terms, np.nan) if model.has_own_terms else model.coef,
-        model.term_sizes(n_terms) > (sigma if sigma < np.inf else 0.0),
+        model.term_sizes(n_terms) > 0,
         on_outcome_scale(data.family, link[tracked]),
     )

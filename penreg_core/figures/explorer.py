@@ -8,6 +8,7 @@ from penreg_core.analysis.run import Model
 from penreg_core.common import Floats, Ints
 from penreg_core.report.wording import capitalised
 from penreg_core.selection.criteria import Criteria
+from penreg_core.selection.cross_validation import best_curve
 
 LISTED = 14  # coefficients shown beside the cursor
 MOST_PATHS = 100
@@ -24,7 +25,8 @@ def explorer_data(
     shown = _worth_drawing(per_sd, int(position[model.index]))
     threshold = np.where(factors > 0, model.sigma, np.inf) if model.sigma else 0.0
     shown_error = model.family.shown_error
-    marks = {"lowest": cv.index_min, "one SE": cv.index_1se}
+    is_best = best_curve(cv.curves).penalty == cv.penalty
+    marks = {"lowest" if is_best else "lowest here": cv.index_min, "one SE": cv.index_1se}
     if criteria:
         marks |= {rule.upper(): criteria.index(rule) for rule in criteria.scores}
         marks["L-curve"] = criteria.index("lcurve")

@@ -14,7 +14,7 @@ from penreg_core.figures.style import (
     guide_line,
     literal,
 )
-from penreg_core.report.wording import capitalised
+from penreg_core.report.wording import capitalised, number
 
 MOST_PATHS = 100
 
@@ -47,6 +47,12 @@ def coefficient_paths(model: Model, strength: float) -> go.Figure:
         )
         traces.insert(0, others)
     marks = [guide_line(strength, vertical=True)] * bool(strength)
+    if model.sigma is not None:
+        # As on the screen, the band stops at the paths' own range.
+        low, high = max(-model.sigma, min(per_sd.min(), 0)), min(model.sigma, max(per_sd.max(), 0))
+        within = band(x[[0, -1]], np.full(2, low), np.full(2, high), model.penalty.colour)
+        traces.insert(0, within.update(name=f"Within ±σ = {number(model.sigma)}", showlegend=True))
+        marks += [guide_line(edge) for edge in (low, high) if abs(edge) == model.sigma]
     return chart(
         traces, LAMBDA_TITLE, "Coefficient per SD", 400, LAMBDA_AXIS, shapes=marks, showlegend=True
     )

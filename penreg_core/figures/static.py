@@ -56,10 +56,19 @@ def image(figure: go.Figure, kind: str) -> bytes:
         _axis(axes, "x", layout.xaxis)
         _axis(axes, "y", layout.yaxis)
         if layout.showlegend:
-            page.legend(loc="outside upper center", ncols=4, frameon=False)
+            _legend(page)
         axes.set_title(_plain(layout.title.text), loc="left", fontsize=8, color=NEUTRAL)
         page.savefig(file, format=kind, dpi=300, metadata={"Date": None} if kind == "svg" else None)
     return file.getvalue()
+
+
+def _legend(page: Figure) -> None:
+    """In as many columns as fit the page."""
+    for n_columns in range(4, 0, -1):
+        legend = page.legend(loc="outside upper center", ncols=n_columns, frameon=False)
+        if n_columns == 1 or legend.get_window_extent().width <= page.bbox.width:
+            return
+        legend.remove()
 
 
 def _plain(text: object) -> str:

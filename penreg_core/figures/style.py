@@ -8,7 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from penreg_core.common import Floats
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.models.catalogue import kind_of
 from penreg_core.selection.comparison import MEAN
 
 # Readable on the light theme and on the dark.
@@ -23,7 +23,7 @@ SYMBOLS = ("circle", "square", "triangle-up", "triangle-down", "cross", "x", "st
 
 
 def colour_of(method: str) -> str:
-    return "#B8A16B" if method == MEAN else PENALTIES[method].colour
+    return "#B8A16B" if method == MEAN else kind_of(method).colour
 
 
 def literal(text: str, longest: int = 200) -> str:

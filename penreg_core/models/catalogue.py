@@ -1,5 +1,6 @@
 """Every penalty. One that is listed here is offered by every page and command."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -72,3 +73,14 @@ def check_penalty(penalty: object) -> Penalty:
         f"Expected a penalty such as Lasso() or Huber(sigma=1.5), or one of "
         f"{', '.join(PENALTIES)}; got {penalty!r}."
     )
+
+
+def method_keys(penalties: Sequence[Penalty]) -> list[str]:
+    """What each one's results go by: its name, and for a second of that kind, a number too."""
+    names = [penalty.name for penalty in penalties]
+    turns = (names[: k + 1].count(name) for k, name in enumerate(names))
+    return [name + f" {turn}" * (turn > 1) for name, turn in zip(names, turns, strict=True)]
+
+
+def kind_of(method: str) -> type[Penalty]:
+    return PENALTIES[method.partition(" ")[0]]

@@ -25,6 +25,7 @@ from penreg_core.tables.restrictions import LinearConstraint
 
 N_LAMBDAS = 100
 MAX_LAMBDAS = 1000
+_DUST = 1e-13
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,8 @@ def path_of(
     data, coef, inverse_sd = training.data, solution.coef, training.inverse_sd
     if penalty.shape.sigma < np.inf:
         _share_between_copies(training, coef)
+    if penalty.selects:
+        _sweep_dust(training, penalty, lambdas, coef)
     coef *= inverse_sd
     if data.constraints:  # exactly, and for constant columns too
         np.clip(coef, data.constraints.lower, data.constraints.upper, out=coef)
@@ -165,16 +168,30 @@ def path_of(
 def _share_between_copies(training: Standardised, coef: Floats) -> None:
     """Beyond σ any split between copies is optimal. An even one continues the ridge part's."""
     loss, data = training.loss, training.data
-    if isinstance(loss, Quadratic) and loss.gram is not None:
-        seen = probes(len(loss.gram)) @ loss.gram
-    else:
-        seen = probes(training.smooth.columns.shape[1]) @ training.smooth.predictors.T
+    gram = loss.gram if isinstance(loss, Quadratic) else None
+    seen = _probed(training.smooth.predictors if gram is None else gram)
     if data.constraints:
         seen[:, data.constraints.involved] = 0.0
-    for group in group_copies(seen):
+    groups = group_copies(seen)
+    if groups and isinstance(loss, Quadratic) and gram is not None:
+        # Cross-products square a difference, so columns that are merely close look alike in them.
+        seen = _probed(loss.load_rows().columns) * seen.any(axis=0)
+        groups = group_copies(seen)
+    for group in groups:
         if (data.factors[group] == data.factors[group[0]]).all():
             signs = np.sign(seen[0, group])
             coef[:, group] = np.outer(coef[:, group] @ signs / group.size, signs)
+
+
+def _probed(columns: Floats) -> Floats:
+    return probes(columns.shape[1]) @ columns.T
+
+
+def _sweep_dust(training: Standardised, penalty: Penalty, lambdas: Floats, coef: Floats) -> None:
+    """A coefficient too small to move any gradient is rounding error, and no kept term."""
+    ridge = penalty.shape.l2 * lambdas[:, None] * np.minimum(training.data.factors, 1e12)
+    unit = training.loss.scale if training.is_gaussian else min(training.loss.scale, 1.0)
+    coef[np.abs(coef) < _DUST * unit / (1 + ridge)] = 0.0
 
 
 def solve_in_any_order(

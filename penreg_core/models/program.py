@@ -26,10 +26,11 @@ from penreg_core.solvers.newton_path import (
 from penreg_core.solvers.paths import Shape, Solution, certified, with_stepping_stones
 from penreg_core.solvers.proximal_newton import Problem
 from penreg_core.solvers.subproblem import Limits
-from penreg_core.solvers.terms import L1, L2, LOWER, NO_GROUPS, UPPER, costs, make_terms
+from penreg_core.solvers.terms import L1, L2, LOWER, NO_GROUPS, UPPER, costs, make_terms, violations
 
 _FINAL_TOLERANCE = 1e-9  # for the fit that is reported, rather than a fold's
 _UNPENALISED_TOLERANCE = 1e-11
+_ROUNDING = np.finfo(float).eps
 _FREE = make_terms(np.zeros(1), 0.0, 0.0, np.inf)
 
 
@@ -42,6 +43,8 @@ class Variables:
     push: Callable[[Floats], Floats] | None = None
     groups: Ints = field(default_factory=lambda: NO_GROUPS)
     holds_bounds: bool = False  # else they become linear constraints
+    # Where T loses directions: from b, minus the gradient in b, and λ, to what is violated there.
+    as_posed: Callable[[Floats, Floats, Floats], Floats] | None = None
 
 
 def separable_variables(
@@ -69,6 +72,7 @@ def separable_variables(
         ("row space", is_plain.tobytes()),
         lambda: _row_space(columns, np.where(is_plain, factors, np.inf)),
     )
+    posed = np.ascontiguousarray(terms[:, is_plain])
     own = np.flatnonzero(~is_plain | np.isfinite(shape.sigma))
     if np.isfinite(shape.sigma):
         terms[:, is_plain] = make_terms(factors[is_plain], shape.sigma, 0.0, np.inf)
@@ -79,11 +83,16 @@ def separable_variables(
         coef[:, own] += x[:, rank:]
         return coef
 
+    def as_posed(coef: Floats, descent: Floats, lambdas: Floats) -> Floats:
+        coef, descent = (np.compress(is_plain, each, axis=1) for each in (coef, descent))
+        return violations(posed, NO_GROUPS, coef, descent, lambdas)
+
     return Variables(
         np.hstack([make_terms(np.ones(rank), 0.0, shape.l2, np.inf), terms[:, own]]),
         lambda matrix: np.vstack([directions @ matrix, matrix[own]]),
         push,
         holds_bounds=True,
+        as_posed=as_posed,
     )
 
 
@@ -92,8 +101,11 @@ def _row_space(columns: Floats, factors: Floats) -> Floats:
     shrink = 1 / np.sqrt(factors)
     scaled = columns * shrink[:, None]
     values, vectors = np.linalg.eigh(scaled.T @ scaled)
-    kept = values > 1e-13 * values[-1]
-    return (vectors[:, kept] / np.sqrt(values[kept])).T @ scaled.T * shrink
+    if values[1] > 1e-6 * values[-1]:  # centring takes one dimension; are the others distinct?
+        first = int(values[0] < 1e-13 * values[-1])
+        return (vectors[:, first:] / np.sqrt(values[first:])).T @ scaled.T * shrink
+    left, singular, _ = np.linalg.svd(scaled, full_matrices=False)
+    return left[:, singular > 1e-12 * singular[0]].T * shrink
 
 
 @dataclass(frozen=True)
@@ -222,10 +234,21 @@ class Program:
             near = 1e-9 * problem.scale * (not variables.holds_bounds)
             lower, upper = self.constraints.lower, self.constraints.upper
             coef = np.where(coef < lower + near, lower, np.where(coef > upper - near, upper, coef))
+        intercept = path.coef[:, -1] if problem.likelihood.has_intercept else None
+        violation = path.violation
+        if variables.as_posed:
+            columns = self.training.smooth.predictors
+            eta = coef @ columns + (0.0 if intercept is None else intercept[:, None])
+            descent = problem.likelihood.residual(eta) @ columns.T
+            violation = np.maximum(
+                violation, variables.as_posed(coef, descent, lambdas) / problem.scale
+            )
+        if variables.push:  # huge coefficients that cancel lose digits on the way back
+            violation = violation + _ROUNDING * np.linalg.norm(coef, axis=1) / problem.scale
         solution = Solution(
             coef,
-            path.violation,
-            path.coef[:, -1] if problem.likelihood.has_intercept else None,
+            violation,
+            intercept,
             (path.is_diverging & (lambdas == 0)) | self._null[1],
         )
         if describe:

@@ -14,7 +14,7 @@ from penreg_core.models.families import Gaussian
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.likelihoods import Squares
 from penreg_core.solvers.paths import Solution
-from penreg_core.solvers.quadratic import Quadratic, Rows
+from penreg_core.solvers.quadratic import Quadratic, Rows, principal_axes
 from penreg_core.solvers.smooth import Smooth
 
 # A spread this small beside the mean is rounding error: the column is constant.
@@ -59,7 +59,7 @@ class Standardised:
                 dtrtrs(root[0], loss.target, lower=True)[0],
             )
         else:
-            columns, outcome, _ = replace(loss, factors=np.ones(loss.target.size)).spectrum(np.inf)
+            columns, outcome, _ = replace(loss, factors=np.ones(loss.target.size)).spectrum(0.0)
             columns = columns * (self.inverse_sd > 0)[:, None]
         return Smooth(columns, Squares(outcome), np.ones(outcome.size), loss.n_rows)
 
@@ -70,9 +70,12 @@ class Standardised:
         return cast(Value, self._memo[key])
 
     def correlations(self, members: Ints) -> Floats:
-        """Among some terms; or among each row of them."""
         columns = self.smooth.columns[members]
-        return (columns * self.smooth.weights) @ columns.swapaxes(-1, -2)
+        return (columns * self.smooth.weights) @ columns.T
+
+    def axes(self, members: Ints) -> tuple[Floats, Floats]:
+        """The SDs of some terms' principal components, and their directions; or of each row's."""
+        return principal_axes(self.smooth.columns[members] * np.sqrt(self.smooth.weights))
 
     def has_full_rank(self) -> bool:
         if isinstance(self.loss, Quadratic):

@@ -93,9 +93,9 @@ class GroupLasso(Penalty):
             places = np.flatnonzero((sizes == size) | is_plain).reshape(-1, size)
             blocks = np.ones((len(places), 1, 1))
             if size > 1:
-                values, vectors = np.linalg.eigh(training.correlations(terms[places]))
-                is_kept[places] = values > 1e-10
-                blocks = vectors / np.sqrt(np.maximum(values, 1e-10))[:, None, :]
+                spreads, vectors = training.axes(terms[places])
+                is_kept[places] = spreads > 0
+                blocks = vectors / np.where(spreads > 0, spreads, 1.0)[:, None, :]
             rows.append(np.repeat(terms[places], size))
             columns.append(np.tile(places, size).ravel())
             entries.append(blocks.ravel())
@@ -109,11 +109,22 @@ class GroupLasso(Penalty):
         )
         if n_terms <= _DENSE_TERMS:
             transform[cells] = entry[used]
+        # Along a direction in which a group does not vary, the loss must be flat.
+        flat = (
+            scipy.sparse.csr_array(
+                (entry[~used], (column[~used], row[~used])), (terms.size, n_terms)
+            )
+            if not used.all()
+            else None
+        )
         return Variables(
             make_terms(weights[group[is_kept]], *self.shape),
             lambda matrix: transform.T @ matrix,
             lambda x: np.ascontiguousarray((transform @ x.T).T),
             _starts(group[is_kept]),
+            as_posed=None
+            if flat is None
+            else lambda _, descent, __: np.abs(flat @ descent.T).max(axis=0),
         )
 
     def in_cvxpy(self, coef: Any, training: Standardised, strength: float, unit: float) -> Any:
@@ -125,8 +136,8 @@ class GroupLasso(Penalty):
             members = terms[group == number]
             root = np.eye(members.size)
             if self.orthonormal:
-                values, vectors = np.linalg.eigh(training.correlations(members))
-                root = (vectors * np.sqrt(values * (values > 1e-10))).T
+                spreads, vectors = training.axes(members)
+                root = (vectors * spreads).T
             total += strength * unit * weight * cp.norm(root @ coef[members])
         return total
 

@@ -6,7 +6,12 @@ import pandas as pd
 from penreg_core.analysis.resampling import Resampled
 from penreg_core.diagnostics.collinearity import INTERCEPT
 from penreg_core.models.families import Cox
-from penreg_core.report.data_sentences import event_name, missing_sentence, outcome_sentences
+from penreg_core.report.data_sentences import (
+    event_name,
+    missing_sentence,
+    outcome_sentences,
+    redone,
+)
 from penreg_core.report.wording import capitalised, in_sentence, label, listed, number
 from penreg_core.selection.bootstrap import percentile_interval
 from penreg_core.selection.comparison import FOCUS, MEAN
@@ -48,7 +53,7 @@ def coefficient_frame(result: Resampled, rule: Rule) -> pd.DataFrame:
             columns = {
                 "Outcome": fits.design.outcome,
                 "Scale": _scale(result),
-                "Method": model.penalty.label,
+                "Method": label(name),
                 "Term": [INTERCEPT, *model.names],
                 "Estimate": np.append(model.intercept, model.coef),
                 "Bootstrap mean": draws.mean(axis=0),
@@ -115,9 +120,10 @@ def error_sentence(result: Resampled) -> str:
 
 def method_sentences(result: Resampled) -> list[str]:
     drawn, design = result.bootstrap, result.fits.design
+    is_tuned = any(cv.has_choice for cv in result.fits.by_name.values())
     sentences = [
-        f"{drawn.replicates:,} resamples of the {design.n_patients:,} patients. Filling in gaps, "
-        "scaling and tuning were redone in each, and the patients that it left out were scored.",
+        f"{drawn.replicates:,} resamples of the {design.n_patients:,} patients. "
+        f"{redone(design, is_tuned)} in each, and the patients that it left out were scored.",
         missing_sentence(design),
     ]
     if drawn.failures:

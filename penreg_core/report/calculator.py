@@ -18,7 +18,9 @@ def calculator(model: SavedModel) -> bytes:
         "synthetic": model.is_synthetic,
         "family": model.kind.family,
         "outcome": model.outcome,
-        "inputs": [asdict(each) | {"title": each.title} for each in model.inputs],
+        "inputs": [
+            asdict(each) | {"title": each.title, "accepted": each.accepted} for each in model.inputs
+        ],
         "intercept": model.intercept,
         "terms": [(term.coef, term.formula) for term in model.terms],
         "margin": model.margin,

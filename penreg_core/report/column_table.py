@@ -7,9 +7,8 @@ from penreg_core.report.wording import listed, number
 from penreg_core.tables.choices import ROLES, TRANSFORMS, ColumnChoices
 from penreg_core.tables.column import Column
 from penreg_core.tables.design import Design
-from penreg_core.tables.meaning.inquiry import Assigned
+from penreg_core.tables.meaning.inquiry import Assigned, column_of
 from penreg_core.tables.questions import count_of
-from penreg_core.tables.roles import column_of
 from penreg_core.tables.table import Table
 
 AS_IS = "As it is"

@@ -3,6 +3,7 @@
 import numpy as np
 
 from penreg_core.diagnostics.collinearity import (
+    HIGH_VIF,
     INTERCEPT,
     MODERATE,
     MOST_SEARCHED,
@@ -11,11 +12,12 @@ from penreg_core.diagnostics.collinearity import (
     Decomposition,
 )
 from penreg_core.report.meaning_sentences import correction_sentences, event_values
-from penreg_core.report.wording import listed, number
+from penreg_core.report.wording import capitalised, listed, number
 from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design import Design
+from penreg_core.tables.meaning.inquiry import column_of
 from penreg_core.tables.questions import Question, count_of
-from penreg_core.tables.roles import assign_roles, column_of, questions_for
+from penreg_core.tables.roles import assign_roles, questions_for
 from penreg_core.tables.table import Table, list_rows
 
 
@@ -93,6 +95,13 @@ def few_events(design: Design) -> list[str]:
     ] * (fewer < 10 * len(design.terms))
 
 
+def redone(design: Design, is_tuned: bool) -> str:
+    """The steps that resampling repeats, of those that this analysis has."""
+    steps = ["filling in gaps"] * bool(design.recipe.incomplete) + ["scaling"]
+    steps += ["tuning"] * is_tuned + ["fitting"]
+    return f"{capitalised(listed(steps))} were redone"
+
+
 def row_flow(design: Design) -> list[str]:
     """Why rows were left out, and which."""
     return [
@@ -132,19 +141,26 @@ def condition_sentence(result: Collinearity, scaled: Decomposition) -> str:
     if result.is_wide:
         return f"{largest}, among the {indices.size:,} directions that these rows can show."
     if indices[-1] < MODERATE:
+        assert result.vif is not None
+        if inflated := int((result.vif > HIGH_VIF).sum()):
+            return (
+                f"{largest}, under {MODERATE:.0f}; but the VIF is over {HIGH_VIF:.0f} for "
+                f"{count_of(inflated, 'term')}."
+            )
         return f"{largest}, under {MODERATE:.0f}: no near-dependence to worry about."
     severe = int((indices >= SEVERE).sum())
     moderate = int((indices >= MODERATE).sum()) - severe
     parts = [f"{severe:,} severe (over {SEVERE:.0f})"] if severe else []
     parts += [f"{moderate:,} moderate ({MODERATE:.0f} to {SEVERE:.0f})"] if moderate else []
-    return f"{largest}; near-dependences found: {listed(parts)}."
+    return f"{largest}; high indices found: {listed(parts)}."
 
 
 def paper_sentence(scaled: Decomposition) -> str:
     return (
         f"Divided by the smallest singular value, {(scaled.paper_indices >= MODERATE).sum():,} of "
         f"{scaled.indices.size:,} indices reach {MODERATE:.0f}; only the largest, "
-        f"{number(scaled.indices[-1])}, means the same as Belsley's, so do not count the others."
+        f"{number(scaled.indices[-1])}, means the same as Belsley's, so do not count the others. "
+        "The dependences, and the proportions, go by Belsley's indices."
     )
 
 
@@ -163,17 +179,24 @@ def dependence_sentences(result: Collinearity, scaled: Decomposition) -> list[st
     ]
     if result.set_aside:
         sentences.append(f"The indices are computed without {listed(result.set_aside)}.")
-    near = scaled.near_dependences()
-    for index, members in near[:10]:
+    near = result.near_dependences(scaled)
+    for index, members, vif in near[:10]:
         terms = [name for name in members if name != INTERCEPT]
-        grade = f"{'Severe' if index >= SEVERE else 'Moderate'} (index {number(index)})"
-        if len(terms) == 1:
+        grade = "Severe" if index >= SEVERE else "Moderate"
+        grade += (
+            f" (Belsley's index {number(index)}, VIF{' up to' * (len(terms) > 1)} {number(vif)})"
+        )
+        if len(terms) == 1 and vif > HIGH_VIF:
+            finding = (
+                f"{terms[0]} is nearly a blend of many other terms, so its coefficient is unstable"
+            )
+        elif len(terms) == 1:
             finding = (
                 f"{terms[0]} varies little beside its average, so it is hard to tell from the "
                 "intercept. That does not unsettle the slopes, and centring removes it"
             )
         else:
-            subjects = listed([*terms, *(["the intercept"] * (len(terms) < len(members)))], 10)
+            subjects = listed([*terms, *(["the intercept"] * (len(terms) < len(members)))], 12)
             finding = f"{subjects} move together, so their separate coefficients are unstable"
         sentences.append(f"{grade}: {finding}.")
     if more := max(len(near) - 10, 0) + max(len(result.exact) - 10, 0):
@@ -183,12 +206,18 @@ def dependence_sentences(result: Collinearity, scaled: Decomposition) -> list[st
 
 def proportions_sentence(scaled: Decomposition) -> str:
     assert scaled.proportions is not None
-    heavy = [scaled.names[j] for j in np.flatnonzero(scaled.proportions[-1] > 0.5)]
-    index = f"the largest index ({number(scaled.indices[-1])})"
+    # Indices within a factor of three compete for the same variance, and are read together.
+    is_near = scaled.indices >= max(scaled.indices[-1] / 3, min(scaled.indices[-1], MODERATE))
+    heavy = [scaled.names[j] for j in np.flatnonzero(scaled.proportions[is_near].sum(axis=0) > 0.5)]
+    low, high = (number(each) for each in scaled.indices[is_near][[0, -1]])
+    index = (
+        f"the {is_near.sum():,} largest indices together ({low} to {high})"
+        if is_near.sum() > 1
+        else f"the largest index ({high})"
+    )
     if not heavy:
         return f"No coefficient has over half its variance at {index}."
-    harmless = ", which is too low to matter" if scaled.indices[-1] < MODERATE else ""
-    return f"For {listed(heavy)}, over half the variance comes from {index}{harmless}."
+    return f"For {listed(heavy)}, over half the variance comes from {index}."
 
 
 def vif_sentence(result: Collinearity) -> str:
@@ -200,8 +229,8 @@ def vif_sentence(result: Collinearity) -> str:
         return f"The VIF is infinite for {listed(exact)}, which other terms determine exactly."
     return (
         f"The largest VIF is {number(vif)}, for {name}: the other terms make its standard error "
-        f"{number(vif**0.5)} times as large, and {(result.vif > 10).sum():,} of "
-        f"{count_of(result.vif.size, 'term')} exceed the usual limit of 10."
+        f"{number(vif**0.5)} times as large, and {(result.vif > HIGH_VIF).sum():,} of "
+        f"{count_of(result.vif.size, 'term')} exceed the usual limit of {HIGH_VIF:.0f}."
     )
 
 

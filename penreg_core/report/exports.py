@@ -4,11 +4,13 @@
 """
 
 import io
+import re
 from typing import Any
 
 import pandas as pd
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 2**20, 2**14
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,13})(\.[0-9]*[1-9])?")  # and no ID such as 00101
 
 
 def to_csv(frame: pd.DataFrame, origin: str = "") -> bytes:
@@ -25,6 +27,8 @@ def fits_in_excel(frame: pd.DataFrame) -> bool:
 
 def to_excel(frame: pd.DataFrame, origin: str = "") -> bytes:
     def as_string(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
+        if row and _NUMBER.fullmatch(text):
+            return sheet.write_number(row, column, float(text), *style)
         return sheet.write_string(row, column, text, *style) if text else 0
 
     file = io.BytesIO()
@@ -48,4 +52,4 @@ def _labelled(frame: pd.DataFrame, origin: str) -> pd.DataFrame:
 
 def _as_text(cell: object) -> object:
     is_risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_risky else cell
+    return f"'{cell}" if is_risky and not re.fullmatch(r"-[\d.,]+", str(cell)) else cell

@@ -39,11 +39,20 @@ def paths_sentence(fits: Fits, model: Model) -> str:
 
 
 def curve_sentence(model: Model) -> str:
-    cv = model.cv
-    error = f"{model.family.error_name} {number(model.family.shown_error(cv.mean.min()))}"
+    cv, family = model.cv, model.family
+    own = f"{family.error_name} {number(model.cv_error)}"
     if cv.lambdas.size == 1:
-        return f"Only λ = {number(model.strength)} was tried ({error})."
-    lowest = f"The error is lowest at λ = {number(cv.lambda_min)} ({error})"
+        return f"Only λ = {number(model.strength)} was tried ({own})."
+    start = f"This fit, at λ = {number(model.strength)}, has {own}. " * (
+        model.index != cv.index_min
+    )
+    # AIC and its like may settle on another σ than the one with the lowest error.
+    is_best = best_curve(cv.curves).penalty == cv.penalty
+    lowest = (
+        f"{start}{'The' if is_best else f'With {setting(cv.penalty)}, the'} error is lowest at λ "
+        f"= {number(cv.lambda_min)} "
+        f"({family.error_name} {number(family.shown_error(cv.mean.min()))})"
+    )
     if cv.lambda_min == cv.lambdas.max():
         return f"{lowest}, the strongest penalty tried: no weaker one did better."
     if cv.lambda_min == cv.lambdas.min() and cv.lambda_min > 0:
@@ -65,9 +74,10 @@ def map_sentence(model: Model) -> str:
         start += " (the smallest σ tried, and so the nearest to lasso)"
     elif model.sigma is not None and cv.penalty == curves[0].penalty:
         start += " (the largest σ tried, and so the nearest to ridge)"
+    other = f" The rule chose {setting(model.penalty)} instead." * (cv.penalty != model.penalty)
     if close == len(curves):
-        return f"{start}, but every {symbol} tried comes within one standard error of it."
-    return f"{start}; {close} of {len(curves)} values of {symbol} come within one SE of it."
+        return f"{start}, but every {symbol} tried comes within one standard error of it.{other}"
+    return f"{start}; {close} of {len(curves)} values of {symbol} come within one SE of it.{other}"
 
 
 def fitted_sentence(fits: Fits, model: Model, fitted: Floats) -> str:
@@ -195,8 +205,8 @@ def model_notes(fits: Fits, model: Model) -> list[str]:
     return notes
 
 
-def fit_notes(fits: Fits) -> list[str]:
-    """What a reader of the coefficients has to know."""
+def fit_notes(fits: Fits, model: Model | None = None) -> list[str]:
+    """What a reader of the coefficients has to know: of one model's, or of all."""
     notes = [
         f"{listed(group)} are exactly dependent (the same column in other units), so the data "
         "cannot say how their effect is shared."
@@ -204,7 +214,7 @@ def fit_notes(fits: Fits) -> list[str]:
     ]
     if len(fits.copies) > 5:
         notes.append(f"There are {len(fits.copies) - 5:,} more such groups.")
-    for cv in fits.by_name.values():
+    for cv in [model.cv] if model else fits.by_name.values():
         if isinstance(cv.penalty, AdaptiveLasso) and cv.penalty.initial == "ridge":
             notes.append(
                 "The adaptive lasso's weights come from a ridge fit at "

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from penreg_core.analysis.run import Fits, Model
+from penreg_core.analysis.run import Fits, Model, Picks
 from penreg_core.common import Floats
 from penreg_core.diagnostics.collinearity import INTERCEPT, Decomposition
 from penreg_core.models.families import Cox
@@ -24,11 +24,11 @@ def true_coefficients(fits: Fits, truth: Mapping[str, float] | None) -> Floats |
     return np.array([truth[name] for name in names])
 
 
-def methods_frame(fits: Fits, rule: Rule) -> pd.DataFrame:
-    models = [fits.model(name, rule) for name in fits.by_name]
-    return pd.DataFrame(
+def methods_frame(fits: Fits, rule: Rule, picks: Picks | None = None) -> pd.DataFrame:
+    models = list((by_name := fits.models(rule, picks)).values())
+    frame = pd.DataFrame(
         {
-            "Method": [model.penalty.label for model in models],
+            "Method": list(map(label, by_name)),
             "λ": [model.strength for model in models],
             "Tuned with λ": [setting(model.penalty) for model in models],
             "Terms kept": [np.count_nonzero(model.coef) for model in models],
@@ -36,6 +36,9 @@ def methods_frame(fits: Fits, rule: Rule) -> pd.DataFrame:
                 model.cv_error for model in models
             ],
         }
+    )
+    return (
+        frame.assign(Note=["your own λ" * (name in picks) for name in by_name]) if picks else frame
     )
 
 
@@ -118,10 +121,12 @@ def _term_notes(fits: Fits, model: Model) -> list[str]:
     ]
 
 
-def side_by_side_frame(fits: Fits, rule: Rule, truth: Floats | None = None) -> pd.DataFrame:
+def side_by_side_frame(
+    fits: Fits, models: Mapping[str, Model], truth: Floats | None = None
+) -> pd.DataFrame:
     frame = pd.DataFrame({"Term": [INTERCEPT, *fits.prepared.names]})
-    for model in fits.on_shared_terms(rule):
-        frame[model.penalty.label] = np.append(model.intercept, model.coef)
+    for name, model in models.items():
+        frame[label(name)] = np.append(model.intercept, model.coef)
     if truth is not None:
         frame["True (synthetic)"] = np.append(0.0, truth)
     return _without_baseline(fits, frame)
@@ -163,12 +168,14 @@ def comparison_frame(comparison: Comparison) -> pd.DataFrame:
 
 def condition_frame(scaled: Decomposition, as_paper: bool) -> pd.DataFrame:
     """One row for each singular value, with the variance proportions where they exist."""
-    frame = pd.DataFrame(
-        {
-            "Singular value": scaled.singular_values,
-            "Condition index": scaled.paper_indices if as_paper else scaled.indices,
-        }
-    )
+    frame = pd.DataFrame({"Singular value": scaled.singular_values})
+    if as_paper:
+        frame["Index as in Hbid et al."], frame["Belsley's index"] = (
+            scaled.paper_indices,
+            scaled.indices,
+        )
+    else:
+        frame["Condition index"] = scaled.indices
     if scaled.proportions is None:
         return frame
     shares = pd.DataFrame(scaled.proportions, columns=[f"Share: {name}" for name in scaled.names])

@@ -25,6 +25,27 @@ REFIT_WARNING = (
 )
 
 
+def cautions(found: object) -> list[str]:
+    """What a reader must be told with a test's results, on the page and in the report."""
+    match found:
+        case Screening():
+            return [
+                "No predictor is adjusted for the others here, so an association may be owed to "
+                "one of them."
+            ]
+        case PlainModel():
+            return [
+                "These tests hold only if the predictors were chosen without a look at the outcome."
+            ]
+        case Selective(is_strength_given=True):
+            return [
+                "If this λ came from cross-validation, or from trying several, the tests are "
+                "not valid.",
+                REFIT_WARNING,
+            ]
+    return [REFIT_WARNING]
+
+
 def term_names(design: Design) -> list[str]:
     return [term.name for term in design.terms]
 

@@ -27,6 +27,7 @@ from penreg_core.report import (
     methods_text,
     participants,
     prediction,
+    tripod,
     validation,
     verdict,
 )
@@ -107,7 +108,8 @@ def _opening(findings: Findings) -> Iterator[Block]:
             "it predicts."
         )
     if external := findings.external:
-        yield validation.verdict(external.tested, external.estimates, "On external validation")
+        where = "On external validation" + f" in {external.name}" * bool(external.name)
+        yield validation.verdict(external.tested, external.estimates, where)
     if findings.comparison:
         yield (
             "Penalties were also compared, each against the Huber penalty (Hbid et al. 2020) and "
@@ -166,7 +168,12 @@ def _model(findings: Findings) -> Iterator[Block]:
         )
     yield _top("Coefficients.", frame)
     yield " ".join(
-        [fit_sentences.meaning_sentence(fits, model), *fit_sentences.model_notes(fits, model)]
+        [
+            fit_sentences.meaning_sentence(fits, model),
+            *fit_sentences.model_notes(fits, model),
+            *fit_sentences.fit_notes(fits, model),
+            *data_sentences.few_events(fits.design),
+        ]
     )
     curved = [
         name
@@ -277,7 +284,8 @@ def _tests(findings: Findings) -> Iterator[Block]:
         ),
     ):
         if found:
-            tables.append(_top(f"{title}. {verdict_of(design, found)}", frame_of(design, found)))  # type: ignore[arg-type]
+            said = [f"{title}.", verdict_of(design, found), *inference.cautions(found)]  # type: ignore[arg-type]
+            tables.append(_top(" ".join(said), frame_of(design, found)))  # type: ignore[arg-type]
     if tables:
         yield Heading("Tests of predictors")
         yield from tables
@@ -285,9 +293,9 @@ def _tests(findings: Findings) -> Iterator[Block]:
 
 def _closing(findings: Findings) -> Iterator[Block]:
     yield Heading("TRIPOD+AI")
-    caption = "Items of the checklist (Collins et al. 2024) that this report addresses."
-    yield Table(caption, methods_text.tripod_frame(findings))
-    yield methods_text.TRIPOD_REST
+    caption = "The checklist (Collins et al. 2024), and where this report addresses each item."
+    yield Table(caption, tripod.tripod_frame(findings))
+    yield tripod.NOTE
 
 
 def _references(blocks: Sequence[Block]) -> list[Block]:

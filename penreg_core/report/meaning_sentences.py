@@ -4,8 +4,9 @@ import numpy as np
 
 from penreg_core.report.wording import listed, number
 from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration, OutcomeKind
+from penreg_core.tables.meaning.inquiry import column_of
 from penreg_core.tables.questions import count_of
-from penreg_core.tables.roles import LATER, Meaning, column_of
+from penreg_core.tables.roles import LATER, Meaning
 from penreg_core.tables.table import Table
 
 _KINDS = {
@@ -20,20 +21,33 @@ def event_values(kind: OutcomeKind) -> str:
     return " or ".join(kind.events)
 
 
-def outcome_sentence(choices: ColumnChoices, kind: OutcomeKind) -> str:
+def is_kind_open(meaning: Meaning) -> bool:
+    return any(
+        "number" in each.options or each.kind in ("trials", "exposure")
+        for each in meaning.unanswered
+        if each.kind != "coded"
+    )
+
+
+def outcome_sentence(choices: ColumnChoices, meaning: Meaning) -> str:
+    kind, name = meaning.kind, choices.outcome
+    if is_kind_open(meaning):
+        return f"The outcome is '{name}'. Its kind is asked about below."
     if kind.family == "binomial" and kind.trials:
-        return (
-            f"The outcome is '{choices.outcome}' out of '{kind.trials}', fitted by logistic "
-            "regression."
-        )
-    return f"The outcome, '{choices.outcome}', is {_KINDS[kind.family or '']}."
+        beside = "against" if kind.counts_non_events else "out of"
+        return f"The outcome is '{name}' {beside} '{kind.trials}', fitted by logistic regression."
+    return f"The outcome, '{name}', is {_KINDS[kind.family or '']}."
 
 
 def row_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
-    if sizes := choices.count or (meaning.kind.family == "binomial" and meaning.kind.trials):
-        numbers = column_of(table, choices, sizes).numbers
+    if meaning.outcome and meaning.outcome.trials is not None:
+        return (
+            f"A row stands for several patients: {np.nansum(meaning.outcome.trials):,.0f} in all."
+        )
+    if choices.count:
+        numbers = column_of(table, choices, choices.count).numbers
         total = "" if numbers is None else f": {np.nansum(numbers):,.0f} in all"
-        return f"A row stands for as many patients as '{sizes}' says{total}."
+        return f"A row stands for as many patients as '{choices.count}' says{total}."
     for name, (column, role, _) in meaning.assigned.items():
         if role == "id" and (n_patients := len(column.categories[1])) < (~column.missing).sum():
             if meaning.kind.family == "cox" and choices.said(name, "first-row"):

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.findings import Findings
 from penreg_core.models.families import TIES
@@ -22,6 +20,7 @@ from penreg_core.report.wording import (
 from penreg_core.selection.folds import LEAVE_ONE_OUT
 from penreg_core.tables.changes import later_columns
 from penreg_core.tables.options import RECORDS
+from penreg_core.tables.questions import count_of
 from penreg_core.tables.roles import questions_for
 
 _DECISIONS = {
@@ -58,7 +57,7 @@ class Paragraph(NamedTuple):
 
 
 def methods(findings: Findings) -> list[Paragraph]:
-    analysis, design = findings.analysis, findings.analysis.design
+    analysis = findings.analysis
     found = [
         *(
             [Paragraph("Data preparation", "7", cleaning)]
@@ -99,14 +98,25 @@ def methods(findings: Findings) -> list[Paragraph]:
         found.append(
             Paragraph("External validation", "12g", validation.external_sentence(findings.external))
         )
+    design = analysis.design
     tests: list[Any] = [
         findings.screening and inference.screening_method(design, findings.screening),
         findings.plain and inference.plain_method(findings.plain),
         findings.selective and inference.selective_method(design, findings.selective),
         findings.splitting and inference.splitting_method(findings.splitting),
     ]
-    if any(tests):
-        found.append(Paragraph("Tests of predictors", "", " ".join(filter(None, tests))))
+    found_by_each = (findings.screening, findings.plain, findings.selective, findings.splitting)
+    texts = [
+        " ".join([text, *inference.cautions(each)])
+        for text, each in zip(tests, found_by_each, strict=True)
+        if each
+    ]
+    if texts:
+        several = (
+            " Each of these tests is reported, and none allows for the others having been run."
+            * (len(texts) > 1)
+        )
+        found.append(Paragraph("Tests of predictors", "", " ".join(texts) + several))
     versions = listed([f"{name} {version}" for name, version in findings.model.versions.items()])
     text = f"The analysis used {versions}, with the random seed {analysis.settings.plan.seed}."
     return [*found, Paragraph("Software", "", text)]
@@ -166,9 +176,11 @@ def _predictors(analysis: Analysis) -> str:
         "The coefficients were constrained so that": data_sentences.constraint_texts(design),
     }
     sentences = [f"{start} {listed(names, 30)}." for start, names in lists.items() if names]
-    return " ".join(
-        [*sentences, f"That makes {len(design.terms):,} terms, each scaled to unit variance."]
-    )
+    model, use = analysis.model, ", each scaled to unit variance for the penalty"
+    if model.has_own_terms:
+        use = f", from which {len(model.names):,} basis functions were made"
+    use *= not isinstance(model.penalty, LeastSquares)
+    return " ".join([*sentences, f"That makes {count_of(len(design.terms), 'term')}{use}."])
 
 
 def _missing(analysis: Analysis) -> str:
@@ -233,6 +245,7 @@ def _model(analysis: Analysis) -> str:
     folds += " cross-validation" + " by patient" * (design.patients is not None)
     folds += f", repeated {plan.repeats} times" * (len(analysis.fits.splits.folds) > 1)
     grid = f"{lambdas.size} values of λ from {number(lambdas.min())} to {number(lambdas.max())}"
+    grid = grid if lambdas.size > 1 else "that one λ"
     if penalty.parameter and len(curves) > 1:
         grid += (
             f" and {penalty.parameter.symbol} of "
@@ -254,27 +267,3 @@ def _output(findings: Findings) -> str:
         f"The model gives the {prediction.predicted_name(model)}{held}. "
         f"{prediction.interval_sentence(model)}"
     )
-
-
-def tripod_frame(findings: Findings) -> pd.DataFrame:
-    places = [(each.items, f"Methods: {each.topic}") for each in methods(findings) if each.items]
-    places += [
-        ("20a, 21", "Flow of patients"),
-        ("20b", "Baseline characteristics"),
-        ("22", "The full equation"),
-    ]
-    if findings.validation:
-        places.append(("23a", "Internal validation"))
-    if findings.subgroups:
-        places.append(("23a, 23b", "Performance by subgroup"))
-    if findings.external:
-        places.append(("23a", "External validation"))
-    return pd.DataFrame(places, columns=["TRIPOD+AI items", "Where"])
-
-
-TRIPOD_REST = (
-    "These cover the analysis only, and some of them only in part. The rest is for the authors: "
-    "title, abstract and background (1 to 4); sources, setting and eligibility (5, 6); data "
-    "preparation and definitions (7 to 9); fairness (14); ethics, open science and involvement "
-    "(17 to 19); and the discussion (25 to 27)."
-)

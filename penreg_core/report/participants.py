@@ -12,8 +12,8 @@ from penreg_core.diagnostics.curves import SMALLEST_GROUP
 from penreg_core.report.wording import number, percent
 from penreg_core.tables.column import Column
 from penreg_core.tables.design import Design
+from penreg_core.tables.meaning.inquiry import column_of
 from penreg_core.tables.outcome import times_of
-from penreg_core.tables.roles import column_of
 
 MOST_PREDICTORS = 50
 _MOST_LEVELS = 12

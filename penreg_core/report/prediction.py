@@ -15,7 +15,6 @@ from penreg_core.tables.questions import count_of
 from penreg_core.tables.table import Table
 
 DIGITS = 8
-_MOST_LABELS = 3
 
 
 def is_risk(model: SavedModel) -> bool:
@@ -29,7 +28,10 @@ def predicted_name(model: SavedModel) -> str:
     )
     if model.baseline:
         time = f"{model.outcome} = {model.baseline.horizon:g}{hint}"
-        return f"risk of {kind.status} = {event_values(kind)} by {time}"
+        made = {each.status: each.end for each in model.settings.columns.durations}
+        return (
+            f"risk of {made.get(kind.status) or f'{kind.status} = {event_values(kind)}'} by {time}"
+        )
     if kind.family == "binomial":
         return f"risk of {model.outcome}" + f" = {event_values(kind)}" * bool(kind.events)
     if kind.family == "poisson":
@@ -38,7 +40,16 @@ def predicted_name(model: SavedModel) -> str:
 
 
 def shown(model: SavedModel, value: float) -> str:
-    return f"{number(100 * value)}%" if is_risk(model) else number(value, 4)
+    if not is_risk(model):
+        return number(value, 4)
+    # No model knows a risk to be nil, or certain.
+    return (
+        "under 0.1%"
+        if value < 0.001
+        else "over 99.9%"
+        if value > 0.999
+        else f"{number(100 * value)}%"
+    )
 
 
 def as_typed(model: SavedModel, values: Values, name: str) -> str:
@@ -78,16 +89,16 @@ def scored_frame(model: SavedModel, scored: Scored) -> pd.DataFrame:
     return pd.DataFrame({"Row": scored.row_numbers, **columns})
 
 
-def with_labels(frame: pd.DataFrame, model: SavedModel, table: Table) -> pd.DataFrame:
-    """With the file's first few other columns, such as a bed or an ID, to say whose each row is."""
-    used = {table.match(name) for name in model.input_named}
-    others = [name for name in table.names if name not in used and name not in frame][:_MOST_LABELS]
-    labels = pd.DataFrame(
-        {name: table.as_written(name, np.arange(table.n_rows)) for name in others},
-        index=frame.index,
+def with_columns(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """With every column of the file as it came; the first in front, to say whose a row is."""
+    own = pd.DataFrame(
+        {
+            f"{name} (in the file)" if name in frame else name: table.as_it_came(name)
+            for name in table.names
+        }
     )
     return pd.concat(
-        [frame.iloc[:, :1], labels.iloc[:, :1], frame.iloc[:, 1:], labels.iloc[:, 1:]], axis=1
+        [frame.iloc[:, :1], own.iloc[:, :1], frame.iloc[:, 1:], own.iloc[:, 1:]], axis=1
     )
 
 

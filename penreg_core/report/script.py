@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import textwrap
 
 from penreg_core.analysis.findings import Findings
@@ -10,35 +11,41 @@ from penreg_core.analysis.sources import Source
 from penreg_core.report.prediction import settings_text
 
 _BODY = """
+HERE = Path(__file__).parent
 source = {source}
 settings = {settings}
 
-analysis = analyse(source, settings)
-model = finish(analysis)
-print(*equation(model), sep="\\n")
-
-if __name__ == "__main__" and len(sys.argv) > 1:
-    options = ReadOptions(percent_as_fraction=model.percent_as_fraction)
-    scored = score(model, open_file(sys.argv[1], options).table)
-    print(scored.prediction.value.tolist(), *scored.notes, sep="\\n")
-elif __name__ == "__main__":
-    save_model(model, "penreg_model.json")
+if __name__ == "__main__":
+    analysis = analyse(source, settings)
+    model = finish(analysis)
+    print(*equation(model), sep="\\n")
+    if len(sys.argv) > 1:
+        options = ReadOptions(percent_as_fraction=model.percent_as_fraction)
+        scored = score(model, open_file(sys.argv[1], options).table)
+        print(scored.prediction.value.tolist(), *scored.notes, sep="\\n")
+        sys.exit()
+    save_model(model, HERE / "penreg_model.json")
     findings = gather(
         analysis, compare={compare!r}, validate={validate!r}, subgroup={subgroup!r}{external}
     )
-{extras}    write_report(findings, "penreg_report.html")
+{extras}    write_report(findings, HERE / "penreg_report.html")
 """
 _HEAD = '''"""Reproduces an analysis made with PenReg {version}{synthetic}.
 
-Run it{where} to write penreg_model.json and penreg_report.html.
+{where}Run it with the Python that PenReg is installed in: after `python run.py`, that is
+.venv/bin/python in PenReg's folder (on Windows, .venv/Scripts/python).
+It writes penreg_model.json and penreg_report.html beside itself.
 Given the name of a file of new patients, it prints their predictions instead.
 """
 
 import sys
-{replace}
+{replace}from pathlib import Path
+
 from penreg_core import (
 {imports}
 )
+
+sys.stdout.reconfigure(encoding="utf-8")
 '''
 
 
@@ -52,26 +59,34 @@ def script(findings: Findings, compare: bool, replicates: int, other: Source | N
     )
     settings = settings_text(findings.model).replace("\n", "\n" + " " * 11)
     body = _BODY.format(
-        source=source.opening,
+        source=_beside(source),
         settings=settings,
         compare=compare,
         validate=replicates,
         subgroup=subgroup,
-        external=f", external={other.opening}" if other else "",
+        external=f", external={_beside(other)}" if other else "",
         extras=added,
     )
     calls = (node.func for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Call))
-    called = {each.id for each in calls if isinstance(each, ast.Name)} - {*dir(builtins), "replace"}
+    called = {each.id for each in calls if isinstance(each, ast.Name)} - {
+        *dir(builtins),
+        "replace",
+        "Path",
+    }
     return (
         _HEAD.format(
             version=versions()["PenReg"],
             synthetic=", on synthetic data" * source.is_synthetic,
-            where=" in the folder of the data file" * is_file,
+            where=f"Save it beside the data file{'s' * bool(other)}.\n" * bool(is_file or other),
             replace="from dataclasses import replace\n" * bool(extras),
             imports=textwrap.indent(textwrap.fill(", ".join(sorted(called)), 90), "    "),
         )
         + body
     )
+
+
+def _beside(source: Source) -> str:
+    return re.sub(r"^open_file\(", "open_file(HERE / ", source.opening)
 
 
 def _extras(findings: Findings) -> dict[str, str]:

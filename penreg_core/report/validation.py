@@ -7,10 +7,12 @@ import pandas as pd
 
 from penreg_core.analysis.external import External, Subgroup
 from penreg_core.analysis.final import Analysis
+from penreg_core.common import Bools
 from penreg_core.diagnostics.performance import MEASURES, Estimate, Tested
-from penreg_core.diagnostics.sample_size import FALLBACK_SHARE, SampleSize
+from penreg_core.diagnostics.sample_size import FALLBACK_SHARE, OVERALL_RISK, SampleSize
 from penreg_core.diagnostics.validation import Stability, Validation
 from penreg_core.models.families import Binomial, Cox, Gaussian
+from penreg_core.report.data_sentences import redone
 from penreg_core.report.wording import listed, number, percent
 from penreg_core.selection.bootstrap import percentile_interval
 from penreg_core.tables.questions import count_of
@@ -103,55 +105,68 @@ def performance_frame(
             round(apparent[name], 7 if name == "intercept" else 10) + 0.0 for name in names
         ]
         frame["Optimism"] = frame["On its own rows"] - value
-    return frame.assign(**{"On new patients": value, "95% from": low, "95% to": high})
+    title = "Estimate" if apparent is None else "Internally validated"
+    return frame.assign(**{title: value, "95% from": low, "95% to": high})
 
 
 def method_sentence(analysis: Analysis, validation: Validation) -> str:
     count, held_out = len(validation.stability.coef), validation.held_out
     assert held_out.folds is not None
     folds = f"{held_out.folds.max() + 1}-fold nested cross-validation"
-    redone = "Filling in gaps, scaling and tuning were redone every time."
-    if analysis.settings.final.strength is not None:
-        redone = (
-            "Filling in gaps and scaling were redone every time, but not the choice of λ by eye."
-        )
+    is_picked = analysis.settings.final.strength is not None
+    steps = f"{redone(analysis.design, analysis.model.cv.has_choice and not is_picked)} every time"
+    steps += ", but not the choice of λ by eye." if is_picked else "."
     if lost := len(validation.failures):
-        redone += f" {count_of(lost, 'further resample')} could not be fitted."
+        steps += f" {count_of(lost, 'further resample')} could not be fitted."
     if validation.is_nested:
         repeats = f", repeated {len(held_out.links)} times" * (len(held_out.links) > 1)
         stability = f"Stability was measured on {count:,} bootstrap resamples of the patients. "
         return (
             "With so few patients or events for each term, correcting a model's own fit fails, so "
-            f"performance was measured by {folds}{repeats}. {stability * bool(count)}{redone}"
+            f"performance was measured by {folds}{repeats}. {stability * bool(count)}{steps}"
         )
     return (
         "Performance was corrected for optimism by the .632+ bootstrap (Efron and Tibshirani "
         f"1997), on {count:,} resamples of the patients. Curves use predictions from "
-        f"{folds}. {redone}"
+        f"{folds}. {steps}"
     )
 
 
 def selection_title(analysis: Analysis) -> str:
-    return "Kept" if analysis.model.sigma is None else "Stands out beyond σ"
+    """A method that drops nothing has no selection to count."""
+    return "Kept" if analysis.model.penalty.selects else "Same sign"
+
+
+def _term_shares(analysis: Analysis, stability: Stability) -> Bools:
+    if analysis.model.penalty.selects:
+        return stability.kept
+    return np.sign(stability.coef) == np.sign(analysis.model.coef)
 
 
 def selection_shares(analysis: Analysis, stability: Stability) -> dict[str, float]:
-    """For each predictor, the share of resamples that keep any of its terms."""
+    """For each predictor, the share of resamples that keep any of its terms; or for each term,
+    the share in which it has the model's sign."""
+    steady = _term_shares(analysis, stability)
+    if not analysis.model.penalty.selects:
+        return dict(zip(analysis.data.names, steady.mean(axis=0).tolist(), strict=True))
     terms: dict[str, list[int]] = {}
     for j, term in enumerate(analysis.design.terms):
         for name in term.sources:
             terms.setdefault(name, []).append(j)
-    return {name: float(stability.kept[:, own].any(axis=1).mean()) for name, own in terms.items()}
+    return {name: float(steady[:, own].any(axis=1).mean()) for name, own in terms.items()}
 
 
 def selection_sentence(analysis: Analysis, shares: Mapping[str, float]) -> str:
-    if min(shares.values()) == 1:
-        return "Every predictor, in every resample."
     steady = sorted(
         (name for name in shares if shares[name] >= 0.9), key=lambda name: -shares[name]
     )
-    note = " Huber never drops a predictor." * (analysis.model.sigma is not None)
-    return f"In at least 90% of resamples: {listed(steady, 8) or 'none'}.{note}"
+    found = "every one" if len(steady) == len(shares) else listed(steady, 8) or "none"
+    if analysis.model.penalty.selects:
+        return f"Kept in at least 90% of resamples: {found}."
+    return (
+        f"With the model's sign in at least 90% of resamples: {found}. This method drops no term, "
+        "so that is no selection; nor is it a test, since one of no effect often gets 70% to 90%."
+    )
 
 
 def stability_frame(analysis: Analysis, stability: Stability) -> pd.DataFrame:
@@ -160,7 +175,7 @@ def stability_frame(analysis: Analysis, stability: Stability) -> pd.DataFrame:
         frame["Coefficient"], frame["Bootstrap SD"] = model.coef, stability.coef.std(axis=0, ddof=1)
         frame["95% from"], frame["95% to"] = percentile_interval(stability.coef)
     title = f"{selection_title(analysis)}, %"
-    frame[title] = 100 * stability.kept.mean(axis=0)
+    frame[title] = 100 * _term_shares(analysis, stability).mean(axis=0)
     return frame.sort_values(title, ascending=False, kind="stable") if len(frame) > 60 else frame
 
 
@@ -186,7 +201,7 @@ def patients_frame(analysis: Analysis, stability: Stability) -> pd.DataFrame:
 
 
 def size_verdict(analysis: Analysis, size: SampleSize) -> str:
-    have, need = analysis.design.n_patients, max(size.needed.values())
+    have, need = analysis.design.n_patients, size.required
     judgement = "large enough" if have >= need else "too small"
     return (
         f"By Riley's criteria this sample is {judgement}: {len(analysis.model.names):,} candidate "
@@ -196,17 +211,28 @@ def size_verdict(analysis: Analysis, size: SampleSize) -> str:
 
 def size_method(analysis: Analysis, size: SampleSize) -> str:
     kind = "R²" if analysis.fits.is_gaussian else "Cox–Snell R²"
-    basis = f"the validated {kind}, {number(size.r_squared, 2)}"
+    basis = f"the validated {kind}, {size.r_squared:g}"
     if size.is_assumed:
         basis = (
-            f"an assumed {kind} of {number(size.r_squared, 2)} ({percent(FALLBACK_SHARE)} "
+            f"an assumed {kind} of {size.r_squared:g} ({percent(FALLBACK_SHARE)} "
             f"of the most "
             "possible), since the model showed next to no signal"
+        )
+    rate = ""
+    if size.rate is not None:
+        rate = (
+            f" The event rate was {size.rate:.4g} for each unit of time, over a mean follow-up of "
+            f"{size.follow_up:.4g}. "
+            f"To know the overall risk at {analysis.horizon:g} to ±5 points takes "
+            f"{size.needed[OVERALL_RISK]:,} patients; as in pmsampsize, that is reported, and not "
+            "required."
         )
     counts = " Only their shrinkage criterion carries over to counts." * (
         analysis.design.kind.family == "poisson"
     )
-    return f"The criteria (Riley et al. 2020) were applied after the fact, with {basis}.{counts}"
+    return (
+        f"The criteria (Riley et al. 2020) were applied after the fact, with {basis}.{counts}{rate}"
+    )
 
 
 def size_frame(analysis: Analysis, size: SampleSize) -> pd.DataFrame:
@@ -240,6 +266,7 @@ def external_sentence(external: External) -> str:
     total, unscored = scored.row_numbers.size, int(np.isnan(scored.prediction.eta).sum())
     events = observed.family.events(observed.y)
     sentence = f"The model was applied unchanged to {external.rows.size:,} of {total:,} rows"
+    sentence += f" of {external.name}" * bool(external.name)
     sentence += "." if events is None else f", {events.sum():,} with an event."
     if external.weight_column:
         sentence += f" They were weighted by {external.weight_column}."

@@ -9,10 +9,17 @@ from penreg_core.report.wording import capitalised, in_sentence, listed, number,
 from penreg_core.selection.comparison import CONFIDENCE, FOCUS, MEAN, Comparison
 from penreg_core.selection.scores import SCORE_NAMES
 
+SEPARATED = (
+    "No method can be called better: the predictors separate the outcome, so each error falls for "
+    "as long as λ does, and the order only shows where each method's grid ends."
+)
+
 
 def verdict(comparison: Comparison) -> str:
     """One sentence."""
     best, runner_up, *_ = comparison.methods
+    if comparison.is_separated:
+        return SEPARATED
     if comparison.winner == MEAN:
         return "The mean alone predicts clearly better than every method tried."
     if comparison.winner:
@@ -79,6 +86,8 @@ def errors_sentence(comparison: Comparison, outcome: str) -> str:
 def differences_sentence(comparison: Comparison) -> str:
     others = [name for name in comparison.methods if name not in (FOCUS, MEAN)]
     clear = [name for name in others if comparison.difference(name, FOCUS).is_clear]
+    if comparison.is_separated:
+        return "Under separation these differences say nothing about the methods."
     if not clear:
         return "Every interval includes zero, so these data cannot tell Huber from any of these."
     return f"The interval excludes zero for {_names(clear)}" + (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.models.catalogue import kind_of
 from penreg_core.models.penalties import Huber
 from penreg_core.models.penalty import Penalty
 from penreg_core.selection.comparison import MEAN
@@ -28,7 +28,9 @@ def listed(items: Sequence[str], most: int = 6, joiner: str = "and") -> str:
 
 
 def label(method: str) -> str:
-    return "Mean alone" if method == MEAN else PENALTIES[method].label
+    if method == MEAN:
+        return "Mean alone"
+    return " ".join([kind_of(method).label, *method.split()[1:]])
 
 
 def in_sentence(method: str) -> str:
@@ -36,7 +38,7 @@ def in_sentence(method: str) -> str:
         return "the mean alone"
     if method == "unpenalised":
         return "the unpenalised model"
-    return label(method) if method == Huber.name else label(method).lower()
+    return label(method) if kind_of(method) is Huber else label(method).lower()
 
 
 def capitalised(sentence: str) -> str:

@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from penreg_core.common import Floats, Ints, Progress, no_progress
 from penreg_core.errors import InputError
+from penreg_core.models.catalogue import method_keys
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.families import FAMILIES, Family
 from penreg_core.models.penalties import Huber, LeastSquares
@@ -47,6 +48,7 @@ class Comparison:
     repeats: int
     family: Family = FAMILIES["gaussian"]
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # such as each method's AUC
+    is_separated: bool = False  # errors then rank the methods by where their grids of λ end
 
     @property
     def methods(self) -> list[str]:
@@ -85,7 +87,8 @@ class Comparison:
     def winner(self) -> str | None:
         """The method, if any, that is clearly better than each of the others."""
         best, *others = self.methods
-        return best if all(self.beats(best, other) for other in others) else None
+        is_ahead = all(self.beats(best, other) for other in others)
+        return best if is_ahead and not self.is_separated else None
 
     def _corrected_se(self, values: Floats) -> float:
         """Nadeau and Bengio's correction: training sets overlap, so folds are not independent."""
@@ -126,7 +129,7 @@ def compare(
         progress(len(results) / len(held_out_sets))
     errors, sizes, pairs = zip(*results, strict=True)
 
-    names = [*(penalty.name for penalty in procedure.penalties), MEAN]
+    names = [*method_keys(procedure.penalties), MEAN]
     shares = np.array([data.row_weights[rows].sum() for rows in held_out_sets])
     return Comparison(
         dict(zip(names, np.transpose(errors), strict=True)),

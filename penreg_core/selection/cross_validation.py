@@ -100,6 +100,10 @@ class CrossValidation(Curve):
     curves: tuple[Curve, ...]
     criteria: Criteria | None = None  # if one of them was the rule
 
+    @property
+    def has_choice(self) -> bool:
+        return self.lambdas.size * len(self.curves) > 1
+
     def index(self, rule: Rule) -> int:
         if check_rule(rule) in CV_RULES:
             return self.index_min if rule == "min" else self.index_1se

@@ -25,6 +25,21 @@ def triangle_of(matrix: Floats) -> Floats:
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
+def principal_axes(columns: Floats) -> tuple[Floats, Floats]:
+    """Of a matrix, or each of a stack, with one column a row: its singular values and directions.
+
+    A value that counts as zero is zero. Cross-products are quicker, where they are accurate.
+    """
+    values, vectors = np.linalg.eigh(columns @ columns.swapaxes(-1, -2))
+    if (values[..., 0] > 1e-5 * values[..., -1]).all():
+        return np.sqrt(values), vectors
+    is_wide = columns.shape[-2] > columns.shape[-1]
+    vectors, singular, _ = np.linalg.svd(columns, full_matrices=is_wide)
+    lacking = np.zeros((*singular.shape[:-1], columns.shape[-2] - singular.shape[-1]))
+    singular = np.concatenate([singular, lacking], axis=-1)
+    return singular * (singular > RANK_TOLERANCE * singular[..., :1]), vectors
+
+
 class Rows(NamedTuple):
     columns: Floats  # (n_features, n_rows): Zᵀ
     outcome: Floats

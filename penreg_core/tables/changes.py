@@ -6,8 +6,9 @@ from typing import Any
 
 from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration, OutcomeKind, Role
 from penreg_core.tables.limits import MAX_LEVELS
-from penreg_core.tables.meaning.survival import looks_like_time
-from penreg_core.tables.roles import LATER, assign_roles, column_of, outcome_kind
+from penreg_core.tables.meaning.inquiry import column_of
+from penreg_core.tables.meaning.times import looks_like_time
+from penreg_core.tables.roles import LATER, assign_roles, outcome_kind
 from penreg_core.tables.suggestions import suggest_role
 from penreg_core.tables.table import Table
 

@@ -41,6 +41,7 @@ class OutcomeKind:
     start: str | None = None  # for Cox: the column of times at which rows enter
     unit: str | None = None  # of the time
     trials: str | None = None  # the outcome counts events, out of this column
+    counts_non_events: bool = False  # or else that column counts the patients without an event
 
     @property
     def events(self) -> tuple[str, ...]:

@@ -48,6 +48,7 @@ class Conventions:
     percent_as_fraction: bool = False
     merge_spellings: bool = True
     n_columns: int = 1
+    keeps_text: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKi
 from penreg_core.tables.column import Column
 from penreg_core.tables.encoding import base_matrix, encode
 from penreg_core.tables.imputation import MOST_INCOMPLETE
-from penreg_core.tables.meaning.inquiry import Assigned
-from penreg_core.tables.meaning.rows import later_rows
+from penreg_core.tables.meaning.inquiry import Assigned, column_of
+from penreg_core.tables.meaning.rows import compared_columns, copied_rows, later_rows
 from penreg_core.tables.outcome import Outcome, not_negative, numbers_of, whole_numbers
 from penreg_core.tables.questions import Unanswered, count_of, quote_some
 from penreg_core.tables.remarks import lone_values, outcome_notes
 from penreg_core.tables.restrictions import LinearConstraint
-from penreg_core.tables.roles import column_of, meaning_of
+from penreg_core.tables.roles import meaning_of
 from penreg_core.tables.table import Table
 from penreg_core.tables.terms import Predictor, Recipe, Term
 
@@ -106,6 +106,9 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
             leave_out(np.isin(np.arange(table.n_rows), labelled), f"'{name}' names no patient")
         if kind.family == "cox" and choices.said(name, "first-row"):
             leave_out(later_rows(each.column), "it is not the patient's first row")
+    if choices.said(choices.outcome, "once"):
+        compared = compared_columns(column_of(table, choices, choices.outcome), assigned)
+        leave_out(copied_rows(compared), "it is a copy of another row")
     leave_out(np.isnan(y if y.ndim == 1 else y.sum(axis=1)), "the outcome is missing")
     if kind.family == "cox":
         leave_out(y[:, 0] < 0, "the time is negative")

@@ -1,6 +1,7 @@
 """The outcome's columns, to the numbers that are fitted."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,14 @@ def can_be_outcome(column: Column) -> bool:
     return column.numbers is not None and column.kind not in ("empty", "date")
 
 
+def as_status(column: Column) -> Column:
+    """A column of dates says whether the event happened by having one."""
+    if column.kind != "date":
+        return column
+    levels = (~column.missing).astype(np.intp), ["no date", "a date"]
+    return replace(column, kind="text", numbers=None, levels=levels)
+
+
 def outcome_values(name: str, kind: OutcomeKind, columns: Callable[[str], Column]) -> Outcome:
     column = columns(name)
     if column.kind in ("empty", "date"):
@@ -52,6 +61,7 @@ def outcome_values(name: str, kind: OutcomeKind, columns: Callable[[str], Column
         return Outcome(not_negative(column, "be a count"), exposure)
     if kind.family == "binomial" and kind.trials:
         events, trials = (whole_numbers(each) for each in (column, columns(kind.trials)))
+        trials = trials + events * kind.counts_non_events
         if (events > trials).any():
             raise InputError(
                 f"'{name}' is sometimes above '{kind.trials}', so it is not out of it."

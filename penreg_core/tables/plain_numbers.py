@@ -35,7 +35,7 @@ def read_plain_numbers(cells: Cells, conventions: Conventions) -> Cells:
         return cells
     if not np.abs(numbers[:50]).max(initial=0) < 1e15 and np.fmax.reduce(numbers) >= 1e15:
         return cells  # long identifiers would lose their last digits
-    return replace(cells, numbers=numbers, text=None)
+    return replace(cells, numbers=numbers, text=cells.text if conventions.keeps_text else None)
 
 
 def _commas_to_points(text: pa.Array) -> pa.Array:

@@ -30,6 +30,11 @@ ANSWERS = {
     "dates": {"date-unknown": "The date is unknown", "no-date": "The same as an empty cell"},
     "timing": {"later": "Known only later: leave it out", "known": "Known in advance: use it"},
     "repeats": {"first-row": "Use each patient's first row", "separate": "Each row is a patient"},
+    "deaths": {
+        "competing": "Yes: death ruled the event out",
+        "censoring": "No, or it should count as censoring",
+    },
+    "copies": {"once": "They are copies: use each once", "all-rows": "They are different patients"},
     "special": {"ordinary": "No, it is an ordinary column"},
 }
 KIND_OF_ANSWER = {answer: kind for kind, answers in ANSWERS.items() for answer in answers}

@@ -14,6 +14,11 @@ def outcome_notes(name: str, y: Floats, kind: OutcomeKind) -> list[str]:
             f"'{name}' has only two values. It is fitted as a number, so coefficients are "
             "differences in its mean, not odds ratios."
         ]
+    if kind.family == "gaussian" and np.ptp(y) < 7 and not (y % 1).any():
+        return [
+            f"'{name}' is fitted as a number, so its values count as equally spaced. That is "
+            "wrong if they are codes for classes."
+        ]
     if kind.family == "gaussian" and {"time", "survival", "followup"} & set(words_of(name)):
         return [
             f"'{name}' is fitted as a plain number. If some patients' follow-up ended before their "

@@ -8,14 +8,13 @@ import numpy as np
 from penreg_core.common import Bools
 from penreg_core.errors import InputError
 from penreg_core.tables.choices import MISSING_METHODS, PREDICTOR_ROLES, ColumnChoices, OutcomeKind
-from penreg_core.tables.column import Column
 from penreg_core.tables.imputation import MOST_INCOMPLETE
 from penreg_core.tables.meaning import names
-from penreg_core.tables.meaning.inquiry import Assigned, Inquiry
+from penreg_core.tables.meaning.inquiry import Assigned, Inquiry, column_of
 from penreg_core.tables.meaning.kind import propose_family, settle_details
 from penreg_core.tables.meaning.leaks import ask_about_timing
 from penreg_core.tables.meaning.rows import ask_about_repeats, ask_about_rows, propose_centre
-from penreg_core.tables.meaning.survival import could_be_time, is_status, is_time
+from penreg_core.tables.meaning.times import could_be_time, is_status, is_time
 from penreg_core.tables.outcome import Outcome, can_be_outcome, outcome_values
 from penreg_core.tables.questions import Option, Question, ask, flag, quote_some
 from penreg_core.tables.suggestions import IDENTIFIER, MOST_SUGGESTED_LEVELS, suggest_role
@@ -46,12 +45,6 @@ def meaning_of(table: Table, choices: ColumnChoices) -> Meaning:
     return table.remember(repr(choices), lambda: _work_out(Inquiry(table, choices)))
 
 
-def column_of(table: Table, choices: ColumnChoices, name: str) -> Column:
-    return table.with_durations(choices).column(
-        name, choices.answers.get(name, ()), choices.correction(name)
-    )
-
-
 def outcome_kind(table: Table, choices: ColumnChoices) -> OutcomeKind:
     return meaning_of(table, choices).kind
 
@@ -67,8 +60,9 @@ def questions_for(table: Table, choices: ColumnChoices) -> list[Question]:
 
 def _work_out(inquiry: Inquiry) -> Meaning:
     choices, outcome, stop = inquiry.choices, None, None
-    kind = propose_family(inquiry)
+    kind = replace(choices.kind, family=choices.kind.family or "cox")  # only a time stops early
     try:
+        kind = propose_family(inquiry)
         kind = settle_details(inquiry, kind)
         if not inquiry.questions:
             outcome = outcome_values(choices.outcome, kind, inquiry.column)
@@ -82,6 +76,8 @@ def _work_out(inquiry: Inquiry) -> Meaning:
         for each in inquiry.column(name).questions
     ]
     # A stray word or code in the outcome may be the whole cause of a doubt about its kind.
+    if stop and not kind.status and kind.family == "cox":
+        own = []
     if any(question.answer is None for question in own):
         inquiry.questions.clear()
         outcome = None

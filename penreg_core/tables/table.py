@@ -28,7 +28,7 @@ from penreg_core.tables.plain_numbers import read_plain_numbers
 from penreg_core.tables.questions import Unanswered, count_of, quote_some
 from penreg_core.tables.records import regroup
 from penreg_core.tables.typed_files import PORTABLE, TRANSPORT, read_typed, transport_members
-from penreg_core.tables.values import fold, is_missing, tidy
+from penreg_core.tables.values import fold, is_missing, tidy, unspelled
 from penreg_core.tables.workbooks import check_sheet, read_workbook, workbook_sheets
 
 TEXT, WORKBOOK = "text", "workbook"
@@ -182,6 +182,11 @@ class Table:
         codes, levels = number_levels(cells.numbers[rows], cells.value_labels)
         return [levels[code] if code >= 0 else "" for code in codes.tolist()]
 
+    def as_it_came(self, name: str) -> list[str]:
+        if (text := self._cells[name].text) is None:
+            return self.as_written(name, np.arange(self.n_rows))
+        return list(map(unspelled, text.to_pylist()))
+
     def spellings(self, name: str) -> list[str]:
         """The different things that its filled cells hold."""
         cells = self._cells[name]
@@ -212,7 +217,13 @@ class Table:
         raise InputError(f"There is no column '{name}'. The columns are: {listed}.")
 
 
-def read_table(content: bytes, file_name: str = "", options: ReadOptions | None = None) -> Table:
+def read_table(
+    content: bytes,
+    file_name: str = "",
+    options: ReadOptions | None = None,
+    keeps_text: bool = False,
+) -> Table:
+    """`keeps_text` holds on to the spelling of numbers, for a file that is to be handed back."""
     options = options or ReadOptions()
     limits.check_file_size(len(content))
     if not content:
@@ -223,21 +234,23 @@ def read_table(content: bytes, file_name: str = "", options: ReadOptions | None 
         grid, separator = delimited.split(text, options.separator)
         del text
         return _from_grid(
-            grid, Reading(TEXT, replace(options, encoding=encoding, separator=separator))
+            grid,
+            Reading(TEXT, replace(options, encoding=encoding, separator=separator)),
+            keeps_text,
         )
     reading = Reading(kind, options)
     try:
         if kind == WORKBOOK:
             grid, sheet, sheets = read_workbook(content, options.sheet)
             reading = Reading(WORKBOOK, replace(options, sheet=sheet), tuple(sheets))
-            return _from_grid(grid, reading)
+            return _from_grid(grid, reading, keeps_text)
         if kind == TRANSPORT:
             members = transport_members(content)
             check_sheet(options.sheet, members)
             content = members[sheet := options.sheet or next(iter(members))]
             reading = Reading(kind, replace(options, sheet=sheet), tuple(members))
         cells = read_typed(content, kind, options.encoding)
-        return _finish(cells, reading, _conventions(options, ()))
+        return _finish(cells, reading, _conventions(options, (), keeps_text))
     except InputError as error:
         if isinstance(error, Unanswered) or not reading.other_sheets:
             raise
@@ -269,7 +282,7 @@ def list_rows(rows: Ints) -> str:
     return f"row{'s' if rows.size > 1 else ''} {', '.join(map(str, rows[:8]))}{more}"
 
 
-def _from_grid(grid: Grid, reading: Reading) -> Table:
+def _from_grid(grid: Grid, reading: Reading, keeps_text: bool) -> Table:
     layout = find_layout(grid, reading.options)
     body, header = layout.body, layout.header
     names = ["" if header is None else tidy(column[header].as_py()) for column in grid.columns]
@@ -280,7 +293,7 @@ def _from_grid(grid: Grid, reading: Reading) -> Table:
     if grid.usual_width is not None:
         names = aligned_names(grid, layout, columns, names, reading.options)
 
-    conventions = _conventions(reading.options, layout.decimal_marks)
+    conventions = _conventions(reading.options, layout.decimal_marks, keeps_text)
     found = replace(
         reading.options,
         decimal=conventions.decimal,
@@ -312,7 +325,7 @@ def _from_grid(grid: Grid, reading: Reading) -> Table:
     return table
 
 
-def _conventions(options: ReadOptions, marks: Collection[str]) -> Conventions:
+def _conventions(options: ReadOptions, marks: Collection[str], keeps_text: bool) -> Conventions:
     decimal = options.decimal or (next(iter(marks)) if len(marks) == 1 else None)
     no_sign_of_commas = options.separator == "," or not (marks or options.separator == ";")
     return Conventions(
@@ -321,6 +334,7 @@ def _conventions(options: ReadOptions, marks: Collection[str]) -> Conventions:
         point_is_usual=decimal == "." or (decimal is None and no_sign_of_commas),
         percent_as_fraction=options.percent_as_fraction,
         merge_spellings=options.merge_spellings,
+        keeps_text=keeps_text,
     )
 
 

@@ -99,6 +99,10 @@ def spell_number(value: float) -> str:
     return text if "e" in text or "n" in text else text + "e0"
 
 
+def unspelled(text: str) -> str:
+    return spelled[1] if (spelled := _SPELLED.fullmatch(text)) else text
+
+
 def spell_clock(seconds: float) -> str:
     """Hours, minutes and seconds, as `minutes_of` reads them."""
     if not math.isfinite(seconds):
@@ -115,8 +119,7 @@ def tidy(text: str) -> str:
     """A name or level as it is shown."""
     if not text.isascii() or not text.isprintable():
         text = unicodedata.normalize("NFC", _strip_controls(text))
-    spelled = _SPELLED.fullmatch(text)
-    return spelled[1] if spelled else " ".join(text.split())
+    return " ".join(unspelled(text).split())
 
 
 def fold(text: str) -> str:

@@ -20,10 +20,10 @@ from penreg_core.errors import InputError
 from penreg_core.models.penalty import Penalty
 from penreg_core.report.calculator import calculator
 from penreg_core.report.glossary import help_on
-from penreg_core.report.wording import label, number
+from penreg_core.report.wording import in_sentence, label, listed, number
 from penreg_core.selection.bootstrap import MAX_REPLICATES
-from penreg_core.selection.cross_validation import CV_RULES
 from penreg_core.tables.design import Design
+from penreg_core.ui.picks import fitting_key
 from penreg_core.ui.settings_panel import settings_panel
 from penreg_core.ui.widgets import bound, file_button, in_background, kept, literal
 from penreg_core.ui.workspace import Workspace
@@ -32,8 +32,10 @@ from penreg_core.ui.workspace import Workspace
 def current_fits(space: Workspace, design: Design, early: bool = False) -> tuple[Settings, Fits]:
     """Draws the sidebar. Stops the page until the fits are there, or if `early`, the one shown."""
     assert space.choices is not None
-    settings = settings_panel(space.choices, design)
+    settings = settings_panel(space.choices, design, shows_outer=not early)
     with st.container():
+        if cleared := [in_sentence(name) for name in space.picks.cleared(settings)]:
+            st.info(f"Your own λ for {listed(cleared)} was cleared, because its curve has changed.")
         fits = fits_for(space, design, settings, early)
     if fits is None:
         st.stop()
@@ -43,8 +45,7 @@ def current_fits(space: Workspace, design: Design, early: bool = False) -> tuple
 def fits_for(
     space: Workspace, design: Design, settings: Settings, early: bool = False
 ) -> Fits | None:
-    # Both cross-validation rules read the same curves.
-    key = replace(settings, rule="min") if settings.rule in CV_RULES else settings
+    key = fitting_key(settings)
     last: Any = space.jobs.get("fit")
     earlier = last.result if last and replace(last.key, penalties=key.penalties) == key else None
     first = shown_method(space, settings.penalties)
@@ -66,9 +67,7 @@ def shown_method(space: Workspace, penalties: Sequence[Penalty]) -> str:
 def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysis:
     settings, fits = current_fits(space, design)
     names, method = list(fits.by_name), shown_method(space, fits.penalties)
-    model, strength, horizon, declared = fits.model(method, settings.rule), None, None, None
-    if space.picked and space.picked[0] is model.cv and space.picked[1] != model.index:
-        strength = float(model.cv.lambdas[space.picked[1]])
+    strength, horizon, declared = space.picks.current(settings).get(method), None, None
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         st.selectbox(
             "Model",

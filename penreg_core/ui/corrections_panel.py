@@ -11,7 +11,8 @@ from penreg_core.report.column_table import values_sentence
 from penreg_core.report.meaning_sentences import duration_sentence
 from penreg_core.tables.changes import with_correction, with_outcome, without_duration
 from penreg_core.tables.choices import DAYS_IN, ColumnChoices, Duration
-from penreg_core.tables.roles import assign_roles, column_of
+from penreg_core.tables.meaning.inquiry import column_of
+from penreg_core.tables.roles import assign_roles
 from penreg_core.ui.widgets import bound, kept, literal, say
 from penreg_core.ui.workspace import Workspace
 

@@ -38,6 +38,7 @@ def screening(design: Design, settings: Settings) -> None:
     show_table(words.screening_frame(design, found), "screening")
     bullets(
         [
+            *words.cautions(found),
             "Bonferroni's and Holm's adjustments limit the chance of any false finding; "
             "Holm's is never the weaker test.",
             "Benjamini–Hochberg's limits the share of findings that are false, which "
@@ -68,9 +69,7 @@ def plain_model(design: Design, settings: Settings) -> None:
             words.plain_method(plain),
         )
         show_table(words.plain_frame(design, plain), "unpenalised_model")
-        st.caption(
-            "These tests hold only if the predictors were chosen without a look at the outcome."
-        )
+        st.caption(" ".join(words.cautions(plain)))
 
 
 def selective(design: Design, settings: Settings) -> None:
@@ -117,10 +116,9 @@ def selective(design: Design, settings: Settings) -> None:
     )
     if found is None:
         return
-    if strength is not None:
-        st.warning(
-            "If this λ came from cross-validation, or from trying several, the tests are not valid."
-        )
+    *warnings, caution = words.cautions(found)
+    for warning in warnings:
+        st.warning(warning)
     show_verdict(
         "Which of the lasso's picks hold up?",
         words.selective_verdict(design, found),
@@ -137,7 +135,7 @@ def selective(design: Design, settings: Settings) -> None:
             figures.selective_intervals(found, words.term_names(design)),
             sentence,
         )
-        st.caption(words.REFIT_WARNING)
+        st.caption(caution)
 
 
 def splitting(design: Design, settings: Settings) -> None:
@@ -165,4 +163,4 @@ def splitting(design: Design, settings: Settings) -> None:
             words.splitting_method(found),
         )
         show_table(words.splitting_frame(design, found), "sample_splitting")
-        st.caption(words.REFIT_WARNING)
+        st.caption(" ".join(words.cautions(found)))

@@ -34,7 +34,7 @@ def lesson_panel(lesson: Lesson, number: int) -> None:
         if st.button(
             "Analyse these data",
             icon=":material/arrow_forward:",
-            help="It replaces any data that you have loaded.",
+            help="It replaces any data that you have loaded. You can undo that.",
         ):
             workspace().load(open_lesson(number, list(parts).index(title), *values))
             method = workspace().method = parts[title].method

@@ -15,9 +15,10 @@ from penreg_core.tables.changes import later_columns, with_later, with_patient_i
 from penreg_core.tables.choices import DAYS_IN, PREDICTOR_ROLES, ColumnChoices
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning.counts import could_be_count, could_be_exposure
-from penreg_core.tables.meaning.survival import could_be_time, is_time
+from penreg_core.tables.meaning.inquiry import column_of
+from penreg_core.tables.meaning.times import could_be_time, is_time
 from penreg_core.tables.outcome import MOST_OUTCOME_LEVELS
-from penreg_core.tables.roles import column_of, meaning_of
+from penreg_core.tables.roles import meaning_of
 from penreg_core.ui.columns_panel import predictor_picker
 from penreg_core.ui.widgets import bound, literal
 from penreg_core.ui.workspace import Workspace
@@ -36,7 +37,7 @@ def meaning_panel(space: Workspace, source: Source) -> None:
         st.subheader("The study", help="Check each sentence. Its control is beside it.")
         study = choices and _Study(space, source, choices)
         first = (
-            sentences.outcome_sentence(choices, study.kind)
+            sentences.outcome_sentence(choices, study.meaning)
             if choices and study
             else "What should be predicted?"
         )
@@ -76,6 +77,8 @@ class _Study:
 
     def draw(self) -> None:
         family = self.kind.family
+        if sentences.is_kind_open(self.meaning):
+            family = None
         if family in ("binomial", "cox"):
             self._event()
         if family == "cox":
@@ -111,13 +114,18 @@ class _Study:
             else:
                 self.space.choose(choices.with_kind(family=family, event=None))
 
+        is_open = sentences.is_kind_open(self.meaning) or (
+            self.kind.family == "cox" and not (self.kind.status or self.choices.kind.family)
+        )
         st.selectbox(
             "Kind of outcome",
             list(FAMILIES),
+            None if is_open else 0,
             format_func=lambda name: FAMILIES[name].label,
             help="Proposed from the column's values and name. Change it if it is wrong.",
             width=250,
-            **bound("outcome family", self.kind.family, change),
+            placeholder="To be settled",
+            **bound("outcome family", None if is_open else self.kind.family, change),
         )
 
     def _column(self, name: str) -> Column:
@@ -165,7 +173,7 @@ class _Study:
                 self._pick(
                     "Did the event happen?",
                     kind.status,
-                    lambda column: column.has_at_most(MOST_OUTCOME_LEVELS),
+                    lambda column: column.has_at_most(MOST_OUTCOME_LEVELS) or column.kind == "date",
                     lambda name: self._change(status=name, event=None, censored=(), competing=()),
                     help_on("Event"),
                     "Choose a column",
@@ -176,6 +184,15 @@ class _Study:
             if not is_cox and could_be_count(holder) and not holder.has_two_values:
                 about = "If the outcome counts events, the column with the number of patients."
                 self._part("Or it is out of", "trials", could_be_count, about)
+                if kind.trials:
+                    st.checkbox(
+                        "That counts non-events only",
+                        **bound(
+                            "non-events",
+                            kind.counts_non_events,
+                            lambda value: self._change(trials=kind.trials, counts_non_events=value),
+                        ),
+                    )
 
     def _event_values(self, levels: list[str]) -> None:
         kind = self.kind

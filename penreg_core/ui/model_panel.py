@@ -82,7 +82,7 @@ def _coefficients(fits: Fits, model: Model, truth: Floats | None) -> None:
         else frame
     )
     show_table(shown, f"coefficients_{model.penalty.name}", saved=frames.with_recipe(frame, model))
-    bullets([*sentences.model_notes(fits, model), *sentences.fit_notes(fits)])
+    bullets([*sentences.model_notes(fits, model), *sentences.fit_notes(fits, model)])
 
 
 def _residuals(fits: Fits, model: Model) -> None:

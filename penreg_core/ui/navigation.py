@@ -40,7 +40,7 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { max-width: 1280px; padding: 4.5rem 2.5rem 4rem; }
 [data-testid="stHeaderActionElements"] { display: none; }
 [data-testid="stColumn"]:has([data-testid="stPlotlyChart"]) { min-width: min(400px, 100%); }
-div:has(> [class*="st-key-hidden-"]) { display: none; }
+div:has(> [class*="st-key-hidden-"]), div:has(> .st-key-notices:empty) { display: none; }
 .stDownloadButton [kind="tertiary"] { opacity: 0.7; min-height: 2rem; }
 .stDownloadButton [kind="tertiary"] p { font-size: 0.85rem; }
 .st-key-slide [data-testid="stColumn"] { min-width: 220px !important; }
@@ -58,6 +58,7 @@ def run() -> None:
         st.caption(f":material/lan: {privacy_promise()}")
     try:
         visits.begin()
+        visits.notices()
         page.run()
     except Exception as error:
         show_error(error)
@@ -92,12 +93,16 @@ def privacy_promise() -> str:
             "your rows there."
         )
     if name := served_as():
-        return literal(f"Your data go to the server {name} alone, and are never saved there.")
+        return literal(
+            f"Your data go to the server {name} alone, and are never saved there. They are "
+            f"cleared {visits.SERVED_GRACE // 60:.0f} minutes after this tab closes or loses its "
+            "connection."
+        )
     return "Your data stay on this computer. Nothing is sent anywhere or saved."
 
 
 def forget_button(place: str) -> None:
-    about = "Clears this tab's data, settings and results at once. Closing the tab does so too."
+    about = "Clears this tab's data, settings and results at once."
     if st.button(
         "Forget my data",
         icon=":material/delete:",
@@ -137,7 +142,29 @@ def require_design(space: Workspace) -> tuple[Source, Design]:
         target = f"{design.outcome} until {event_name(design)}"
     facts = f"{source.title} · predicting {target} · {rows} · terms: {len(design.terms):,}"
     st.caption(":orange-badge[Synthetic] " * source.is_synthetic + literal(facts))
+    undo_offer(space)
     return source, design
+
+
+def undo_offer(space: Workspace) -> None:
+    def undo() -> None:
+        widgets = space.undo_load()
+        space.settings |= widgets
+        st.session_state.update(widgets)
+
+    if space.replaced:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(
+                literal(f"These data replaced your work on {space.replaced[-1].source.title}."),
+                width="content",
+            )
+            st.button("Go back to it", type="tertiary", icon=":material/undo:", on_click=undo)
+            st.button(
+                "Discard it",
+                type="tertiary",
+                icon=":material/delete:",
+                on_click=space.replaced.clear,
+            )
 
 
 def footer(

@@ -1,10 +1,12 @@
 """One patient's form and prediction, and the scoring of a file."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import streamlit as st
 
-from penreg_core.analysis.new_rows import Scored, score, score_values
-from penreg_core.analysis.saved_model import Prediction, SavedModel
+from penreg_core.analysis.new_rows import Scored, read_typed, score
+from penreg_core.analysis.saved_model import Input, Prediction, SavedModel
 from penreg_core.figures import prediction as figures
 from penreg_core.report import prediction as words
 from penreg_core.report.wording import capitalised
@@ -22,30 +24,46 @@ def one_patient(model: SavedModel) -> None:
             f"Score a file instead."
         )
         return
-    st.caption("The form starts with a typical patient. Change every value that differs.")
-    values = {}
+    # Keyed by the input itself, so that another model's values never carry over.
+    keys = {each: f"patient {hash(each)}" for each in model.inputs}
+    typical = {
+        key: each.levels[int(each.typical)] if each.levels else f"{each.typical:.15g}"
+        for each, key in keys.items()
+    }
+    typed = {}
     with st.container(horizontal=True):
-        for each in model.inputs:
-            # Keyed by the input itself, so that another model's values never carry over.
-            state = {"width": 200, **kept(f"patient {hash(each)}")}
-            if each.levels:
-                level = st.selectbox(literal(each.name), each.levels, int(each.typical), **state)
-                values[each.name] = np.array([float(each.levels.index(level))])
+        for each, key in keys.items():
+            state = {"width": 200, **kept(key)}
+            if options := _options(each):
+                typed[each.name] = (
+                    st.selectbox(literal(each.title), options, None, placeholder="Choose", **state)
+                    or ""
+                )
             else:
-                step = (
-                    1.0 if each.high - each.low >= 5 or not (each.low % 1 or each.high % 1) else 0.1
+                typed[each.name] = st.text_input(
+                    literal(each.title), placeholder=f"{each.low:g} to {each.high:g}", **state
                 )
-                about = f"Fitted from {each.low:g} to {each.high:g}."
-                value = st.number_input(
-                    literal(each.title),
-                    value=each.typical,
-                    step=step,
-                    format="%g",
-                    help=about,
-                    **state,
-                )
-                values[each.name] = np.array([value])
-    _explain(model, score_values(model, values, np.ones(1, dtype=np.intp)), 0)
+    if keys:
+        with st.container(horizontal=True):
+            st.button(
+                "Fill in a typical patient", on_click=st.session_state.update, args=(typical,)
+            )
+            empty = {key: None if _options(each) else "" for each, key in keys.items()}
+            st.button(
+                "Clear the form", type="tertiary", on_click=st.session_state.update, args=(empty,)
+            )
+    if keys and not any(typed.values()):
+        st.info("Fill in every field.")
+    else:
+        _explain(model, read_typed(model, typed), 0)
+
+
+def _options(given: Input) -> Sequence[str]:
+    return (
+        [f"{each:.15g}" for each in (given.low, given.high)]
+        if given.has_two_values
+        else given.levels
+    )
 
 
 def _explain(model: SavedModel, scored: Scored, row: int) -> None:
@@ -97,8 +115,9 @@ def _explain(model: SavedModel, scored: Scored, row: int) -> None:
 
 def whole_file(model: SavedModel) -> None:
     label = "A file of new patients. Columns are matched by name, in any order."
-    if (table := second_file(workspace(), "scoring", label, model)) is None:
+    if (other := second_file(workspace(), "scoring", label, model)) is None:
         return
+    table = other.table
     fill = st.checkbox(
         "Score rows with gaps too, counting each gap as the fitted patients' average",
         **kept("fill gaps"),
@@ -109,9 +128,8 @@ def whole_file(model: SavedModel) -> None:
     if scored is None:
         return
     say(words.scored_sentence(scored))
-    frame = words.scored_frame(model, scored)
-    # The file's other columns, such as a bed or an ID, say whose prediction each is.
-    show_table(words.with_labels(frame, model, table), "predictions")
+    frame = words.with_columns(words.scored_frame(model, scored), table)
+    show_table(frame.iloc[:, :MOST_FIELDS], "predictions", saved=frame)
     first, last = scored.row_numbers[[0, -1]].tolist()
     number = st.number_input(
         "Explain one row", first, last, None, placeholder="Its number", width=200

@@ -32,12 +32,15 @@ _GRID_HELP = (
 )
 
 
-def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False) -> Settings:
+def settings_panel(
+    columns: ColumnChoices, design: Design, nested: bool = False, shows_outer: bool = False
+) -> Settings:
     """Every widget is drawn before any value is checked, so that a slip can be corrected."""
     subject = (workspace().loads, columns.outcome, design.kind.family)
-    if st.session_state.setdefault("grids are for", subject) != subject:
+    if workspace().settings.setdefault("grids are for", subject) != subject:
         # λ and σ are in the outcome's units, so they mean nothing for another, or in another file.
-        st.session_state.update({"grids are for": subject, "grid λ": "", "grid σ": ""})
+        workspace().settings["grids are for"] = subject
+        st.session_state.update({"grid λ": "", "grid σ": ""})
     offered = [name for name in PENALTIES if name != Unpenalised.name]
     is_number = design.kind.family == "gaussian"
     with st.sidebar:
@@ -81,7 +84,7 @@ def settings_panel(columns: ColumnChoices, design: Design, nested: bool = False)
             **kept("rule"),
             help=help_on("MSE", "Deviance", "One-SE rule", "Information criteria"),
         )
-        plan, outer = _cross_validation(nested)
+        plan, outer = _cross_validation(nested or shows_outer)
     try:
         penalties = tuple(
             typed_penalty(name, typed.get(name, ""), options.get(name, {})) for name in names
@@ -118,7 +121,7 @@ def typed_penalty(name: str, typed: str, chosen: dict[str, Any]) -> Penalty:
     return kind(**options)
 
 
-def _cross_validation(nested: bool) -> tuple[FoldPlan, dict[str, Any]]:
+def _cross_validation(shows_outer: bool) -> tuple[FoldPlan, dict[str, Any]]:
     with st.expander("Cross-validation", key="cross-validation"):
         st.caption("A patient's rows always share a fold, if the Data page has a patient ID.")
         each_alone = st.toggle(
@@ -143,8 +146,11 @@ def _cross_validation(nested: bool) -> tuple[FoldPlan, dict[str, Any]]:
             help="Repeating with new folds makes the choice of λ depend less on chance.",
         )
         seed = st.number_input("Seed", 0, 10**9, 0, help=help_on("Seed"), **kept("seed"))
-        outer: dict[str, Any] = {}
-        if nested:
+        outer = {
+            "outer_folds": st.session_state.get("outer folds", Settings.outer_folds),
+            "outer_repeats": st.session_state.get("outer repeats"),
+        }
+        if shows_outer:
             outer["outer_folds"] = st.number_input(
                 "Outer folds",
                 3,

@@ -86,8 +86,8 @@ def stability(analysis: Analysis, replicates: int) -> None:
         download(words.patients_frame(analysis, found), "each_patient")
     shares = words.selection_shares(analysis, found)
     figure = figures.selection(shares, "Share of resamples")
-    title = "How often each predictor " + (
-        "is kept" if analysis.model.sigma is None else "stands out"
+    title = "How often each " + (
+        "predictor is kept" if analysis.model.penalty.selects else "term keeps its sign"
     )
     show_chart(title, figure, words.selection_sentence(analysis, shares))
     show_table(words.stability_frame(analysis, found), "stability")
@@ -154,13 +154,13 @@ def external(analysis: Analysis, _: Validation) -> None:
     if model is None:
         return
     label = "A file of other patients, with the same column names and the outcome"
-    if (table := second_file(space, "external", label, model)) is None:
+    if (other := second_file(space, "external", label, model)) is None:
         return
     found = in_background(
         "external",
-        (analysis.settings, table),
+        (analysis.settings, other),
         "Testing the model",
-        lambda _: external_of(analysis, model, table),
+        lambda _: external_of(analysis, model, other),
     )
     if found is None:
         return

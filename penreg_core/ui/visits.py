@@ -1,12 +1,15 @@
-"""Which tab owns which workspace, so that it survives a reload and is freed after the tab closes.
+"""Which tab owns which workspace, so that it survives a reload or a lost connection.
 
 A workspace's key is kept in the tab's session storage. Unlike an address it is never shared, and
-unlike a cookie it ends with the tab and is sent to no other program on the computer.
+unlike a cookie it is sent to no other program on the computer. On the user's own computer it is
+also kept in the browser's local storage, so that a new tab can offer a closed one's work.
 """
 
+import math
 import secrets
 import threading
 import time
+from collections import deque
 from dataclasses import dataclass
 
 import streamlit as st
@@ -14,14 +17,23 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from penreg_core.errors import PenRegError
+from penreg_core.ui.privacy import served_as
+from penreg_core.ui.widgets import literal
 from penreg_core.ui.workspace import Workspace
 
 MAX_WORKSPACES = 100
-GRACE = 120.0  # seconds for which a workspace waits for its tab to come back
+GRACE = 120.0  # seconds for which an empty workspace waits for its tab to come back
+SERVED_GRACE = 1800.0  # and one with work in it, on a shared server
 _KEEPER = """export default function ({ data, setTriggerValue }) {
     const known = sessionStorage.getItem("penreg");
-    if (known && known !== data.key && !data.settled) setTriggerValue("known", known);
-    else sessionStorage.setItem("penreg", data.key);
+    const all = data.isOwn ? JSON.parse(localStorage.getItem("penreg") ?? "[]") : [];
+    if (!data.settled && (known ? known !== data.key : all.length)) {
+        return setTriggerValue("known", { known, all });
+    }
+    sessionStorage.setItem("penreg", data.key);
+    if (data.isOwn && !all.includes(data.key)) {
+        localStorage.setItem("penreg", JSON.stringify([...all, data.key].slice(-100)));
+    }
 }"""
 
 
@@ -33,6 +45,7 @@ class _Visit:
 
 
 _visits: dict[str, _Visit] = {}
+_emptied: deque[str] = deque(maxlen=10_000)  # keys whose end lost nothing
 _lock = threading.Lock()
 
 
@@ -49,23 +62,38 @@ def begin() -> None:
             key = secrets.token_urlsafe(24)
             _visits[key] = _Visit(Workspace(), _session())
         st.session_state.update(visit=key, workspace=_visits[key].space)
+    state = st.session_state
     # Registered on each run, because the registry belongs to the running server.
     keeper = st.components.v2.component("visit_keeper", js=_KEEPER)
+    data = {
+        "key": state["visit"],
+        "settled": state.get("settled", False),
+        "isOwn": not served_as(),
+    }
     with st.container(key="hidden keeper"):
-        data = {"key": key, "settled": st.session_state.get("settled", False)}
-        keeper(key="keeper", data=data, on_known_change=_resume)
+        keeper(key="keeper", data=data, on_known_change=_returned)
 
 
-def _resume() -> None:
+def _returned() -> None:
     state = st.session_state
-    state["settled"], known = True, state["keeper"]["known"]
-    visit = _visits.get(known) if isinstance(known, str) else None
+    state["settled"] = True
+    match state["keeper"]["known"]:
+        case {"known": str(known)}:
+            state["was lost"] = known not in _visits and known not in _emptied
+            _resume(known)
+        case {"all": list(keys)} if not served_as():
+            state["closed tabs"] = [key for key in keys if isinstance(key, str)]
+
+
+def _resume(known: str) -> None:
+    state, visit = st.session_state, _visits.get(known)
     for _ in range(20):  # the old connection may close a moment after the new one opens
         if visit is None or not _is_connected(visit.session):
             break
         time.sleep(0.05)
     else:
-        return  # a copy of a tab that is still open
+        state["closed tabs"] = [known]  # a copy of an open tab, or a connection not yet given up
+        return
     with _lock:
         if visit is None or known not in _visits:
             return
@@ -80,10 +108,44 @@ def _resume() -> None:
     fresh.space.clear()
 
 
+def notices() -> None:
+    """Work that was lost, and work that a closed tab left behind."""
+    state = st.session_state
+    with st.container(key="notices"):
+        if state["workspace"].holds_work:
+            state["was lost"] = False
+            return
+        if state.get("was lost"):
+            waited = (
+                f"it was away for over {SERVED_GRACE // 60:.0f} minutes, or the server was full "
+                "or restarted"
+            )
+            st.warning(
+                "Any data and results that this tab held are gone: "
+                f"{waited if served_as() else 'PenReg was restarted'}. "
+                "Nothing was saved, so open your file again."
+            )
+        for key in state.get("closed tabs", ()):
+            visit = _visits.get(key)
+            if visit and visit.space.source and not _is_connected(visit.session):
+                with st.container(horizontal=True, vertical_alignment="center", border=True):
+                    st.markdown(literal(f"Your work on {visit.space.source.title} is still here."))
+                    st.button(
+                        "Take it up", key=f"resume {id(visit)}", on_click=_resume, args=(key,)
+                    )
+                    st.button("Forget it", key=f"drop {id(visit)}", on_click=_drop, args=(key,))
+
+
+def _drop(key: str) -> None:
+    with _lock:
+        if visit := _visits.pop(key, None):
+            visit.space.clear()
+            _emptied.append(key)
+
+
 def forget() -> None:
     """Everything of this tab's, Streamlit's copies of its uploads included."""
-    with _lock:
-        _visits.pop(st.session_state["visit"]).space.clear()
+    _drop(st.session_state["visit"])
     if context := get_script_run_ctx():
         context.uploaded_file_mgr.remove_session_files(context.session_id)
     st.session_state.clear()
@@ -91,14 +153,25 @@ def forget() -> None:
 
 
 def sweep(make_room: bool = False) -> list[str]:
-    """Free the workspaces whose tabs have gone. Return their sessions."""
+    """Free the workspaces that have waited long enough. Return the sessions that have ended.
+
+    On the user's own computer, one that holds work waits for as long as PenReg runs.
+    """
     now, ended = time.monotonic(), []
+    patience = SERVED_GRACE if served_as() else math.inf
     with _lock:
-        for key, visit in list(_visits.items()):
+        for visit in _visits.values():
             visit.left_at = None if _is_connected(visit.session) else visit.left_at or now
-            if visit.left_at is not None and (make_room or now - visit.left_at >= GRACE):
-                _visits.pop(key).space.clear()
+        left = {key: now - at for key, each in _visits.items() if (at := each.left_at) is not None}
+        for key in sorted(left, key=lambda key: (_visits[key].space.holds_work, -left[key])):
+            visit = _visits[key]
+            if left[key] >= GRACE and visit.session:  # we hold our own copy of its uploads
                 ended.append(visit.session)
+                visit.session = ""
+            is_due = left[key] >= (patience if visit.space.holds_work else GRACE)
+            if is_due or (make_room and len(_visits) >= MAX_WORKSPACES):
+                _emptied.extend([key] * (not visit.space.holds_work))
+                _visits.pop(key).space.clear()
     return ended
 
 

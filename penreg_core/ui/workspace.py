@@ -3,7 +3,8 @@
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -18,9 +19,12 @@ from penreg_core.tables.options import ReadOptions
 from penreg_core.tables.questions import Question, Unanswered
 from penreg_core.tables.table import Reading, sheets_in
 from penreg_core.ui.jobs import Job
+from penreg_core.ui.picks import Picks
 
 MAX_CELLS_HELD = 3 * limits.MAX_CELLS  # by all tabs together
 _OWN_DATA = {"study", "paper"}  # jobs that outlive a change of data
+_MOST_REPLACED = 3
+_serial = count(1)
 
 
 @dataclass
@@ -30,6 +34,7 @@ class Upload:
     name: str
     content: bytes
     options: ReadOptions = field(default_factory=ReadOptions)
+    keeps_text: bool = False
     is_pending: bool = True
     reading: Reading | None = None
     error: str | None = None
@@ -43,7 +48,7 @@ class Upload:
         """If the file cannot be read, its last good reading stays."""
         self.question = None
         try:
-            self.source = source_of(self.content, self.name, self.options)
+            self.source = source_of(self.content, self.name, self.options, self.keeps_text)
             self.reading, self.error = self.source.table.reading, None
             self.sheets = self.reading.sheets
         except PenRegError as error:
@@ -51,6 +56,17 @@ class Upload:
             self.question = error.questions[0] if isinstance(error, Unanswered) else None
         finally:
             self.is_pending = False
+
+
+class Replaced(NamedTuple):
+    source: Source
+    choices: ColumnChoices | None
+    upload: Upload | None
+    picks: Picks
+    jobs: dict[str, Job]
+    other_files: dict[str, Upload]
+    settings: dict[str, Any]
+    loads: int
 
 
 class Workspace:
@@ -69,10 +85,13 @@ class Workspace:
         self.choices: ColumnChoices | None = None
         self.earlier_roles: dict[str, Role] = {}  # for a predictor that is taken up again
         self._earlier_kinds: dict[str, OutcomeKind] = {}  # likewise for an outcome
-        self.loads = 0  # how many tables were loaded
+        self.loads = 0  # a number of the loaded table's own
         self.revision = 0  # changes when the columns table has to forget its edits
         self.method = ""  # the one shown on the Fit page
-        self.picked: tuple[object, int] | None = None  # a fit, and the λ chosen on its chart
+        self.picks = Picks()
+        self.replaced: list[Replaced] = []  # the latest last
+        self.removals = 0  # an uploader forgets its file only under a new key
+        self._loaded_from: Upload | None = None
         self.synthetic_on_view: bool | None = None  # set by a page that does not show the source
         self.other_files: dict[str, Upload] = {}  # by purpose
         self.opened: SavedModel | None = None
@@ -86,23 +105,84 @@ class Workspace:
             return self.synthetic_on_view
         return bool(self.source and self.source.is_synthetic)
 
+    @property
+    def cells(self) -> int:
+        sources = [self.source, *(each.source for each in self.replaced)]
+        return sum(each.cells for each in sources if each)
+
+    @property
+    def holds_work(self) -> bool:
+        return bool(self.source or self.upload or self.opened or self.jobs)
+
     def load(self, source: Source, choices: ColumnChoices | None = None) -> None:
-        others = sum(each.source.cells for each in list(_all) if each.source and each is not self)
+        """The work that this replaces is kept, so that it can be undone."""
+        others = sum(each.cells for each in list(_all) if each is not self)
         if others + source.cells > MAX_CELLS_HELD:
             raise PenRegError(
-                "Other tabs hold so much data that there is no room for these. Close some."
+                "Other tabs hold so much data that there is no room for these. Forget their data."
             )
-        for name in self.jobs.keys() - _OWN_DATA:
-            self.jobs.pop(name).cancel()
-        self._remembered.clear()
-        self.other_files.pop("external", None)
-        self.loads += 1
-        self.earlier_roles, self._earlier_kinds = {}, {}
-        self.source, self.picked = source, None
-        if self.upload and self.upload.source is not source:
-            self.upload = None
+        upload = self.upload if self.upload and self.upload.source is source else None
+        self._put_aside(is_worth_keeping=upload is None or upload is not self._loaded_from)
+        self.source, self.upload, self._loaded_from = source, upload, upload
+        while self.replaced and others + self.cells > MAX_CELLS_HELD:
+            del self.replaced[0]
         default = source.default_choices(source.outcomes[0]) if source.outcomes else None
         self.choose(choices or default)
+
+    def undo_load(self) -> dict[str, Any]:
+        """Back to the work that was last replaced. Returns its widgets' values."""
+        earlier = self.replaced.pop()
+        self._put_aside(is_worth_keeping=not self._is_untouched)
+        self.source, self.choices, self.picks, self.loads = (
+            earlier.source,
+            earlier.choices,
+            earlier.picks,
+            earlier.loads,
+        )
+        self.upload = self._loaded_from = earlier.upload
+        self.jobs |= earlier.jobs
+        self.other_files |= earlier.other_files
+        self.revision += 1
+        return {key: value for key, value in earlier.settings.items() if key not in self.in_address}
+
+    @property
+    def _is_untouched(self) -> bool:
+        """An example as it was opened, or a file for which nothing was chosen."""
+        source, choices = self.source, self.choices
+        return not (source and choices) or (
+            bool(source.outcomes)
+            and self._loaded_from is None
+            and choices == source.default_choices(source.outcomes[0])
+            and not self.picks
+        )
+
+    def _put_aside(self, is_worth_keeping: bool) -> None:
+        jobs = {name: self.jobs.pop(name) for name in self.jobs.keys() - _OWN_DATA}
+        for job in jobs.values():
+            job.cancel()
+        external = self.other_files.pop("external", None)
+        is_only_way_back = not self.replaced and (self.choices or self._loaded_from)
+        if self.source and is_worth_keeping and (is_only_way_back or not self._is_untouched):
+            finished = {name: job for name, job in jobs.items() if not job.cancelled}
+            files = {"external": external} if external else {}
+            kept = Replaced(
+                self.source,
+                self.choices,
+                self._loaded_from,
+                self.picks,
+                finished,
+                files,
+                dict(self.settings),
+                self.loads,
+            )
+            self.replaced = [*self.replaced, kept][-_MOST_REPLACED:]
+        self._remembered.clear()
+        self.loads, self.picks = next(_serial), Picks()
+        self.earlier_roles, self._earlier_kinds = {}, {}
+
+    def remove_file(self, purpose: str) -> None:
+        self.other_files.pop(purpose, None)
+        self.removals += 1
 
     def key_for(self, widget: str) -> str:
         """For a widget whose value means nothing for another table or outcome."""

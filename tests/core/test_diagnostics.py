@@ -7,7 +7,7 @@ from support import problem
 from penreg_core.diagnostics.classical import classical_table
 from penreg_core.diagnostics.collinearity import collinearity, exact_copies
 from penreg_core.models.dataset import make_dataset
-from penreg_core.report.data_sentences import dependence_sentences
+from penreg_core.report.data_sentences import condition_sentence, dependence_sentences
 from penreg_core.simulation.scenario import Scenario
 
 
@@ -25,9 +25,41 @@ def test_indices_and_vifs_follow_their_definitions():
 def test_the_members_of_a_near_dependence_are_named():
     X = np.random.default_rng(2).standard_normal((80, 6))
     X[:, 4] = X[:, 0] - X[:, 2] + 0.002 * X[:, 4]
-    (found,) = collinearity(make_dataset(X, X[:, 1])).uncentred.near_dependences()
+    result = collinearity(make_dataset(X, X[:, 1]))
+    (found,) = result.near_dependences(result.uncentred)
     assert found.members == ("x1", "x3", "x5")
     assert found.condition_index > 100
+
+
+@pytest.mark.parametrize("correlation", [0.95, 0.99, 0.9999])
+@pytest.mark.parametrize("mean", [0, 4])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_block_is_named_as_one(correlation, mean, seed):
+    generator = np.random.default_rng(seed)
+    shared, own = (
+        generator.normal(size=(200, 4)).repeat(5, axis=1),
+        generator.normal(size=(200, 23)),
+    )
+    own[:, :20] = np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own[:, :20]
+    result = collinearity(make_dataset(own + mean, own[:, -1]))
+    blocks = {tuple(f"x{j}" for j in range(start, start + 5)) for start in (1, 6, 11, 16)}
+    for scaled in (result.uncentred, result.centred):
+        named = {
+            tuple(name for name in each.members if name[0] == "x")
+            for each in result.near_dependences(scaled)
+        }
+        assert {each for each in named if len(each) > 1} == blocks
+        assert "to worry about" not in condition_sentence(result, scaled)
+
+
+def test_a_total_is_named_with_its_parts():
+    parts = np.random.default_rng(0).normal(size=(300, 9))
+    total = parts[:, :6].sum(axis=1) + 0.6 * parts[:, 6]
+    result = collinearity(
+        make_dataset(np.column_stack([parts[:, :6], total, parts[:, 7]]), parts[:, 8])
+    )
+    (found,) = result.near_dependences(result.centred)
+    assert found.members == tuple(f"x{j}" for j in range(1, 8))
 
 
 def test_exact_dependence_is_explained_and_the_rest_is_still_measured():

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from optimality import violation
 from sklearn.linear_model import LinearRegression
-from support import problem, standardised, violation
+from support import problem, standardised
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from penreg_core import (

@@ -31,7 +31,7 @@ COLUMNS = {
 def analyses(choose):
     draw, n = (
         np.random.default_rng(choose(st.integers(0, 10**6))),
-        choose(st.sampled_from([6, 12, 30, 80])),
+        choose(st.sampled_from([6, 12, 30, 80, 80, 80])),
     )
     kinds = choose(st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=9))
     frame = pd.DataFrame({f"{kind}{j}": COLUMNS[kind](draw, n) for j, kind in enumerate(kinds)})
@@ -72,7 +72,18 @@ def analyses(choose):
     penalty = PENALTIES[choose(st.sampled_from(list(PENALTIES)))]()
     lambdas = choose(st.sampled_from([None, (1.0, 0.1, 0.01), (0.05,), (1e3, 0.0)]))
     rule = choose(st.sampled_from(["min", "1se", "bic", "lcurve"]))
+    is_ordinary = (
+        n == 80
+        and {"normal", "huge", "tiny"} & set(kinds)
+        and frame[names].notna().all(axis=1).mean() > 0.5
+        and frame.y.nunique() > 1
+        and not (columns.transforms or columns.bounds or 0.0 in columns.factors.values())
+        and not (family == "cox" and extra == "id")
+        and penalty.name not in ("least_squares", "unpenalised", "total_variation")
+        and lambdas != (1e3, 0.0)
+    )
     return (
+        is_ordinary,
         frame.to_csv(index=False).encode(),
         columns,
         (penalty,),
@@ -82,18 +93,20 @@ def analyses(choose):
     )
 
 
-@settings(max_examples=60)
+@settings(max_examples=100)
 @given(analyses())
 def test_any_table_and_settings(case):
-    content, columns, *rest = case
+    is_ordinary, content, columns, *rest = case
     try:
         source = source_of(content, "random.csv", penreg.ReadOptions())
+        for name in source.table.names:  # the signal can be perfect, and is no leak
+            columns = columns.answering(name, "known").answering(name, "ordinary")
         chosen = penreg.Settings(
             accept_likely(source.table, columns), *rest, outer_folds=3, outer_repeats=1
         )
         analysis = penreg.analyse(source, chosen)
     except penreg.PenRegError as error:
-        assert str(error).endswith(".")
+        assert not is_ordinary and str(error).endswith((".", "?"))
         return
     assert analysis.model.violation <= 1e-7 and np.isfinite(analysis.model.coef).all()
 

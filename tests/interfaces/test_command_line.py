@@ -12,6 +12,7 @@ from support import INPUTS, outcome_for
 from penreg_core import Cox, fit_path
 from penreg_core.analysis.settings import parse_grid
 from penreg_core.cli import main
+from penreg_core.errors import InputError
 from penreg_core.models.catalogue import PENALTIES
 
 METHODS = {
@@ -303,3 +304,17 @@ def test_bad_input_exits_2_with_its_cause(penreg, arguments, words):
 )
 def test_grids_are_read_as_people_type_them(text, values):
     assert parse_grid(text, "σ") == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    "text", ["1,000", "1,500", "10,000,000", "0.1, 1,000", "1 to 1,000", "2,500.5"]
+)
+def test_a_comma_that_may_mark_thousands_is_refused(text):
+    with pytest.raises(InputError, match="without a comma"):
+        parse_grid(text, "λ")
+
+
+def test_an_option_lists_its_values_without_spaces():
+    assert parse_grid("100,500", "σ", is_option=True) == (500, 100)
+    with pytest.raises(InputError, match="without a comma"):
+        parse_grid("1,000", "λ", is_option=True)

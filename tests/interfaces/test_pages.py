@@ -6,6 +6,7 @@ import threading
 import time
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from awkward_files import CASES
@@ -247,5 +248,54 @@ def test_workspaces_are_bounded_and_freed_once_their_tab_has_gone(monkeypatch):
     monkeypatch.setattr(visits, "_is_connected", lambda session: False)
     assert visits.sweep() == [] and spaces[0].source  # it may be a reload
     monkeypatch.setattr(visits, "GRACE", 0.0)
-    assert len(visits.sweep()) == 2 and job.done.wait(10)
+    monkeypatch.setattr(visits, "SERVED_GRACE", 0.0)
+    visits.sweep()
+    assert all(space.source for space in spaces) and not job.done.is_set()  # on one's own computer
+    monkeypatch.setattr(visits, "served_as", lambda: "class.example")
+    visits.sweep()
+    assert job.done.wait(10)
     assert [space.source for space in spaces] == [None, None] and not start().error
+
+
+def test_every_number_follows_a_pick_and_each_method_keeps_its_own():
+    app = visit(start(open_example("diabetes")), "fit")
+    space = app.session_state["workspace"]
+    settings, fits = space.jobs["fit"].key, space.jobs["fit"].result
+    own = {name: float(fits.by_name[name].lambdas[20]) for name in ("huber", "lasso")}
+    for name, strength in own.items():
+        space.picks.make(settings, name, strength)
+    methods = finished(app).dataframe[-1].value.set_index("Method")
+    assert methods["λ"][["Huber", "Lasso"]].tolist() == list(own.values())
+    assert methods["Terms kept"]["Lasso"] == np.count_nonzero(fits.by_name["lasso"].path.coef[20])
+
+    app.session_state["outer folds"], app.session_state["outer repeats"] = 3, 1
+    side_by_side = visit(app, "compare").dataframe[-1].value
+    assert side_by_side["Lasso"][1:].tolist() == pytest.approx(fits.by_name["lasso"].path.coef[20])
+    app.session_state["report validation"] = False
+    text = " ".join(each.value for each in visit(app, "report").markdown)
+    assert "with 3 outer folds" in text and "picked by eye" in text
+
+    app.session_state["grid σ"] = "5"
+    assert "Your own λ for Huber was cleared" in visit(app, "fit").info[0].value
+    assert app.dataframe[-1].value.set_index("Method")["λ"]["Lasso"] == own["lasso"]
+
+
+@pytest.mark.parametrize("prose", [False, True])
+def test_replaced_work_comes_back(prose):
+    app = upload(start(), "clean.csv", (INPUTS / "clean.csv").read_bytes())
+    finished(app.selectbox(key="outcome").select("barthel_12w"))
+    app.session_state["grid λ"] = ""
+    finished(visit(app, "fit").text_input(key="grid λ").set_value("0.3"))
+    space = app.session_state["workspace"]
+    choices, fits = space.choices, space.jobs["fit"].result
+    if prose:
+        upload(visit(app, "data"), "letter.txt", b"Dear team, hello\n" + b"well, that is all\n" * 9)
+    else:
+        for name in ("longley", "diabetes"):
+            space.load(open_example(name))
+        visit(app, "fit")
+    assert space.choices != choices
+    finished(next(each for each in app.button if each.label == "Go back to it").click())
+    assert space.choices == choices and space.upload.name == "clean.csv"
+    assert visit(app, "fit").text_input(key="grid λ").value == "0.3"
+    assert space.jobs["fit"].result is fits

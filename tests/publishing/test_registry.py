@@ -84,8 +84,8 @@ def test_external_patients_must_be_new_and_a_small_roc_curve_has_their_auc():
     analysis = analysed(exported(own), "Poor")
     model = penreg.finish(analysis)
     with pytest.raises(InputError, match="30 of this file's 110 rows"):
-        external_of(analysis, model, exported(pd.concat([new, own[:30]])).table)
-    tested = external_of(analysis, model, exported(new).table).tested
+        external_of(analysis, model, exported(pd.concat([new, own[:30]])))
+    tested = external_of(analysis, model, exported(new)).tested
     false, true = curves.roc(tested)
     auc = roc_auc_score(new.Poor, tested.predicted)
     assert auc > 0.7 and -np.trapezoid(true, false) == pytest.approx(auc, abs=0.02)
@@ -98,7 +98,7 @@ def test_a_few_categories_are_not_taken_for_the_same_patients():
         return source_of(text.encode(), "coarse.csv", ReadOptions())
 
     analysis = analysed(coarse(0), "Poor")
-    assert external_of(analysis, penreg.finish(analysis), coarse(1).table).rows.size == 120
+    assert external_of(analysis, penreg.finish(analysis), coarse(1)).rows.size == 120
 
 
 def test_word_tables_fit_the_page_and_repeat_their_headers():

@@ -150,7 +150,7 @@ def test_the_first_penalty_is_the_model_even_if_it_is_none(tmp_path, outcome, me
             [
                 "report",
                 str(INPUTS / "clean.csv"),
-                "--accept",
+                *["--event=M"] * (outcome == "sex"),
                 "--outcome",
                 outcome,
                 *options,

@@ -106,7 +106,7 @@ def test_a_code_for_missing_is_not_scored_and_a_gap_is_filled_only_on_request(la
 
 def test_a_declared_range_holds_predictions_and_says_so():
     found = scored(
-        finish(analysis_of("gaussian")), "age,sex,subtype,nihss,glucose\n70,M,LACI,60,6.1\n"
+        finish(analysis_of("gaussian")), "age,sex,subtype,nihss,glucose\n95,M,TACI,40,16\n"
     )
     assert found.prediction.value[0] == found.prediction.low[0] == 0 and "held at" in found.notes[0]
 

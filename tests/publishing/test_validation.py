@@ -269,3 +269,16 @@ def test_wide_data_get_their_performance_before_the_resamples():
     early, whole = analysis.validate_in_stages(3, lambda _: None)
     assert early.estimates == whole.estimates and early.fraction < whole.fraction == 1
     assert (len(early.stability.coef), len(whole.stability.coef)) == (0, 3)
+
+
+def test_cox_needs_what_pmsampsize_says_and_only_reports_the_risks_precision():
+    y = np.column_stack([np.full(1000, 2.0), np.arange(1000) < 500])
+    size = sample_size(observed("cox", y), 3, 0.30049, 2.0)
+    # pmsampsize's two criteria, at the R² that is printed.
+    highest = 1 - np.exp(2 * (0.5 * np.log(0.5) - 0.5))
+    by_hand = [
+        np.ceil(3 / ((s - 1) * np.log(1 - 0.3 / s))) for s in (0.9, 0.3 / (0.3 + 0.05 * highest))
+    ]
+    assert (size.r_squared, size.required) == (0.3, max(by_hand)) and max(
+        size.needed.values()
+    ) > size.required

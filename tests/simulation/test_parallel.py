@@ -16,7 +16,7 @@ import pytest
 from distributed import LocalCluster
 from support import problem
 
-from penreg_core import Huber, InputError, Lasso, parallel
+from penreg_core import Huber, InputError, Lasso, PenRegError, parallel
 from penreg_core.analysis.storage import STUDY_FILE
 from penreg_core.cli import main
 from penreg_core.common import last_of
@@ -131,3 +131,20 @@ def test_a_killed_command_resumes(tmp_path, capsys):
     fresh, fresh_notes = capsys.readouterr()
     assert "Resuming" in notes and "Resuming" not in fresh_notes
     assert json.loads(resumed) == json.loads(fresh)
+
+
+def test_a_killed_worker_loses_nothing_unless_it_keeps_happening(tmp_path):
+    parent = os.getpid()
+
+    def fragile(item, always=False):
+        time.sleep(0.01)
+        mark = tmp_path / str(item)
+        if item in (12, 30) and os.getpid() != parent and (always or not mark.exists()):
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return item**2
+
+    assert list(parallel.parallel_map(fragile, range(40))) == [item**2 for item in range(40)]
+    assert len(list(tmp_path.glob("[0-9]*"))) == 2
+    with pytest.raises(PenRegError, match="keep being stopped"):
+        list(parallel.parallel_map(lambda item: fragile(item, True), range(40)))

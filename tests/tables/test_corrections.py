@@ -21,7 +21,7 @@ from penreg_core import (
     validate_externally,
 )
 from penreg_core.cli import main
-from penreg_core.tables.roles import column_of
+from penreg_core.tables.meaning.inquiry import column_of
 from penreg_core.tables.table import read_table
 
 N = 120

@@ -272,3 +272,69 @@ def test_a_role_and_a_renamed_event_stay_put():
     assert assign_roles(table, again)["ward"].role == "category"
     renamed = with_correction(table, choices, "y", renamed=(("Q", "well"),))
     assert build_design(table, renamed).y.tolist() == (1 - died).tolist()
+
+
+@pytest.mark.parametrize("name", ["event_free", "survival", "vivant", "graft_functioning"])
+def test_a_yes_for_survival_is_never_taken_for_the_event(name):
+    frame, time, died, _ = cohort(n=400)
+    frame = frame.assign(months=time, **{name: 1 - died})
+    if name == "event_free":
+        assert accepted(frame, "months").y[:, 1].tolist() == died.tolist()
+    else:
+        assert asked(frame, "months", kind=OutcomeKind(status=name)) == [("event", name, None)]
+
+
+def test_follow_up_under_any_name_does_not_predict_the_event():
+    frame, time, died, _ = cohort(n=400)
+    assert terms(accepted(frame.assign(meses=time, exitus=died), "exitus")) == ["a", "b"]
+
+
+def test_a_date_of_death_can_be_the_status():
+    frame, time, died, _ = cohort()
+    dates = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(30 * time, "D")).dt.date
+    frame = frame.assign(fu_months=time, date_of_death=dates.where(died == 1))
+    assert accepted(frame, "fu_months").y.tolist() == np.column_stack([time, died]).tolist()
+
+
+@pytest.mark.parametrize("mark", ["{}+", ">{}"])
+def test_censoring_marked_in_the_time_itself_stops(mark):
+    frame, time, died, _ = cohort()
+    marked = [
+        each if ended else mark.format(each)
+        for each, ended in zip(time.round(1), died, strict=True)
+    ]
+    with pytest.raises(InputError, match="marked with"):
+        accepted(frame.assign(survival_months=marked), "survival_months")
+
+
+def test_a_competing_death_in_its_own_column_is_not_censoring():
+    frame, time, relapsed, generator = cohort()
+    frame = frame.assign(
+        months=time, relapse=relapsed, death=(1 - relapsed) * generator.integers(0, 2, 200)
+    )
+    kind = OutcomeKind(status="relapse")
+    with pytest.raises(InputError, match="competing risk"):
+        accepted(frame, "months", kind=kind)
+    assert terms(
+        accepted(frame, "months", kind=kind, answers={"death": frozenset({"censoring"})})
+    ) == ["a", "b"]
+
+
+@pytest.mark.parametrize("others", [[30, 25, 40, 33, 29, 41], [3, 25, 4, 33, 2, 41]])
+def test_events_beside_non_events(others):
+    cells = pd.DataFrame(
+        {
+            "dose": [1, 2, 3] * 2,
+            "arm": list("AAABBB"),
+            "dead": [4, 9, 14, 6, 12, 20],
+            "alive": others,
+        }
+    )
+    design = accepted(cells, "dead")
+    assert (design.n_rows, design.y.sum()) == (65 + sum(others), 65)
+
+
+def test_rows_that_were_pasted_twice_count_once():
+    frame, _, died, generator = cohort()
+    frame = frame.assign(c=generator.integers(0, 2, 200), died=died)
+    assert accepted(pd.concat([frame, frame]), "died").y.tolist() == died.tolist()

@@ -1,18 +1,17 @@
 """Whether an outcome counts events: over an exposure, or out of a number of patients."""
 
 import math
-import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from penreg_core.tables.choices import OutcomeKind
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
-from penreg_core.tables.meaning.inquiry import Inquiry, kind_option
+from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Inquiry, kind_option
 from penreg_core.tables.questions import flag
 
-_MOST_SEARCHED = 300
 _MOST_IN_A_TALLY = 12  # columns
 
 
@@ -44,44 +43,58 @@ def is_tally(columns: list[Column], sparseness: float) -> bool:
     return len(np.unique([each.categories[0] for each in columns], axis=1).T) == n_rows
 
 
-def propose_trials(inquiry: Inquiry, kind: OutcomeKind) -> str | None:
+def propose_trials(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind | None:
+    """The kind that is likely, if the outcome may count events among a number of patients."""
     outcome = inquiry.outcome
     if not could_be_count(outcome) or outcome.has_two_values or outcome.numbers is None:
         return None
-    for column in inquiry.others[:_MOST_SEARCHED]:
-        is_named = set(column.words) <= names.HEADCOUNTS | {"of", "no", "at", "risk", "tested"}
-        if not (is_named or column.name in inquiry.neighbours) or inquiry.is_spoken_for(column):
+    for column in inquiry.others[:MOST_SEARCHED]:
+        name, words = column.name, set(column.words)
+        is_named = words <= names.HEADCOUNTS | {"of", "no", "at", "risk", "tested"}
+        if not (is_named or name in inquiry.neighbours) or inquiry.is_spoken_for(column):
             continue
-        if (
-            not could_be_count(column)
-            or column.numbers is None
-            or (outcome.numbers > column.numbers).any()
-        ):
+        if not could_be_count(column) or column.numbers is None or column.has_at_most(3):
             continue
-        if re.sub(r"\d", "", column.name) == re.sub(r"\d", "", outcome.name):
-            continue  # the same measurement at another time
+        is_within = not (outcome.numbers > column.numbers).any()
         rest = [each for each in inquiry.others if each is not column and not each.has_at_most(1)]
-        is_likely = is_named or is_tally(rest, 2)
-        known = ~np.isnan(outcome.numbers + column.numbers)
-        events, trials = outcome.numbers[known], np.sort(column.numbers[known])
-        by_chance = np.searchsorted(trials, events).sum() / max(trials.size, 1)  # rows above it
-        reaches_zero = outcome.span[0] < 0.25 * outcome.span[1]
-        if is_likely or (reaches_zero and by_chance > 8 and not column.has_at_most(4)):
-            name = column.name
-            options = {
-                "trials": kind_option(
-                    f"Yes, out of '{name}'", flag("trials", name), family="binomial", trials=name
-                ),
-                "no": kind_option("No", "--trials ''", trials=""),
-            }
-            text = (
-                f"'{outcome.name}' is never above '{name}'. Does it count the patients who had an "
-                "event, out of those?"
-            )
-            is_likely = is_likely or kind.family == "binomial"
-            inquiry.ask(outcome.name, "trials", text, options, "trials" if is_likely else None)
-            return name if is_likely else None
+        is_table = is_tally(rest, 2)
+        if not (is_table or (is_within and (is_named or _is_capped_by(outcome, column)))):
+            continue
+        changes: dict[str, Any] = {"family": "binomial", "trials": name}
+        options = {
+            "trials": kind_option(f"Yes, out of '{name}'", flag("trials", name), **changes),
+            "non-events": kind_option(
+                f"Yes, and '{name}' counts those who had none",
+                flag("non-events", name),
+                **changes,
+                counts_non_events=True,
+            ),
+            "no": kind_option("No", "--trials ''", trials=""),
+        }
+        are_others = not is_within or bool(words & (names.SURVIVED | {"controls", "not", "non"}))
+        likely = "non-events" if are_others else "trials"
+        if not is_within:
+            del options["trials"]
+        is_likely = is_named or is_table or kind.family == "binomial"
+        text = (
+            f"'{outcome.name}' and '{name}' look like numbers of patients. Does '{outcome.name}' "
+            "count those who had an event?"
+        )
+        inquiry.ask(outcome.name, "trials", text, options, likely if is_likely else None)
+        return replace(kind, **changes, counts_non_events=are_others) if is_likely else None
     return None
+
+
+def _is_capped_by(outcome: Column, column: Column) -> bool:
+    """Of a column that is never below the outcome: whether that is more than chance."""
+    assert outcome.numbers is not None and column.numbers is not None
+    if names.is_of_a_moment([*outcome.words, *column.words]):
+        return False  # a score at two times
+    known = ~np.isnan(outcome.numbers + column.numbers)
+    events, trials = outcome.numbers[known], np.sort(column.numbers[known])
+    by_chance = np.searchsorted(trials, events).sum() / max(trials.size, 1)  # rows above it
+    shares_a_word = not set(outcome.words).isdisjoint(column.words)
+    return outcome.span[0] < 0.25 * outcome.span[1] and (shares_a_word or bool(by_chance > 8))
 
 
 def settle_count(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
@@ -92,7 +105,7 @@ def settle_count(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
     if not is_count and not (could_be_count(outcome) and outcome.span[0] == 0):
         return kind
     found = []
-    for column in inquiry.others[:_MOST_SEARCHED]:
+    for column in inquiry.others[:MOST_SEARCHED]:
         if not could_be_exposure(column) or inquiry.is_spoken_for(column):
             continue
         terms = names.terms_of(column.words)

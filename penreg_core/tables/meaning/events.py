@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from penreg_core.common import Bools, Floats
 from penreg_core.errors import InputError
 from penreg_core.tables.choices import ColumnChoices, OutcomeKind
 from penreg_core.tables.column import Column
@@ -17,13 +18,18 @@ from penreg_core.tables.outcome import levels_named
 from penreg_core.tables.questions import Option, count_of, flag, quote_some
 from penreg_core.tables.values import fold
 
+COMPETING = (
+    "rules the event out: a competing risk. PenReg has no model for that yet, and taking it for "
+    "censoring would overstate every risk. To study the time to whichever comes first, count both "
+    "as the event."
+)
 _DEAD = re.compile(r"(dead|died|death|deceased|expired)\b|do[dc]$")
 _ALIVE = re.compile(r"(alive|living|censored|surviv|lost|withdr)|(awd|ned)$")
 _EVENT = re.compile(
-    r"(1|yes|y|true|event|case|positive|poor|bad|present|relapsed?|failed|dependent|checked)$"
+    r"(1|yes|y|ja|oui|s[ií]|true|event|case|positive|poor|bad|present|relapsed?|failed|dependent|checked)$"
 )
 _NO_EVENT = re.compile(
-    r"(0|-1|no|n|false|control|negative|good|absent|none|independent|unchecked)$"
+    r"(0|-1|no|n|nein|non|false|control|negative|good|absent|none|independent|unchecked)$"
     r"|(no|non|not|without)[-_ ]|.*[-_ ]?free$"
 )
 _NUMBERED = re.compile(r"([01]) ?[:=.,-] ?(\D.*)")
@@ -52,14 +58,41 @@ def settle_event(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> Outcome
     if column.is_ticked:
         return _ask_about_blanks(inquiry, kind, column)
     events = given or _plain_events(column, is_status)
+    if is_status and not given and events and _may_be_inverted(inquiry.outcome, column, events):
+        return _ask_which(inquiry, kind, column, is_open=True)
     if not events:
         return _ask_which(inquiry, kind, column)
     kind = replace(kind, event=events[0] if len(events) == 1 else events)
     return _settle_the_rest(inquiry, kind, column) if is_status else kind
 
 
+def _may_be_inverted(time: Column, status: Column, events: tuple[str, ...]) -> bool:
+    """Under an unfamiliar name, a yes may mean “still alive”. The censored tend to last longer."""
+    codes, levels = status.categories
+    terms = names.terms_of(status.words)
+    if not all(map(is_yes_or_no, levels)) or len(levels) != 2 or time.numbers is None:
+        return False
+    if names.hints_at_status(terms) or status.name.startswith("has "):
+        return False
+    is_event = codes == levels.index(events[0])
+    return (
+        bool(terms & {"survival", "surv"})
+        or lead(time.numbers, is_event, ~is_event & (codes >= 0)) > 2
+    )
+
+
+def lead(values: Floats, first: Bools, second: Bools) -> float:
+    """How far one group's values lie above another's, as a rank test's z."""
+    ours, theirs = (values[rows & ~np.isnan(values)] for rows in (first, second))
+    theirs, pairs = np.sort(theirs), ours.size * theirs.size
+    wins = (np.searchsorted(theirs, ours) + np.searchsorted(theirs, ours, side="right")).sum() / 2
+    return float((wins - pairs / 2) / np.sqrt(max(pairs * (ours.size + theirs.size + 1) / 12, 1)))
+
+
 def _polarities(column: Column, is_status: bool) -> list[int]:
     levels, terms = column.categories[1], names.terms_of(column.words)
+    if is_status and "cnsr" in terms and "0" in levels:  # CDISC numbers the reasons for censoring
+        return [1 if level == "0" else -1 for level in levels]
     is_coded = column.kind == "number" or all(map(str.isdecimal, levels))
     if is_coded and not set(levels) <= {"-1", "0", "1"}:
         return [-(level == "0" and not terms & (names.SURVIVED | names.UNSURE)) for level in levels]
@@ -114,7 +147,9 @@ def _ask_about_blanks(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> Ou
     return kind
 
 
-def _ask_which(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> OutcomeKind:
+def _ask_which(
+    inquiry: Inquiry, kind: OutcomeKind, column: Column, is_open: bool = False
+) -> OutcomeKind:
     counts, name, is_status = _counts(column), column.name, kind.family == "cox"
     if not is_status and len(counts) == 1:
         raise InputError(f"The outcome '{name}' never varies: there is nothing to predict.")
@@ -137,10 +172,16 @@ def _ask_which(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> OutcomeKi
 
     options = {",".join(each): option(each) for each in choices}
     likely = None
-    if len(counts) == 2 and len(deaths) == 1:
+    if len(counts) == 2 and len(deaths) == 1 and not is_open:
         likely = deaths[0]
     elif len(counts) == 2 and not is_status and column.kind == "text":
-        likely = min(counts, key=counts.__getitem__)
+        short, long = sorted(counts, key=len)
+        rarer = min(counts, key=counts.__getitem__)
+        # A word in front of the other value is its negation, in whatever language.
+        if fold(long).endswith(f" {fold(short)}"):
+            likely = short
+        elif counts[rarer] < 0.35 * sum(counts.values()):
+            likely = rarer
     inquiry.ask(name, "event", f"Which value of '{name}' is the event?", options, likely)
     return replace(kind, event=likely)
 
@@ -151,9 +192,7 @@ def _settle_the_rest(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> Out
     censored, competing = (levels_named(column, each) for each in (kind.censored, kind.competing))
     if competing := tuple(level for level in competing if level not in kind.events):
         raise InputError(
-            f"In '{name}', {quote_some(competing)} rules the event out: a competing risk. PenReg "
-            "has no model for that yet, and taking it for censoring would overstate every risk. "
-            "To study the time to whichever comes first, count both as the event.",
+            f"In '{name}', {quote_some(competing)} {COMPETING}",
             flag("event", ",".join(kind.events + competing)),
         )
     signs = dict(zip(counts, _polarities(column, True), strict=True))

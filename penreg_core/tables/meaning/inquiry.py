@@ -6,14 +6,24 @@ from typing import Any, NamedTuple
 
 from penreg_core.tables.choices import ColumnChoices, Role
 from penreg_core.tables.column import Column
+from penreg_core.tables.outcome import as_status
 from penreg_core.tables.questions import Option, Question
 from penreg_core.tables.table import Table
+
+MOST_SEARCHED = 300  # columns, for what only their values can show
 
 
 class Assigned(NamedTuple):
     column: Column
     role: Role
     reason: str = ""
+
+
+def column_of(table: Table, choices: ColumnChoices, name: str) -> Column:
+    """As the user's answers and corrections have it."""
+    answers, correction = choices.answers.get(name, ()), choices.correction(name)
+    column = table.with_durations(choices).column(name, answers, correction)
+    return as_status(column) if name == choices.kind.status else column
 
 
 class Inquiry:
@@ -23,8 +33,7 @@ class Inquiry:
         self.outcome = self.column(choices.outcome)
 
     def column(self, name: str) -> Column:
-        choices = self.choices
-        return self.table.column(name, choices.answers.get(name, ()), choices.correction(name))
+        return column_of(self.table, self.choices, name)
 
     @cached_property
     def others(self) -> list[Column]:

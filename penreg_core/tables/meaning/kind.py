@@ -28,8 +28,8 @@ def propose_family(inquiry: Inquiry) -> OutcomeKind:
     if family is None and kind.events and not inquiry.questions:
         return replace(kind, family="binomial")
     is_open = family in (None, "binomial") and not (kind.events or inquiry.questions)
-    if is_open and kind.trials is None and (trials := propose_trials(inquiry, kind)):
-        return replace(kind, family="binomial", trials=trials)
+    if is_open and kind.trials is None and (tallied := propose_trials(inquiry, kind)):
+        return tallied
     if is_count:
         kind = replace(kind, family="poisson")
     if kind.family in (None, "poisson") and not inquiry.questions:

@@ -9,8 +9,9 @@ from penreg_core.common import Floats, Ints
 from penreg_core.tables.choices import OutcomeKind
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
+from penreg_core.tables.meaning.events import lead
 from penreg_core.tables.meaning.inquiry import Inquiry
-from penreg_core.tables.meaning.survival import is_status
+from penreg_core.tables.meaning.times import is_status, looks_like_time
 from penreg_core.tables.questions import ask
 
 _SAMPLE = 4000  # rows
@@ -52,6 +53,10 @@ def ask_about_timing(
     end = names.moment_of(outcome.words)
     for column in predictors:
         said, seen = _by_name(column, outcome, end), shown.get(column.name)
+        if not (said or seen) and (
+            column.name in inquiry.neighbours or outcome.name in column.name
+        ):
+            said = _by_kinship(column, outcome, kind, sample, y[sample])
         if said or seen:
             # In a small or very wide study, a real predictor may well separate the outcomes.
             is_later = (
@@ -82,6 +87,29 @@ def _by_name(column: Column, outcome: Column, end: float | None) -> str:
     if end and (own := names.moment_of(column.words)):
         return f"is named for a time no earlier than that of '{outcome.name}'" * (own >= end)
     return ""
+
+
+def _by_kinship(column: Column, outcome: Column, kind: OutcomeKind, rows: Ints, y: Floats) -> str:
+    """Weaker evidence counts in a column that is beside the outcome, or named after it."""
+    if column.kind != "number" or column.numbers is None:
+        return ""
+    x = column.numbers[rows]
+    if kind.family == "binomial" and looks_like_time(column) and lead(x, y == 0, y == 1) > 2.5:
+        return "looks like a length of follow-up, which the event cuts short"
+    known = ~np.isnan(x)
+    if (
+        kind.family != "gaussian"
+        or outcome.name not in column.name
+        or names.is_of_a_moment(column.words)
+    ):
+        return ""
+    is_close = (
+        known.sum() > 20
+        and np.ptp(x[known])
+        and np.ptp(y[known])
+        and abs(np.corrcoef(x[known], y[known])[0, 1]) > 0.8
+    )
+    return f"looks like another form of '{outcome.name}'" * bool(is_close)
 
 
 def _shortlist(columns: list[Column], rows: Ints, y: Floats) -> list[Column]:

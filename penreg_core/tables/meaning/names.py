@@ -17,9 +17,10 @@ _UNITS = {
 }
 _SPAN = _set("time survival surv follow followup fu duration") | set(_UNITS)
 _JOINING = _set("to in up at of until since last overall vital code flag indicator")
+_DEATH = _set("death died dead deceased mortality os")
 _ENDPOINTS = _set("os pfs dfs dss rfs efs")
 EVENTS = _set("event death died dead deceased mortality relapse recurrence progression failure")
-SURVIVED = _set("alive survived censored cnsr")
+SURVIVED = _set("alive survived censored cnsr free")
 UNSURE = _set("censor cens censoring")  # 1 is the event in some files, and censoring in others
 _STATUS = _set("status stat") | SURVIVED | UNSURE
 _EXPOSURE = _set("followup follow fu exposure person risk pyears pyrs")
@@ -65,7 +66,8 @@ def terms_of(words: list[str]) -> set[str]:
 
 def stem(terms: set[str]) -> set[str]:
     """What a time or a status is about: `os` for OS_MONTHS, `relapse` for days_to_relapse."""
-    return terms - _SPAN - _JOINING - _STATUS - {"event"}
+    rest = terms - _SPAN - _JOINING - _STATUS - {"event"}
+    return {"death" if term in _DEATH else term for term in rest}
 
 
 def hints_at_time(terms: set[str]) -> bool:
@@ -100,6 +102,10 @@ def is_plainly_an_exposure(terms: set[str]) -> bool:
 
 def unit_in(name: str) -> str | None:
     return next((_UNITS[term] for term in sorted(terms_of(words_of(name))) if term in _UNITS), None)
+
+
+def is_of_a_moment(words: list[str]) -> bool:
+    return not _PAST.isdisjoint(words) or any(map(str.isdigit, "".join(words)))
 
 
 def moment_of(words: list[str]) -> float | None:

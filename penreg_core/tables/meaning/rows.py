@@ -1,5 +1,6 @@
 """What one row is: a patient, one of a patient's visits, or a tally of many patients."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,18 +12,18 @@ from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKi
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.counts import could_be_count, is_tally
-from penreg_core.tables.meaning.inquiry import Assigned, Inquiry
+from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Assigned, Inquiry
 from penreg_core.tables.questions import Option, ask, flag, options_about
 from penreg_core.tables.suggestions import suggest_role
 
-_MOST_SEARCHED = 300
 _SAMPLE = 5000
+_MOST_FOR_COPIES = 20_000  # rows
 
 
 def propose_centre(inquiry: Inquiry) -> str:
     if inquiry.choices.centre is not None:
         return inquiry.choices.centre
-    for column in inquiry.others[:_MOST_SEARCHED]:
+    for column in inquiry.others[:MOST_SEARCHED]:
         terms = names.terms_of(column.words)
         rest = terms - names.SITES - {"id", "code", "no", "nr", "num", "number", "name", "study"}
         is_named = (terms & names.SITES and not rest) or {"data", "access", "group"} <= terms
@@ -39,6 +40,45 @@ def ask_about_rows(inquiry: Inquiry, kind: OutcomeKind, assigned: dict[str, Assi
     _ask_about_ids(inquiry, assigned)
     if not inquiry.questions:
         _ask_about_codes(inquiry, assigned)
+    firsts = (each.column for each in islice(assigned.values(), 30))
+    if kind.family != "cox" or all(suggest_role(each)[0] != "id" for each in firsts):
+        _ask_about_copies(inquiry, assigned)
+
+
+def copied_rows(columns: list[Column]) -> Bools:
+    """Rows that repeat an earlier one in all these columns."""
+    weights = np.random.default_rng(0).uniform(1, 2, len(columns))
+    parts = (
+        each.categories[0]
+        if each.kind != "number" or each.numbers is None
+        else np.nan_to_num(each.numbers, nan=-np.pi)
+        for each in columns
+    )
+    prints = sum(np.sin(weight * part) for weight, part in zip(weights, parts, strict=True))
+    return _first_rows(np.asarray(prints)) != np.arange(columns[0].missing.size)
+
+
+def compared_columns(outcome: Column, assigned: dict[str, Assigned]) -> list[Column]:
+    return [outcome, *(each.column for each in islice(assigned.values(), 30))]
+
+
+def _ask_about_copies(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
+    """An export pasted twice, or a join gone wrong."""
+    columns, n_rows = compared_columns(inquiry.outcome, assigned), inquiry.table.n_rows
+    if (
+        n_rows > _MOST_FOR_COPIES
+        or len(columns) < 4
+        or (n_copies := int(copied_rows(columns).sum())) < 0.1 * n_rows
+    ):
+        return
+    # Patients who are described by few values may well be alike.
+    variety = math.prod(len(each.categories[1]) for each in columns)
+    if variety > 200 * n_rows**2 or (variety > 50 * n_rows and n_copies >= 0.45 * n_rows):
+        name = inquiry.outcome.name
+        text = f"{n_copies:,} of the {n_rows:,} rows repeat another row exactly. What are they?"
+        inquiry.questions.append(
+            ask(name, "copies", text, "once", inquiry.choices.answers.get(name, ()))
+        )
 
 
 def _role_option(wording: str, name: str, role: Role) -> Option:
@@ -139,7 +179,7 @@ def _is_fixed(column: Column, ids: Ints, leaders: Ints, repeats: Bools) -> bool:
 
 def _ask_about_codes(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
     """A few large whole numbers, such as 301, 302 and 405, are seldom measurements."""
-    for name, (column, role, _) in islice(assigned.items(), _MOST_SEARCHED):
+    for name, (column, role, _) in islice(assigned.items(), MOST_SEARCHED):
         if role != "number" or name in inquiry.choices.roles or inquiry.is_spoken_for(column):
             continue
         low, high = column.span
@@ -171,7 +211,7 @@ def _ask_about_codes(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
 
 def ask_about_repeats(inquiry: Inquiry, kind: OutcomeKind, assigned: dict[str, Assigned]) -> None:
     """A Cox model takes each row for a patient, and would count one death many times."""
-    for name, (column, role, _) in islice(assigned.items(), _MOST_SEARCHED):
+    for name, (column, role, _) in islice(assigned.items(), MOST_SEARCHED):
         if role != "id" and (role != "out" or suggest_role(column)[0] != "id"):
             continue
         codes = column.categories[0]

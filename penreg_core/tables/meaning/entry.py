@@ -1,0 +1,96 @@
+"""Rows that come under observation after time zero."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from penreg_core.errors import InputError
+from penreg_core.tables.choices import OutcomeKind
+from penreg_core.tables.meaning import names
+from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Inquiry, kind_option
+from penreg_core.tables.meaning.times import is_time
+from penreg_core.tables.questions import flag, options_about
+
+
+class Entry(NamedTuple):
+    name: str
+    is_chained: bool  # each row starts where the one before stopped
+    is_likely: bool
+
+
+def find_entry(inquiry: Inquiry) -> Entry | None:
+    """A column that is below the time in every row, though their ranges overlap."""
+    outcome, found = inquiry.outcome, []
+    assert outcome.numbers is not None
+    for column in inquiry.others[:MOST_SEARCHED]:
+        if column.kind != "number" or column.numbers is None or inquiry.is_spoken_for(column):
+            continue
+        if inquiry.choices.said(column.name, "later"):
+            continue
+        terms = names.terms_of(column.words)
+        is_named = bool(terms & names.ENTRY) and names.stem(terms) <= names.ENTRY | {
+            "t",
+            *outcome.words,
+        }
+        is_near = column.name in inquiry.neighbours
+        if column.span[1] > outcome.span[1] or (
+            column.has_at_most(4) and not (is_named or is_near)
+        ):
+            continue
+        known = ~np.isnan(column.numbers + outcome.numbers)
+        start, stop = column.numbers[known], outcome.numbers[known]
+        if start.size < 0.9 * known.size or not np.ptp(start) or np.mean(start < stop) < 0.95:
+            continue
+        is_chained = np.mean(np.isin(start, stop) & (start > start.min())) > 0.05 and (
+            np.mean((start[1:] == stop[:-1]) & (start[1:] > start.min())) > 0.08
+            and np.mean(start > stop) == 0
+        )
+        by_chance = 1 - np.mean(np.searchsorted(np.sort(start), stop)) / start.size
+        is_ordered = (
+            np.mean(start > stop) <= 0.01 and by_chance > 0.06 and by_chance * start.size > 10
+        )
+        is_excluded = inquiry.choices.roles.get(column.name) == "out" and not is_near
+        if is_named or is_chained or (is_ordered and not is_excluded and not column.has_at_most(4)):
+            shares_a_word = not terms.isdisjoint(outcome.words) and not names.hints_at_time(terms)
+            is_likely = (
+                is_named or shares_a_word or (is_near and np.corrcoef(start, stop)[0, 1] > 0.8)
+            )
+            found.append(Entry(column.name, bool(is_chained), bool(is_likely)))
+    return max(found, key=lambda each: (each.is_chained, each.is_likely), default=None)
+
+
+def check_start(inquiry: Inquiry, kind: OutcomeKind) -> None:
+    name = inquiry.outcome.name
+    entry = None if kind.start == "" else find_entry(inquiry)
+    if entry and entry.is_chained and kind.start in (None, entry.name):
+        raise InputError(
+            f"Each row is a stretch of one patient's follow-up, from '{entry.name}' to '{name}' "
+            "(start–stop rows). PenReg has no model for those yet. A plain Cox model would put "
+            "every row at risk from time zero, and get the hazard ratios wrong."
+        )
+    if kind.start and inquiry.column(kind.start).span != (0, 0):
+        raise InputError(
+            f"Patients come under observation at '{kind.start}', after time zero (late entry). "
+            "PenReg has no model for that yet. A plain Cox model would count the time before "
+            f"entry as survived. The time from '{kind.start}' to '{name}' can be the outcome."
+        )
+    if entry and not kind.start and not _is_another_endpoint(inquiry, entry):
+        text = f"'{entry.name}' is below '{name}' in nearly every row. What is it?"
+        options = {
+            "start": kind_option(
+                "When the patient came under observation",
+                flag("start", entry.name),
+                start=entry.name,
+            ),
+            "later": options_about(entry.name, "timing")["later"],
+            "ordinary": options_about(entry.name, "special")["ordinary"]._replace(
+                wording="An ordinary predictor"
+            ),
+        }
+        inquiry.ask(entry.name, "start", text, options, "start" if entry.is_likely else None)
+
+
+def _is_another_endpoint(inquiry: Inquiry, entry: Entry) -> bool:
+    column = inquiry.column(entry.name)
+    terms = names.terms_of(column.words)
+    return is_time(column) and bool(names.stem(terms)) and not terms & names.ENTRY - {"in"}
