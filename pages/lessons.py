@@ -4,10 +4,11 @@ import streamlit as st
 
 from penreg_core.lessons.catalogue import LESSONS
 from penreg_core.ui import navigation
-from penreg_core.ui.lesson_panel import lesson_panel
+from penreg_core.ui.lesson_panel import lesson_panel, return_to_lesson
 from penreg_core.ui.widgets import in_address
 
 navigation.enter(is_simulating=True)
+return_to_lesson()
 numbers = range(1, len(LESSONS) + 1)
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     number = st.segmented_control(

@@ -31,7 +31,8 @@ def check_unseen(fitted: Table, rows: Ints, other: Table) -> None:
     numeric = [pair for pair in pairs if pair[0].kind == pair[1].kind == "number"]
     if pairs and (share := _same(pairs, rows) or _nearly_same(numeric, rows)):
         raise InputError(
-            f"About {share:.0%} of this file's {other.n_rows:,} rows are also among those that the "
+            f"{round(share * other.n_rows):,} of this file's {other.n_rows:,} rows are also among "
+            "those that the "
             "model was fitted to, exactly or nearly. An external validation needs other patients."
         )
 

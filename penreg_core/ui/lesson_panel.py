@@ -15,6 +15,13 @@ from penreg_core.ui.widgets import in_address, literal, show_chart
 from penreg_core.ui.workspace import workspace
 
 _HEIGHT, _FONT = 385, {"size": 16}
+_LEFT = "lesson that was left"
+
+
+def return_to_lesson() -> None:
+    """Streamlit empties the address as it changes page, so Back comes here without the lesson."""
+    if (left := st.session_state.pop(_LEFT, None)) and "lesson" not in st.query_params:
+        st.session_state.update(left)
 
 
 def lesson_panel(lesson: Lesson, number: int) -> None:
@@ -39,6 +46,10 @@ def lesson_panel(lesson: Lesson, number: int) -> None:
             workspace().load(open_lesson(number, list(parts).index(title), *values))
             method = workspace().method = parts[title].method
             st.session_state["penalties"] = list(dict.fromkeys([*DEFAULT_PENALTIES, method]))
+            shown = ["lesson", f"part{number}", *(each.key for each in parts[title].controls)]
+            st.session_state[_LEFT] = {
+                key: st.session_state[key] for key in shown if key in st.session_state
+            }
             st.switch_page(navigation.path_of(parts[title].page))
     with picture, st.container(key="slide"):
         for column, (name, figure) in zip(

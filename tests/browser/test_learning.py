@@ -40,3 +40,13 @@ def test_a_control_in_each_lesson_moves_its_figure_and_the_address(page, address
     expect(page.get_by_text("Synthetic data: a curve")).to_be_visible()
     expect(page.get_by_role("heading", name="The fitted curve")).to_be_visible()
     assert "?" not in page.url
+
+
+def test_back_returns_to_the_lesson_that_was_left(page, address):
+    page.goto(f"{address}/lessons?lesson=5")
+    settle(page)
+    question = page.get_by_role("heading", level=1).inner_text()
+    press(page, "Analyse these data")
+    page.wait_for_url(lambda url: "lessons" not in url)
+    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_have_text(question)

@@ -74,7 +74,13 @@ def test_every_route_gives_the_same_prediction(page, address, tmp_path, capsys):
             )
         return float(page.locator(".st-key-prediction h2").inner_text().split()[0])
 
+    expect(page.get_by_text("Fill in every field.")).to_be_visible()
     rounded = on_the_page()
+    for text, cause in (("999", "far outside"), ("", "age is missing")):
+        type_into(page, "age", text)
+        expect(page.get_by_text(cause)).to_be_visible()
+        expect(page.locator(".st-key-prediction")).to_have_count(0)
+    type_into(page, "age", str(PATIENT["age"]))
     assert saved(page, "PNG", tmp_path).read_bytes().startswith(b"\x89PNG")
     model_file, calculator_file = (
         saved(page, label, tmp_path) for label in ("Save the model", "Calculator")
@@ -106,6 +112,9 @@ def test_every_route_gives_the_same_prediction(page, address, tmp_path, capsys):
     )
 
     found["calculator"] = calculated(page, calculator_file.read_text("utf-8"), PATIENT)[0]
+    for text in ("999", "", "8x"):
+        page.locator("label", has_text="age").locator("input").fill(text)
+        expect(page.locator("output")).to_have_text("–")
     assert main(["predict", str(model_file), str(new), "--json"]) == 0
     exact = json.loads(capsys.readouterr().out)["predictions"][1]
     assert found == pytest.approx(dict.fromkeys(found, exact), rel=1e-6)
@@ -135,6 +144,7 @@ def test_a_full_journey_with_odd_names_stays_on_the_machine(page, address, tmp_p
     page.locator("input[type=file]").set_input_files(other_patients(file, tmp_path))
     expect(page.get_by_text("applied unchanged to 60 of 60 rows")).to_be_visible()
     go(page, "Predict")
+    press(page, "Fill in a typical patient")
     expect(chart(page, "What-if")).to_be_visible()
     assert all(name in page.inner_text("body").replace("\u2060", "") for name in predictors)
     go(page, "Report")
@@ -144,3 +154,6 @@ def test_a_full_journey_with_odd_names_stays_on_the_machine(page, address, tmp_p
     for file in [saved(page, label, tmp_path) for label in ("Report as HTML", "Calculator")]:
         (opened := page.context.new_page()).set_content(file.read_text("utf-8"))
         assert all(name in opened.inner_text("body") for name in predictors)
+    press(page, "Remove this file")
+    expect(page.get_by_text("Internal validation.")).to_be_visible()
+    expect(page.get_by_text("applied unchanged")).to_have_count(0)

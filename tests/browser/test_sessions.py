@@ -40,6 +40,19 @@ def test_a_reload_keeps_everything_until_it_is_forgotten(page, address):
     expect(page.get_by_text("There are no data yet")).to_be_visible()
 
 
+def test_a_closed_tabs_work_is_offered_again_and_a_loss_is_announced(page, address):
+    upload(first := page.context.new_page(), address, INPUTS / "clean.csv")
+    choose(first, "what to predict", "barthel_12w")
+    first.close()
+    page.goto(f"{address}/data")
+    press(page, "Take it up")
+    expect(page.get_by_text("The outcome, 'barthel_12w', is a number")).to_be_visible()
+
+    page.evaluate("sessionStorage.penreg = 'from before a restart'")
+    page.reload()
+    expect(page.get_by_text("that this tab held are gone")).to_be_visible()
+
+
 def test_a_class_fits_at_once_beside_a_long_study(page, browser, address, tmp_path):
     """PENREG_CLASS_SIZE=30 runs a full class."""
     tabs = []

@@ -97,12 +97,12 @@ def test_each_printed_equivalent_gives_the_same_fit(family, extra, tmp_path):
     in_glmnet, in_grpreg = [], []
     for model, tool, text in printed:
         if tool == "glmnet":
-            arguments, _, gamma = text.partition(", gamma = ")
+            arguments, _, reading = text.partition("; in coef()")
             call = (
-                f'glmnet::glmnet(x, {response}, family = "{family}", {arguments}{given}, thresh '
-                "= 1e-14)"
+                f'glmnet::glmnet(x, {response}, family = "{family}", {arguments}{given}, '
+                "control = list(thresh = 1e-14))"
             )
-            in_glmnet.append((model, f"show(coef({call}{f', gamma = {gamma}' * bool(gamma)}))"))
+            in_glmnet.append((model, f"show(coef({call}{reading}))"))
         elif tool.startswith("gglasso"):
             loss, labels = ("ls", "d$y") if family == "gaussian" else ("logit", "2 * d$y - 1")
             sds = "s <- apply(x, 2, sd) * sqrt(149 / 150)"

@@ -154,9 +154,8 @@ def test_two_huber_penalties_are_two_results():
     ]
     assert found.model.sigma == 0.01 and found.procedure.penalties == (Huber(0.01),)
     comparison, _ = run_comparison(found.design, found.settings)
-    assert comparison.error("huber") != comparison.error(
-        "huber 2"
-    ) and "Huber 2" in verdict.verdict(comparison)
+    assert comparison.error("huber") != comparison.error("huber 2")
+    assert {"Huber", "Huber 2"} < set(frames.comparison_frame(comparison).Method)
 
 
 def test_under_separation_no_method_wins():

@@ -91,6 +91,7 @@ def test_a_dask_cluster_that_loses_a_worker_equals_the_serial_run():
             if killed_at is None and results.fraction > 0.1:
                 os.kill(victim, signal.SIGKILL)
                 killed_at = results.fraction
+        cluster.wait_for_workers(2)  # with one, joblib would do the work here
         assert os.getpid() not in set(parallel.parallel_map(lambda _: os.getpid(), range(4)))
         parallel.use_workers()
     assert killed_at < 0.9
