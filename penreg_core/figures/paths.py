@@ -48,8 +48,11 @@ def coefficient_paths(model: Model, strength: float) -> go.Figure:
         traces.insert(0, others)
     marks = [guide_line(strength, vertical=True)] * bool(strength)
     if model.sigma is not None:
-        # As on the screen, the band stops at the paths' own range.
-        low, high = max(-model.sigma, min(per_sd.min(), 0)), min(model.sigma, max(per_sd.max(), 0))
+        # As on the screen, the band stops at the chart's edge.
+        ends = np.array([min(per_sd.min(), 0), max(per_sd.max(), 0)]) + 0.05 * np.ptp(
+            per_sd
+        ) * np.array([-1, 1])
+        low, high = np.clip(ends, -model.sigma, model.sigma)
         within = band(x[[0, -1]], np.full(2, low), np.full(2, high), model.penalty.colour)
         traces.insert(0, within.update(name=f"Within ±σ = {number(model.sigma)}", showlegend=True))
         marks += [guide_line(edge) for edge in (low, high) if abs(edge) == model.sigma]

@@ -232,7 +232,11 @@ def _model(analysis: Analysis) -> str:
     text += f" ({asides})." if asides else "."
     tuned = listed([f"λ = {number(model.strength)}", *filter(None, [setting(penalty)])])
     if settings.final.strength is not None:
-        return f"{text} {tuned} was picked by eye from the cross-validation curve."
+        beside = f", at {setting(penalty)}" * bool(penalty.parameter)
+        return (
+            f"{text} λ = {number(model.strength)} was picked by eye from the cross-validation "
+            f"curve{beside}."
+        )
     lambdas, curves = model.cv.lambdas, model.cv.curves
     if lambdas.size == len(curves) == 1:
         return f"{text} It was fixed at {tuned}."

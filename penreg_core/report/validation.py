@@ -112,9 +112,10 @@ def performance_frame(
 def method_sentence(analysis: Analysis, validation: Validation) -> str:
     count, held_out = len(validation.stability.coef), validation.held_out
     assert held_out.folds is not None
-    folds = f"{held_out.folds.max() + 1}-fold nested cross-validation"
     is_picked = analysis.settings.final.strength is not None
-    steps = f"{redone(analysis.design, analysis.model.cv.has_choice and not is_picked)} every time"
+    is_tuned = analysis.model.cv.has_choice and not is_picked
+    folds = f"{held_out.folds.max() + 1}-fold {'nested ' * is_tuned}cross-validation"
+    steps = f"{redone(analysis.design, is_tuned)} every time"
     steps += ", but not the choice of λ by eye." if is_picked else "."
     if lost := len(validation.failures):
         steps += f" {count_of(lost, 'further resample')} could not be fitted."
@@ -165,7 +166,8 @@ def selection_sentence(analysis: Analysis, shares: Mapping[str, float]) -> str:
         return f"Kept in at least 90% of resamples: {found}."
     return (
         f"With the model's sign in at least 90% of resamples: {found}. This method drops no term, "
-        "so that is no selection; nor is it a test, since one of no effect often gets 70% to 90%."
+        "so that is no selection. Nor is it a test: a term of no effect gets anything from 50% "
+        "to 100%."
     )
 
 

@@ -48,12 +48,13 @@ def verdict(comparison: Comparison) -> str:
         clauses.append(f"no clear difference between Huber and {_names(level, 'or')}")
     if behind:
         # Say so of all that did, lest beating the mean read as Huber's own merit.
-        is_shared = behind == [MEAN] and set(level) <= set(comparison.better_than_mean)
-        clauses.append(
-            "each of them beats the mean alone"
-            if is_shared and level
-            else f"Huber predicts clearly better than {_names(behind)}"
-        )
+        winners = comparison.better_than_mean
+        if behind != [MEAN] or winners == [FOCUS]:
+            clauses.append(f"Huber predicts clearly better than {_names(behind)}")
+        elif level and set(level) <= set(winners):
+            clauses.append("each of them beats the mean alone")
+        else:
+            clauses.append(f"{_names(winners)} clearly beat the mean alone")
     if MEAN not in behind:
         winners = comparison.better_than_mean
         clauses.append(

@@ -15,13 +15,19 @@ from penreg_core.ui.widgets import in_address, literal, show_chart
 from penreg_core.ui.workspace import workspace
 
 _HEIGHT, _FONT = 385, {"size": 16}
-_LEFT = "lesson that was left"
+_LEFT, _RETURNING = "lesson that was left", "lesson to return to"
 
 
 def return_to_lesson() -> None:
-    """Streamlit empties the address as it changes page, so Back comes here without the lesson."""
-    if (left := st.session_state.pop(_LEFT, None)) and "lesson" not in st.query_params:
-        st.session_state.update(left)
+    """Streamlit empties the address as it changes page, so Back comes here without the lesson.
+
+    On that run the address outranks any value that is set, so the values wait for one more.
+    """
+    state = st.session_state
+    state.update(state.pop(_RETURNING, {}))
+    if _LEFT in state:
+        state[_RETURNING] = state.pop(_LEFT)
+        st.rerun()
 
 
 def lesson_panel(lesson: Lesson, number: int) -> None:
