@@ -178,7 +178,7 @@ def _suggest_for_numbers(column: Column, numbers: Floats, words: list[str]) -> t
     is_counting = n_distinct == highest - lowest + 1 and (np.diff(known) >= 0).all()
     if (
         is_counting
-        and lowest == 1
+        and lowest in (0, 1)
         and n_distinct >= 10
         and known.size < 12 * n_distinct
         and not is_measurement

@@ -170,6 +170,7 @@ def test_what_was_found_is_said(ridge, file, outcome, note):
     [
         ("start_stop.csv", "stop", [], "start–stop"),
         ("start_stop.csv", "stop", ["--status=event", "--exclude=id,start"], "start–stop"),
+        ("start_stop.csv", "event", ["--accept"], "start–stop"),
         ("late_entry.csv", "age_out", ["--accept"], "late entry"),
         ("late_entry.csv", "age_out", ["--status=died"], "--start age_in"),
         ("late_entry.csv", "age_out", ["--status=died", "--start=age_in"], "late entry"),

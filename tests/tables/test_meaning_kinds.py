@@ -338,3 +338,13 @@ def test_rows_that_were_pasted_twice_count_once():
     frame, _, died, generator = cohort()
     frame = frame.assign(c=generator.integers(0, 2, 200), died=died)
     assert accepted(pd.concat([frame, frame]), "died").y.tolist() == died.tolist()
+
+
+def test_record_numbers_under_an_unfamiliar_name_are_no_predictor():
+    frame, _, died, generator = cohort()
+    frame = frame.assign(
+        NHC=generator.choice(900_000, 200, replace=False) + 1000,
+        cost=generator.lognormal(10, 0.7, 200).round(),
+        died=died,
+    )
+    assert terms(accepted(frame, "died")) == ["a", "b", "cost"]

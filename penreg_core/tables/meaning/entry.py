@@ -1,15 +1,22 @@
 """Rows that come under observation after time zero."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.tables.choices import OutcomeKind
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Inquiry, kind_option
 from penreg_core.tables.meaning.times import is_time
 from penreg_core.tables.questions import flag, options_about
+
+_START_STOP = (
+    "Each row is a stretch of one patient's follow-up, from '{}' to '{}' (start–stop rows). PenReg "
+    "has no model for those yet. One that took each row for a patient would get the effects wrong."
+)
 
 
 class Entry(NamedTuple):
@@ -41,10 +48,7 @@ def find_entry(inquiry: Inquiry) -> Entry | None:
         start, stop = column.numbers[known], outcome.numbers[known]
         if start.size < 0.9 * known.size or not np.ptp(start) or np.mean(start < stop) < 0.95:
             continue
-        is_chained = np.mean(np.isin(start, stop) & (start > start.min())) > 0.05 and (
-            np.mean((start[1:] == stop[:-1]) & (start[1:] > start.min())) > 0.08
-            and np.mean(start > stop) == 0
-        )
+        is_chained = _is_chained(start, stop)
         by_chance = 1 - np.mean(np.searchsorted(np.sort(start), stop)) / start.size
         is_ordered = (
             np.mean(start > stop) <= 0.01 and by_chance > 0.06 and by_chance * start.size > 10
@@ -59,15 +63,36 @@ def find_entry(inquiry: Inquiry) -> Entry | None:
     return max(found, key=lambda each: (each.is_chained, each.is_likely), default=None)
 
 
+def _is_chained(start: Floats, stop: Floats) -> bool:
+    """Whether many rows start where the one before stopped."""
+    follows_on = (start[1:] == stop[:-1]) & (start[1:] > np.fmin.reduce(start))
+    return bool(
+        start.size > 10
+        and np.mean(follows_on) > 0.08
+        and not (start > stop).any()
+        and np.mean(start < stop) > 0.95
+    )
+
+
+def check_no_stretches(inquiry: Inquiry) -> None:
+    """In start–stop rows, the status is no yes or no about a patient."""
+    for start, stop in pairwise(inquiry.others[:30]):
+        if (
+            start.numbers is not None
+            and stop.numbers is not None
+            and _is_chained(start.numbers[:2000], stop.numbers[:2000])
+        ):
+            raise InputError(
+                _START_STOP.format(start.name, stop.name),
+                "--family binomial fits each row as it is",
+            )
+
+
 def check_start(inquiry: Inquiry, kind: OutcomeKind) -> None:
     name = inquiry.outcome.name
     entry = None if kind.start == "" else find_entry(inquiry)
     if entry and entry.is_chained and kind.start in (None, entry.name):
-        raise InputError(
-            f"Each row is a stretch of one patient's follow-up, from '{entry.name}' to '{name}' "
-            "(start–stop rows). PenReg has no model for those yet. A plain Cox model would put "
-            "every row at risk from time zero, and get the hazard ratios wrong."
-        )
+        raise InputError(_START_STOP.format(entry.name, name))
     if kind.start and inquiry.column(kind.start).span != (0, 0):
         raise InputError(
             f"Patients come under observation at '{kind.start}', after time zero (late entry). "

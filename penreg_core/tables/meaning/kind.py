@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from penreg_core.tables.choices import OutcomeKind
 from penreg_core.tables.meaning.counts import is_named_count, propose_trials, settle_count
+from penreg_core.tables.meaning.entry import check_no_stretches
 from penreg_core.tables.meaning.events import settle_event
 from penreg_core.tables.meaning.inquiry import Inquiry
 from penreg_core.tables.meaning.survival import propose_status, settle_survival
@@ -43,5 +44,7 @@ def settle_details(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
         return settle_survival(inquiry, kind)
     has_levels = inquiry.outcome.kind in ("number", "text") and not kind.trials
     if kind.family == "binomial" and has_levels and not inquiry.questions:
+        if not inquiry.choices.kind.family:
+            check_no_stretches(inquiry)
         return settle_event(inquiry, kind, inquiry.outcome)
     return kind

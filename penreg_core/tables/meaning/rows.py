@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from penreg_core.common import Bools, Ints
+from penreg_core.common import Bools, Floats, Ints
 from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKind, Role
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
@@ -83,7 +83,7 @@ def _ask_about_copies(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
 
 def _role_option(wording: str, name: str, role: Role) -> Option:
     change = partial(ColumnChoices.with_role, column=name, role=role)
-    return Option(wording, flag(role, name), change)
+    return Option(wording, flag("exclude" if role == "out" else role, name), change)
 
 
 def _ask_about_counts(inquiry: Inquiry, kind: OutcomeKind, assigned: dict[str, Assigned]) -> None:
@@ -190,6 +190,16 @@ def _ask_about_codes(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
             or column.numbers is None
         ):
             continue
+        if _looks_like_record_numbers(column.numbers[:_SAMPLE]):
+            options = {
+                "out": _role_option("Record numbers: leave it out", name, "out"),
+                "number": _role_option("Measurements: a number", name, "number"),
+            }
+            text = (
+                f"'{name}' holds large whole numbers, all different and evenly spread. What "
+                "are they?"
+            )
+            inquiry.ask(name, "coded", text, options, "out")
         if not column.has_at_most(min(column.numbers.size // 8, 40)) or column.has_two_values:
             continue
         values = np.array(column.categories[1], dtype=float)
@@ -207,6 +217,19 @@ def _ask_about_codes(inquiry: Inquiry, assigned: dict[str, Assigned]) -> None:
                 "are they?"
             )
             inquiry.ask(name, "coded", text, options, "category")
+
+
+def _looks_like_record_numbers(numbers: Floats) -> bool:
+    """Measurements crowd around their middle or their lower end; these do neither."""
+    known = np.unique(numbers[~np.isnan(numbers)])
+    if (
+        known.size < max(0.99 * numbers.size, 40)
+        or np.median(known) < 10_000
+        or not (known % 10).any()
+    ):
+        return False
+    even = np.linspace(known[0], known[-1], known.size)
+    return bool(np.abs(known - even).max() < 0.11 * np.ptp(known))
 
 
 def ask_about_repeats(inquiry: Inquiry, kind: OutcomeKind, assigned: dict[str, Assigned]) -> None:
