@@ -1,8 +1,8 @@
 import streamlit as st
 
-from penreg_core.analysis.storage import MODEL_FILE
 from penreg_core.errors import InputError
 from penreg_core.report import prediction as words
+from penreg_core.saved.model_file import MODEL_FILE
 from penreg_core.ui import navigation, prediction_panel
 from penreg_core.ui.chosen import chosen_analysis, finished_model, model_downloads
 from penreg_core.ui.widgets import kept, literal, say, show_table, show_tabs
@@ -58,7 +58,7 @@ def details(_: object) -> None:
         st.markdown("For another horizon, put its hazard into the equation.")
         show_table(words.baseline_frame(model), "baseline_hazard", words.DIGITS)
     with st.expander("The settings that it was fitted with"):
-        st.code(words.settings_text(model), "python", wrap_lines=True)
+        st.code(words.settings_text(model.settings), "python", wrap_lines=True)
 
 
 with st.container(horizontal=True, vertical_alignment="center"):

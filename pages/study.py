@@ -1,6 +1,6 @@
 import streamlit as st
 
-from penreg_core.analysis.storage import STUDY_FILE
+from penreg_core.saved.study_file import STUDY_FILE
 from penreg_core.simulation.running import run
 from penreg_core.ui import navigation
 from penreg_core.ui.study_panel import study_panel

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from penreg_core.analysis.new_rows import score
     from penreg_core.analysis.settings import Final, Settings
     from penreg_core.analysis.sources import open_example, open_file, simulated
-    from penreg_core.analysis.storage import open_model, save_model
     from penreg_core.errors import AccuracyError, InputError, PenRegError, SeparationError
     from penreg_core.lessons.catalogue import open_lesson
     from penreg_core.models.families import Cox
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
     from penreg_core.models.structured import GroupLasso, TotalVariation
     from penreg_core.report.manuscript import write_report
     from penreg_core.report.prediction import equation
+    from penreg_core.saved.model_file import open_model, save_model
     from penreg_core.selection.cross_validation import CrossValidation, cross_validate
     from penreg_core.selection.folds import FoldPlan
     from penreg_core.simulation.scenario import Scenario
@@ -115,7 +115,7 @@ _MODULES = (
     "analysis.findings",
     "analysis.final",
     "analysis.external",
-    "analysis.storage",
+    "saved.model_file",
     "report.prediction",
     "analysis.estimator",
     "report.manuscript",

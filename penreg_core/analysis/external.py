@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from penreg_core.analysis.new_rows import Scored, score, with_made_columns
-from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.common import Ints
 from penreg_core.diagnostics.curves import groups_by
 from penreg_core.diagnostics.one_predictor import Observed
@@ -14,6 +13,7 @@ from penreg_core.diagnostics.performance import Estimate, Tested
 from penreg_core.diagnostics.survival import check_horizon
 from penreg_core.errors import InputError
 from penreg_core.models.families import Cox, check_family
+from penreg_core.saved.model import SavedModel
 from penreg_core.selection.comparison import MIN_PATIENTS
 from penreg_core.tables.column import Column
 from penreg_core.tables.design import patient_labels, patient_rows
@@ -42,7 +42,7 @@ class External:
 
 def validate_externally(model: SavedModel, table: Table) -> External:
     """The model is applied as it stands. Gaps are filled in if they were when it was fitted."""
-    kind, choices, table = model.kind, model.settings.columns, with_made_columns(model, table)
+    kind, choices, table = model.kind, model.reading, with_made_columns(model, table)
     outcome = outcome_values(model.outcome, kind, partial(_outcome_column, model, table))
     y, exposure, trials = outcome
     scored = score(model, table, fill=choices.missing != "drop", keep_far=True)
@@ -92,12 +92,12 @@ def validate_externally(model: SavedModel, table: Table) -> External:
     patients = patient_labels(table.column(patient_column), rows, []) if patient_column else None
     observed = Observed(family, y, weights[rows], np.log(exposure[rows]))
     tested = Tested(observed, patients, horizon, model.link(scored.prediction.eta[rows])[None])
-    return External(scored, rows, tested, tested.estimates(model.settings.plan.seed), weight_column)
+    return External(scored, rows, tested, tested.estimates(model.seed), weight_column)
 
 
 def _outcome_column(model: SavedModel, table: Table, name: str) -> Column:
     """Read as the model's own was. The event's column gets the model's names for its levels."""
-    choices = model.settings.columns
+    choices = model.reading
     column = table.column(table.find(name), choices.answers.get(name, ()), choices.correction(name))
     column = as_status(column) if name == model.kind.status else column
     for question in column.questions:

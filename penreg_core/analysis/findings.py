@@ -16,7 +16,6 @@ from penreg_core.analysis.finishing import finish
 from penreg_core.analysis.inference import PlainModel, SplitTests
 from penreg_core.analysis.overlap import check_unseen
 from penreg_core.analysis.run import Model, run_collinearity, run_comparison, run_fit
-from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.sources import Source
 from penreg_core.common import Progress, no_progress, portion
 from penreg_core.diagnostics.collinearity import Collinearity
@@ -24,6 +23,7 @@ from penreg_core.diagnostics.screening import Screening
 from penreg_core.diagnostics.selective import Selective
 from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation
 from penreg_core.errors import InputError
+from penreg_core.saved.model import SavedModel
 from penreg_core.selection.comparison import Comparison
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.meaning.inquiry import column_of

@@ -1,5 +1,7 @@
 """From an analysis to the model that is saved: its equation, its interval and its baseline."""
 
+import json
+from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from math import ceil
@@ -9,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from penreg_core.analysis.final import Analysis
-from penreg_core.analysis.formula import columns_in, levels_of, term_formulas
-from penreg_core.analysis.saved_model import Baseline, Input, SavedModel, Term
+from penreg_core.analysis.settings import Settings
 from penreg_core.common import Floats, Ints, Progress, no_progress
 from penreg_core.diagnostics.one_predictor import Observed
 from penreg_core.diagnostics.survival import cumulative_hazard
@@ -22,9 +23,12 @@ from penreg_core.models.path import path_of
 from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import standardise
 from penreg_core.parallel import parallel_map
+from penreg_core.saved.formula import columns_in, levels_of, term_formulas
+from penreg_core.saved.model import Baseline, Input, SavedModel, Term
 from penreg_core.selection.bootstrap import resample
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.solvers.threads import one_thread
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.meaning.inquiry import column_of
 from penreg_core.tables.outcome import numbers_of
 from penreg_core.tables.terms import Predictor
@@ -56,31 +60,55 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
     baseline = None
     if analysis.horizon is not None:
         baseline = _baseline(analysis, fits.linear_predictor(model) + intercept, analysis.horizon)
+    table, settings, choices = analysis.source.table, analysis.settings, analysis.settings.columns
     return SavedModel(
-        design.outcome,
-        design.kind,
-        _outcome_levels(analysis),
-        design.weight_column,
-        design.patient_column,
-        model.penalty.name,
-        model.strength,
-        model.penalty.value if model.penalty.parameter else None,
-        design.n_rows,
-        round(design.y.sum()) if design.kind.family == "poisson" else design.n_events,
-        analysis.source.is_synthetic,
-        tuple(_input(analysis, each) for each in design.recipe.predictors if each.name in needed),
-        intercept,
-        tuple(terms),
-        (float(design.y.min()), float(design.y.max())) if fits.is_gaussian else None,
-        _conformal_margin(analysis, progress) if fits.is_gaussian else None,
-        () if fits.is_gaussian else _spread(analysis, kept, means, progress),
-        baseline,
-        analysis.source.table.reading.options.percent_as_fraction,
-        analysis.settings,
-        versions(),
-        design.kind.unit
-        or column_of(analysis.source.table, analysis.settings.columns, design.outcome).hint,
+        outcome=design.outcome,
+        outcome_hint=design.kind.unit or column_of(table, choices, design.outcome).hint,
+        outcome_levels=_outcome_levels(analysis),
+        kind=design.kind,
+        reading=ColumnChoices(
+            design.outcome,
+            answers=choices.answers,
+            corrections=choices.corrections,
+            durations=choices.durations,
+            count=choices.count,
+            missing=choices.missing,
+        ),
+        percent_as_fraction=table.reading.options.percent_as_fraction,
+        weight_column=design.weight_column,
+        patient_column=design.patient_column,
+        method=model.penalty.name,
+        strength=model.strength,
+        parameter=model.penalty.value if model.penalty.parameter else None,
+        n_rows=design.n_rows,
+        n_events=round(design.y.sum()) if design.kind.family == "poisson" else design.n_events,
+        is_synthetic=analysis.source.is_synthetic,
+        inputs=tuple(
+            _input(analysis, each) for each in design.recipe.predictors if each.name in needed
+        ),
+        intercept=intercept,
+        terms=tuple(terms),
+        seen_range=(float(design.y.min()), float(design.y.max())) if fits.is_gaussian else None,
+        declared_range=settings.final.outcome_range,
+        margin=_conformal_margin(analysis, progress) if fits.is_gaussian else None,
+        spread=() if fits.is_gaussian else _spread(analysis, kept, means, progress),
+        baseline=baseline,
+        seed=settings.plan.seed,
+        settings=_record(settings),
+        versions=versions(),
     )
+
+
+def _record(settings: Settings) -> dict[str, Any]:
+    """As JSON would give it back, with its sets in order."""
+    penalties = [{"name": each.name, **asdict(each)} for each in settings.penalties]
+    text = json.dumps(asdict(settings) | {"penalties": penalties}, default=_as_list_or_text)
+    record: dict[str, Any] = json.loads(text, parse_constant=str)
+    return record
+
+
+def _as_list_or_text(value: object) -> object:
+    return sorted(value) if isinstance(value, frozenset | set) else str(value)
 
 
 def _outcome_levels(analysis: Analysis) -> tuple[str, ...]:

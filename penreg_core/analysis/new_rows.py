@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penreg_core.analysis.saved_model import Input, Prediction, SavedModel
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
+from penreg_core.saved.model import Input, Prediction, SavedModel
 from penreg_core.tables.codes import is_code_beside
 from penreg_core.tables.column import Column, words_of
 from penreg_core.tables.design import BLANK_LEVEL
@@ -46,7 +46,7 @@ class Scored:
 
 def with_made_columns(model: SavedModel, table: Table) -> Table:
     """A time that the model made from dates is made again, unless the file has it ready."""
-    choices = model.settings.columns
+    choices = model.reading
     needed = {model.outcome, *model.kind.companions, *model.input_named}
     durations = tuple(
         each
@@ -122,7 +122,7 @@ def score_values(
     for part in prediction:
         part[list(faults)] = np.nan
     if model.seen_range:
-        declared, eta = model.settings.final.outcome_range, prediction.eta
+        declared, eta = model.declared_range, prediction.eta
         low, high = declared or model.seen_range
         which = (
             f"the outcome's range{'' if declared else ' in the fitted data'}, {low:g} to {high:g}"
@@ -144,10 +144,10 @@ def score_values(
 def _read(model: SavedModel, given: Input, table: Table) -> tuple[Floats, dict[int, str]]:
     """The values, and why some rows' cells cannot be used."""
     settled, name = (
-        model.settings.columns.answers.get(given.name, frozenset()),
+        model.reading.answers.get(given.name, frozenset()),
         table.find(given.name),
     )
-    correction = model.settings.columns.correction(given.name)
+    correction = model.reading.correction(given.name)
     column = table.column(name, settled & _CARRIED_OVER | _CAREFUL, correction)
     if unsettled := [question for question in column.questions if question.answer is None]:
         advice = (

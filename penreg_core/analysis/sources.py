@@ -10,9 +10,9 @@ import numpy as np
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.locations import app_folder
+from penreg_core.saved.files import read_file
 from penreg_core.simulation import cohort
 from penreg_core.simulation.scenario import PATTERNS, Scenario
-from penreg_core.tables import limits
 from penreg_core.tables.choices import ColumnChoices, OutcomeKind
 from penreg_core.tables.column import Cells
 from penreg_core.tables.options import ReadOptions
@@ -138,14 +138,6 @@ def open_example(name: str) -> Source:
     return Source(
         title, read(), about, credit, outcomes, None, is_synthetic, start, f"open_example({name!r})"
     )
-
-
-def read_file(path: Path | str) -> bytes:
-    try:
-        limits.check_file_size(Path(path).stat().st_size)
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot open '{path}': {error.strerror}.") from None
 
 
 def open_file(path: Path | str, options: ReadOptions | None = None) -> Source:

@@ -11,10 +11,8 @@ from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.finishing import finish
 from penreg_core.analysis.resampling import run_bootstrap
 from penreg_core.analysis.run import basis_size, run_comparison, run_fit
-from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import Source
-from penreg_core.analysis.storage import save_model, write_whole
 from penreg_core.cli.columns import column_choices, named_columns
 from penreg_core.cli.options import load_source, make_settings, read_options
 from penreg_core.cli.output import print_frame, print_json, show_progress, tell
@@ -34,6 +32,9 @@ from penreg_core.report import (
 )
 from penreg_core.report.calculator import calculator
 from penreg_core.report.wording import TYPED_LAMBDAS, number, setting
+from penreg_core.saved.files import write_whole
+from penreg_core.saved.model import SavedModel
+from penreg_core.saved.model_file import save_model
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.tables.design import Design, build_design

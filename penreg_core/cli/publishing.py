@@ -8,8 +8,7 @@ from pathlib import Path
 from penreg_core.analysis.final import analyse
 from penreg_core.analysis.findings import gather
 from penreg_core.analysis.new_rows import score
-from penreg_core.analysis.sources import open_file, read_file, source_of
-from penreg_core.analysis.storage import open_model
+from penreg_core.analysis.sources import open_file, source_of
 from penreg_core.cli.commands import check_outputs, prepare, write_model
 from penreg_core.cli.options import read_options
 from penreg_core.cli.output import print_json, show_progress, tell
@@ -18,6 +17,8 @@ from penreg_core.models.catalogue import DEFAULT_PENALTIES
 from penreg_core.report import prediction
 from penreg_core.report.exports import to_csv
 from penreg_core.report.manuscript import check_report_name, write_report
+from penreg_core.saved.files import read_file
+from penreg_core.saved.model_file import open_model
 from penreg_core.selection.bootstrap import MAX_REPLICATES
 from penreg_core.tables.options import ReadOptions
 

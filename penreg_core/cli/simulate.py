@@ -8,11 +8,11 @@ from typing import Any
 
 import platformdirs
 
-from penreg_core.analysis.sources import read_file
-from penreg_core.analysis.storage import STUDY_FILE
 from penreg_core.cli.output import print_frame, print_json, show_progress, tell
 from penreg_core.errors import InputError
 from penreg_core.report import study as words
+from penreg_core.saved.files import read_file
+from penreg_core.saved.study_file import STUDY_FILE
 from penreg_core.simulation import paper
 from penreg_core.simulation.journal import Journal
 from penreg_core.simulation.presets import PRESETS

@@ -3,7 +3,6 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from penreg_core.analysis.saved_model import Prediction, SavedModel, Values
 from penreg_core.figures.style import (
     ACCENT,
     NEUTRAL,
@@ -17,6 +16,7 @@ from penreg_core.figures.style import (
 from penreg_core.models.families import FAMILIES
 from penreg_core.report.prediction import as_typed, is_risk, predicted_name
 from penreg_core.report.wording import capitalised
+from penreg_core.saved.model import Prediction, SavedModel, Values
 
 MOST_ROWS = 15
 

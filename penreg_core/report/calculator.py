@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict
 from importlib.resources import files
 
-from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.report import prediction
 from penreg_core.report.wording import capitalised
+from penreg_core.saved.model import SavedModel
 
 
 def calculator(model: SavedModel) -> bytes:
@@ -27,7 +27,7 @@ def calculator(model: SavedModel) -> bytes:
         "spread": model.spread,
         "baseline": model.baseline and asdict(model.baseline),
         "seenRange": model.seen_range,
-        "declaredRange": model.settings.final.outcome_range,
+        "declaredRange": model.declared_range,
     }
     # With no "<" left, a name cannot end the script element.
     inert = json.dumps(data).replace("<", "\\u003c")

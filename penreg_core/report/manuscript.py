@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 
 from penreg_core.analysis.findings import Findings
-from penreg_core.analysis.formula import columns_in
-from penreg_core.analysis.storage import write_whole
 from penreg_core.diagnostics import curves
 from penreg_core.diagnostics.performance import Estimate, Tested
 from penreg_core.errors import InputError
@@ -35,6 +33,8 @@ from penreg_core.report.document import Block, Figure, Heading, Lines, Table, to
 from penreg_core.report.references import cited_in
 from penreg_core.report.word import to_word
 from penreg_core.report.wording import listed
+from penreg_core.saved.files import write_whole
+from penreg_core.saved.formula import columns_in
 from penreg_core.selection.comparison import FOCUS
 
 MOST_ROWS = 60

@@ -263,9 +263,9 @@ def _model(analysis: Analysis) -> str:
 
 def _output(findings: Findings) -> str:
     model = findings.model
-    declared = model.settings.final.outcome_range
+    declared = model.declared_range
     held = f", held within {declared[0]:g} to {declared[1]:g}" if declared else ""
-    if model.baseline and model.settings.final.horizon is None:
+    if model.baseline and findings.analysis.settings.final.horizon is None:
         held = ", a round time near the median follow-up"
     return (
         f"The model gives the {prediction.predicted_name(model)}{held}. "

@@ -6,11 +6,11 @@ from pprint import pformat
 import numpy as np
 import pandas as pd
 
-from penreg_core.analysis.formula import Formula
 from penreg_core.analysis.new_rows import Scored
-from penreg_core.analysis.saved_model import SavedModel, Values
 from penreg_core.report.meaning_sentences import event_values
 from penreg_core.report.wording import capitalised, label, number
+from penreg_core.saved.formula import Formula
+from penreg_core.saved.model import SavedModel, Values
 from penreg_core.tables.questions import count_of
 from penreg_core.tables.table import Table
 
@@ -28,7 +28,7 @@ def predicted_name(model: SavedModel) -> str:
     )
     if model.baseline:
         time = f"{model.outcome} = {model.baseline.horizon:g}{hint}"
-        made = {each.status: each.end for each in model.settings.columns.durations}
+        made = {each.status: each.end for each in model.reading.durations}
         return (
             f"risk of {made.get(kind.status) or f'{kind.status} = {event_values(kind)}'} by {time}"
         )
@@ -102,8 +102,8 @@ def with_columns(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
     )
 
 
-def settings_text(model: SavedModel) -> str:
-    return pformat(model.settings, width=90, sort_dicts=False)
+def settings_text(settings: object) -> str:
+    return pformat(settings, width=90, sort_dicts=False)
 
 
 def scored_sentence(scored: Scored) -> str:
@@ -124,7 +124,7 @@ def equation(model: SavedModel) -> list[str]:
     )
     if model.baseline:
         link = f"1 − exp(−{_figure(model.baseline.at(model.baseline.horizon))} × exp(η))"
-    if declared := model.settings.final.outcome_range:
+    if declared := model.declared_range:
         link = f"min(max(η, {_figure(declared[0])}), {_figure(declared[1])})"
     return [*lines, f"prediction = {link}", f"That is the {predicted_name(model)}."]
 

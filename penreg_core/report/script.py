@@ -57,7 +57,7 @@ def script(findings: Findings, compare: bool, replicates: int, other: Source | N
     added = "".join(
         f"    findings = replace(findings, {name}={code})\n" for name, code in extras.items()
     )
-    settings = settings_text(findings.model).replace("\n", "\n" + " " * 11)
+    settings = settings_text(findings.analysis.settings).replace("\n", "\n" + " " * 11)
     body = _BODY.format(
         source=_beside(source),
         settings=settings,

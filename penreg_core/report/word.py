@@ -38,7 +38,7 @@ def to_word(blocks: Sequence[Block]) -> bytes:
     footer = section.footer.paragraphs[0]
     footer.style = "Normal"
     footer.alignment = 1  # centred
-    _add(_add(footer._p, "fldSimple", instr="PAGE"), "r")
+    _add(_add(section.footer.part.element.p_lst[0], "fldSimple", instr="PAGE"), "r")
     for block in with_numbers(blocks):
         match block:
             case Heading(text, level):
@@ -95,13 +95,16 @@ def _add_table(document: Any, frame: pd.DataFrame) -> None:
         column.width = Inches(width)
     for number, texts in enumerate(rows):
         row = table.add_row()
-        options = row._tr.get_or_add_trPr()
+        element = document.element.body.tbl_lst[-1].tr_lst[-1]
+        options = element.get_or_add_trPr()
         for option in ("cantSplit", "tblHeader")[: 1 + (number == 0)]:
             _add(options, option)
         sides = ("top", "bottom") if number == 0 else ("bottom",) * (number == len(body))
-        for cell, text, is_right in zip(row.cells, texts, is_number, strict=True):
+        for cell, markup, text, is_right in zip(
+            row.cells, element.tc_lst, texts, is_number, strict=True
+        ):
             if sides:
-                borders = _add(cell._tc.get_or_add_tcPr(), "tcBorders")
+                borders = _add(markup.get_or_add_tcPr(), "tcBorders")
                 for side in sides:
                     _add(borders, side, **_RULE)
             (paragraph,) = cell.paragraphs

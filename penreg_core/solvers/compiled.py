@@ -1,6 +1,8 @@
 """The one way in which kernels are compiled."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, cast
 
 import numba
@@ -19,15 +21,25 @@ def compiled[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     Reassociation lets sums vectorise. Full fastmath would assume away the infinite penalty
     factors that exclude a column.
     """
-    return cast(Kernel, numba.njit(cache=_HAS_CACHE, **_OPTIONS)(function))
+    return cast(Kernel, numba.njit(cache=_HAS_CACHE, **_OPTIONS)(_stamped(function)))
 
 
 def compiled_leaf[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """The same, for a kernel that allocates nothing and so need not count references.
 
-    On small problems the counting costs more than the arithmetic.
+    On small problems the counting costs more than the arithmetic. numba has no public option for
+    this, and a test fails if `_nrt` stops working.
     """
-    return cast(Kernel, numba.njit(cache=_HAS_CACHE, _nrt=False, **_OPTIONS)(function))
+    return cast(Kernel, numba.njit(cache=_HAS_CACHE, _nrt=False, **_OPTIONS)(_stamped(function)))
+
+
+def _stamped[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
+    """numba notices a change in a kernel's own file, but not in one that the kernel calls.
+
+    It names the cache after the function, so every name carries a digest of all the solvers.
+    """
+    function.__qualname__ += f"_{_DIGEST}"
+    return function
 
 
 def _can_cache() -> bool:
@@ -40,6 +52,8 @@ def _can_cache() -> bool:
 
 
 _HAS_CACHE = _can_cache()
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
 COMPILING = "Preparing the solvers for this computer. " + (
     "This happens once, and takes under a minute."
     if _HAS_CACHE

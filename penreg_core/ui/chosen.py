@@ -9,10 +9,8 @@ import streamlit as st
 from penreg_core.analysis.final import Analysis
 from penreg_core.analysis.finishing import finish
 from penreg_core.analysis.run import Fits, fit_in_stages
-from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.settings import Final, Settings
 from penreg_core.analysis.sources import Source
-from penreg_core.analysis.storage import MODEL_FILE
 from penreg_core.common import Progress
 from penreg_core.diagnostics.survival import default_horizon
 from penreg_core.diagnostics.validation import DEFAULT_REPLICATES
@@ -21,6 +19,8 @@ from penreg_core.models.penalty import Penalty
 from penreg_core.report.calculator import calculator
 from penreg_core.report.glossary import help_on
 from penreg_core.report.wording import in_sentence, label, listed, number
+from penreg_core.saved.model import SavedModel
+from penreg_core.saved.model_file import MODEL_FILE
 from penreg_core.selection.bootstrap import MAX_REPLICATES
 from penreg_core.tables.design import Design
 from penreg_core.ui.picks import fitting_key

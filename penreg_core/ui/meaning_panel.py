@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from penreg_core.analysis.sources import Source
 from penreg_core.models.families import FAMILIES, TIES
@@ -20,6 +19,7 @@ from penreg_core.tables.meaning.times import could_be_time, is_time
 from penreg_core.tables.outcome import MOST_OUTCOME_LEVELS
 from penreg_core.tables.roles import meaning_of
 from penreg_core.ui.columns_panel import predictor_picker
+from penreg_core.ui.internals import Container
 from penreg_core.ui.widgets import bound, literal
 from penreg_core.ui.workspace import Workspace
 
@@ -59,7 +59,7 @@ def meaning_panel(space: Workspace, source: Source) -> None:
             study.draw()
 
 
-def _line(sentence: str) -> DeltaGenerator:
+def _line(sentence: str) -> Container:
     text, controls = st.columns([2, 3], vertical_alignment="center", gap="medium")
     text.markdown(literal(sentence))
     return controls.container(horizontal=True, vertical_alignment="bottom")

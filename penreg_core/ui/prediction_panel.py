@@ -6,10 +6,10 @@ import numpy as np
 import streamlit as st
 
 from penreg_core.analysis.new_rows import Scored, read_typed, score
-from penreg_core.analysis.saved_model import Input, Prediction, SavedModel
 from penreg_core.figures import prediction as figures
 from penreg_core.report import prediction as words
 from penreg_core.report.wording import capitalised
+from penreg_core.saved.model import Input, Prediction, SavedModel
 from penreg_core.ui.second_file import second_file
 from penreg_core.ui.widgets import in_background, kept, literal, say, show_chart, show_table
 from penreg_core.ui.workspace import workspace

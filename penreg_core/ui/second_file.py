@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.sources import Source
+from penreg_core.saved.model import SavedModel
 from penreg_core.tables.options import ReadOptions
 from penreg_core.ui.source_panel import reading_panel
 from penreg_core.ui.widgets import literal

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from starlette.middleware import Middleware
-from streamlit import runtime
 
+from penreg_core.ui.internals import close_session
 from penreg_core.ui.privacy import StayLocal, keep_values_out_of_logs
 
 
@@ -43,7 +43,7 @@ async def _sweep() -> None:
 
         # Streamlit would keep a closed tab's uploads until another tab came or went.
         for session in visits.sweep():
-            runtime.get_instance().close_session(session)
+            close_session(session)
         if any(gc.get_count()[1:]):  # something has run since the last time
             gc.collect()
 

@@ -13,10 +13,9 @@ from collections import deque
 from dataclasses import dataclass
 
 import streamlit as st
-from streamlit import runtime
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from penreg_core.errors import PenRegError
+from penreg_core.ui.internals import forget_uploads, is_connected, session_id
 from penreg_core.ui.privacy import served_as
 from penreg_core.ui.widgets import literal
 from penreg_core.ui.workspace import Workspace
@@ -60,7 +59,7 @@ def begin() -> None:
                     f"PenReg is open in {MAX_WORKSPACES} tabs, its limit. Try again soon."
                 )
             key = secrets.token_urlsafe(24)
-            _visits[key] = _Visit(Workspace(), _session())
+            _visits[key] = _Visit(Workspace(), session_id())
         st.session_state.update(visit=key, workspace=_visits[key].space)
     state = st.session_state
     # Registered on each run, because the registry belongs to the running server.
@@ -88,7 +87,7 @@ def _returned() -> None:
 def _resume(known: str) -> None:
     state, visit = st.session_state, _visits.get(known)
     for _ in range(20):  # the old connection may close a moment after the new one opens
-        if visit is None or not _is_connected(visit.session):
+        if visit is None or not is_connected(visit.session):
             break
         time.sleep(0.05)
     else:
@@ -127,7 +126,7 @@ def notices() -> None:
             )
         for key in state.get("closed tabs", ()):
             visit = _visits.get(key)
-            if visit and visit.space.source and not _is_connected(visit.session):
+            if visit and visit.space.source and not is_connected(visit.session):
                 with st.container(horizontal=True, vertical_alignment="center", border=True):
                     st.markdown(literal(f"Your work on {visit.space.source.title} is still here."))
                     st.button(
@@ -146,8 +145,7 @@ def _drop(key: str) -> None:
 def forget() -> None:
     """Everything of this tab's, Streamlit's copies of its uploads included."""
     _drop(st.session_state["visit"])
-    if context := get_script_run_ctx():
-        context.uploaded_file_mgr.remove_session_files(context.session_id)
+    forget_uploads()
     st.session_state.clear()
     st.session_state["settled"] = True
 
@@ -161,7 +159,7 @@ def sweep(make_room: bool = False) -> list[str]:
     patience = SERVED_GRACE if served_as() else math.inf
     with _lock:
         for visit in _visits.values():
-            visit.left_at = None if _is_connected(visit.session) else visit.left_at or now
+            visit.left_at = None if is_connected(visit.session) else visit.left_at or now
         left = {key: now - at for key, each in _visits.items() if (at := each.left_at) is not None}
         for key in sorted(left, key=lambda key: (_visits[key].space.holds_work, -left[key])):
             visit = _visits[key]
@@ -173,12 +171,3 @@ def sweep(make_room: bool = False) -> list[str]:
                 _emptied.extend([key] * (not visit.space.holds_work))
                 _visits.pop(key).space.clear()
     return ended
-
-
-def _session() -> str:
-    context = get_script_run_ctx()
-    return context.session_id if context else ""
-
-
-def _is_connected(session: str) -> bool:
-    return runtime.exists() and bool(runtime.get_instance().is_active_session(session))

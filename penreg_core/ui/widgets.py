@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from penreg_core.common import Progress
 from penreg_core.figures.style import label_synthetic
 from penreg_core.report.exports import fits_in_excel, to_csv, to_excel
 from penreg_core.solvers.compiled import COMPILING, is_compiling
+from penreg_core.ui.internals import Container
 from penreg_core.ui.jobs import Job
 from penreg_core.ui.workspace import workspace
 
@@ -148,7 +148,7 @@ def in_address(key: str) -> dict[str, Any]:
     return {"bind": "query-params", **kept(key)}
 
 
-def shown_if(applies: bool, name: str) -> DeltaGenerator:
+def shown_if(applies: bool, name: str) -> Container:
     """Hides a widget instead of dropping it: only one that exists passes a value to the address."""
     return st.container(key=f"{'shown' if applies else 'hidden'} {name}")
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from penreg_core.analysis.saved_model import SavedModel
 from penreg_core.analysis.sources import Source, source_of
 from penreg_core.errors import PenRegError
+from penreg_core.saved.model import SavedModel
 from penreg_core.tables import limits
 from penreg_core.tables.changes import with_outcome
 from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKind, Role

@@ -5,7 +5,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 from steps import chart, choose, press, settle, type_into
 
-from penreg_core.analysis.storage import STUDY_FILE
+from penreg_core.saved.study_file import STUDY_FILE
 from penreg_core.simulation.presets import PRESETS
 
 

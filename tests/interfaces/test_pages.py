@@ -238,14 +238,14 @@ def test_long_jobs_do_not_starve_a_short_one():
 def test_workspaces_are_bounded_and_freed_once_their_tab_has_gone(monkeypatch):
     monkeypatch.setattr(visits, "_visits", {})
     monkeypatch.setattr(visits, "MAX_WORKSPACES", 2)
-    monkeypatch.setattr(visits, "_is_connected", lambda session: True)
+    monkeypatch.setattr(visits, "is_connected", lambda session: True)
     spaces = [start(open_example("longley")).session_state["workspace"] for _ in range(2)]
     assert "its limit" in start().error[0].value
 
     job = spaces[0].jobs["fit"] = Job(
         "long", lambda progress: [progress(0) or time.sleep(0.01) for _ in range(9000)]
     )
-    monkeypatch.setattr(visits, "_is_connected", lambda session: False)
+    monkeypatch.setattr(visits, "is_connected", lambda session: False)
     assert visits.sweep() == [] and spaces[0].source  # it may be a reload
     monkeypatch.setattr(visits, "GRACE", 0.0)
     monkeypatch.setattr(visits, "SERVED_GRACE", 0.0)

@@ -22,7 +22,6 @@ from penreg_core import (
     gather,
     open_file,
 )
-from penreg_core.analysis.storage import MODEL_FILE
 from penreg_core.cli import main
 from penreg_core.figures.static import image
 from penreg_core.figures.style import bars
@@ -32,6 +31,7 @@ from penreg_core.report.document import Figure, to_html
 from penreg_core.report.exports import to_excel
 from penreg_core.report.manuscript import manuscript
 from penreg_core.report.references import PENALTY_SOURCES, cited_in
+from penreg_core.saved.model_file import MODEL_FILE
 
 QUICK = ["--penalty", "lasso", "--folds", "3", "--replicates", "20", "--sigma", "1"]
 

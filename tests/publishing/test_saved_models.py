@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support import INPUTS, ROOT
 
 from penreg_core import InputError, equation, finish, open_file, open_model, save_model, score
-from penreg_core.analysis.storage import MODEL_FILE
 from penreg_core.cli import main
+from penreg_core.saved.model_file import MODEL_FILE
 from penreg_core.tables.table import read_table
 
 FIXTURES = ROOT / "tests" / "models"
@@ -60,6 +60,9 @@ def test_every_released_format_opens_whole(path):
     assert np.array(score(model, CLEAN).prediction[1:4])[:, :3] == pytest.approx(np.array(expected))
     if stored["version"] == MODEL_FILE.version:  # or else the format changed without a new version
         assert json.loads(MODEL_FILE.write(model)) == stored
+    assert (
+        model.settings == stored["settings"] and MODEL_FILE.read(MODEL_FILE.write(model)) == model
+    )
 
 
 def test_new_patients_are_scored_or_named(tmp_path, capsys):

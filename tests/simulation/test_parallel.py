@@ -17,10 +17,10 @@ from distributed import LocalCluster
 from support import problem
 
 from penreg_core import Huber, InputError, Lasso, PenRegError, parallel
-from penreg_core.analysis.storage import STUDY_FILE
 from penreg_core.cli import main
 from penreg_core.common import last_of
 from penreg_core.models.dataset import make_dataset
+from penreg_core.saved.study_file import STUDY_FILE
 from penreg_core.selection.bootstrap import bootstrap
 from penreg_core.selection.comparison import compare
 from penreg_core.selection.folds import FoldPlan

@@ -14,11 +14,11 @@ from support import ROOT
 from penreg_core import Huber, InputError, Lasso, LeastSquares, Ridge
 from penreg_core.analysis.run import run_collinearity
 from penreg_core.analysis.sources import open_example
-from penreg_core.analysis.storage import STUDY_FILE
 from penreg_core.common import last_of
 from penreg_core.figures.study import winners_map
 from penreg_core.models.catalogue import PENALTIES
 from penreg_core.report.study import failure_notes, sweep_verdict, verdict
+from penreg_core.saved.study_file import STUDY_FILE
 from penreg_core.simulation.cohort import stroke_cohort
 from penreg_core.simulation.presets import PRESETS
 from penreg_core.simulation.running import run

@@ -1,8 +1,4 @@
-"""A finished model: all that a prediction needs, and no patient's row.
-
-These classes and the settings are the saved file's format. A change to any of them
-needs a new version, a migration, and a fixture in tests/models.
-"""
+"""A finished model: all that a prediction needs, and no patient's row."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,13 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from penreg_core.analysis.formula import Formula, columns_in, evaluate
-from penreg_core.analysis.settings import Settings
 from penreg_core.common import Floats
 from penreg_core.diagnostics.performance import on_outcome_scale
 from penreg_core.errors import InputError
 from penreg_core.models.families import FAMILIES, check_family
-from penreg_core.tables.choices import OutcomeKind
+from penreg_core.saved.formula import Formula, columns_in, evaluate
+from penreg_core.tables.choices import ColumnChoices, OutcomeKind
 
 # For each input, a number, or the position of a level; NaN where it is missing.
 Values = Mapping[str, Floats]
@@ -93,7 +88,7 @@ class Prediction(NamedTuple):
     eta_sd: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SavedModel:
     outcome: str
     kind: OutcomeKind
@@ -114,9 +109,12 @@ class SavedModel:
     spread: tuple[tuple[float, ...], ...]  # otherwise, η's SD is ‖spread · (1, terms)‖
     baseline: Baseline | None
     percent_as_fraction: bool
-    settings: Settings
+    reading: ColumnChoices  # those of the choices that bear on reading another table
+    declared_range: tuple[float, float] | None  # within which predictions are held
+    seed: int
+    settings: Mapping[str, Any]  # a record for people: no prediction depends on it
     versions: Mapping[str, str]
-    outcome_hint: str = ""
+    outcome_hint: str
 
     def __post_init__(self) -> None:
         check_family(self.kind.family)
@@ -172,7 +170,7 @@ class SavedModel:
 
     def on_outcome_scale(self, eta: Floats, time: Any = None) -> Floats:
         value = on_outcome_scale(FAMILIES[self.kind.family or ""], self.link(eta, time))
-        declared = self.settings.final.outcome_range
+        declared = self.declared_range
         return np.clip(value, *declared) if declared else value
 
     def survival(self, prediction: Prediction) -> tuple[Floats, Floats]:

@@ -1,0 +1,1 @@
+"""File formats, which do not change when the code does."""
