@@ -93,10 +93,14 @@ def draw(so_far: ByOutcome) -> None:
             is_part = len(wide) < coefficients["Term"].nunique()
             st.markdown(
                 f"Coefficients fitted to all the rows, with the bootstrap {brackets} in brackets."
-                + f" These are the {len(wide)} terms kept most often; the file has all." * is_part
+                + (
+                    f" These are the {len(wide)} terms kept most often; the file has all."
+                    if is_part
+                    else ""
+                )
             )
             show_table(wide, f"bootstrap_coefficients_{number}", saved=coefficients)
-        title = "Out-of-bag error" + f" (outcome {number})" * bool(others)
+        title = "Out-of-bag error" + (f" (outcome {number})" if others else "")
         show_chart(title, out_of_bag(result), words.error_sentence(result))
         errors = words.error_frame(result)
         show_table(errors.drop(columns="Outcome"), f"bootstrap_errors_{number}", saved=errors)

@@ -58,7 +58,7 @@ def draw(results: Results) -> None:
     elif results.has_spread:
         (tally,) = results.tallies
         show_verdict(
-            f"Reproduction{' so far' * (results.fraction < 1)}",
+            f"Reproduction{' so far' if results.fraction < 1 else ''}",
             words.paper_verdict(example, tally),
             f"{tally.replicates:,} new data sets, against the paper's {design.printed_replicates}. "
             "A distance is ours minus the printed figure, in standard errors that allow for chance "

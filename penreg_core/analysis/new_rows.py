@@ -35,8 +35,8 @@ class Scored:
 
     def note(self, row: int) -> str:
         remarks = self.remarks.get(row, [])
-        more = f" And {len(remarks) - _MOST_NOTES:,} more." * (len(remarks) > _MOST_NOTES)
-        start = "Not scored. " * bool(np.isnan(self.prediction.value[row]))
+        more = f" And {len(remarks) - _MOST_NOTES:,} more." if len(remarks) > _MOST_NOTES else ""
+        start = "Not scored. " if np.isnan(self.prediction.value[row]) else ""
         return start + " ".join(remarks[:_MOST_NOTES]) + more
 
     @property
@@ -66,7 +66,7 @@ def score(model: SavedModel, table: Table, fill: bool = False, keep_far: bool = 
     table = with_made_columns(model, table)
     if absent := [each.name for each in model.inputs if table.match(each.name) is None]:
         raise InputError(
-            f"The model needs the column{'s' * (len(absent) > 1)} {quote_some(absent, 10)}. "
+            f"The model needs the column{'s' if len(absent) > 1 else ''} {quote_some(absent, 10)}. "
             f"The file has {quote_some(table.names, 20)}."
         )
     values, unreadable = {}, {}
@@ -99,7 +99,7 @@ def score_values(
             faults[row].append(cause)
         is_gap = np.isnan(x)
         is_gap[list(causes)] = False
-        filled = ", and counts as the average" * fill
+        filled = ", and counts as the average" if fill else ""
         note(doubts if fill else faults, is_gap, x, lambda _: f"{name} is missing{filled}.")
         no_log = x <= {"": -np.inf, "log": 0.0, "log1p": -1.0}[given.transform]
         note(faults, no_log, x, lambda value: f"{name} is {value:g}, which has no logarithm.")
@@ -127,7 +127,7 @@ def score_values(
         which = (
             f"the outcome's range{'' if declared else ' in the fitted data'}, {low:g} to {high:g}"
         )
-        held = ", so it is held at the limit" * bool(declared)
+        held = ", so it is held at the limit" if declared else ""
         note(
             doubts,
             (eta < low) | (eta > high),
@@ -193,7 +193,7 @@ def _read(model: SavedModel, given: Input, table: Table) -> tuple[Floats, dict[i
 
 def _is_stated(unit: str, given: Input) -> bool:
     """As “kg” is in `weight_kg`, and “mmol/l” in a row of units."""
-    said = [*words_of(given.title), *"%" * ("%" in given.title)]
+    said = [*words_of(given.title), *re.findall("%", given.title)]
     return set(words_of(unit) or [unit]) <= set(said)
 
 

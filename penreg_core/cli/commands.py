@@ -98,7 +98,7 @@ def fit(args: Namespace) -> None:
 def compare(args: Namespace) -> None:
     _, design, settings, notes = prepare(args, DEFAULT_PENALTIES)
     comparison, fits = run_comparison(design, settings, show_progress)
-    notes += tell([*fit_sentences.fit_notes(fits), *[TYPED_LAMBDAS] * bool(settings.lambdas)])
+    notes += tell([*fit_sentences.fit_notes(fits), *([TYPED_LAMBDAS] if settings.lambdas else [])])
     if not args.json:
         print(verdict.verdict(comparison), end="\n\n")
         print_frame(frames.comparison_frame(comparison))
@@ -170,7 +170,7 @@ def prepare(
     args: Namespace, penalties: Sequence[str]
 ) -> tuple[Source, Design, Settings, list[str]]:
     source = load_source(args.file, read_options(args), args.accept)
-    table, origin = source.table, [SYNTHETIC] * source.is_synthetic
+    table, origin = source.table, [SYNTHETIC] if source.is_synthetic else []
     notes = tell([*origin, table.reading.summary, *table.reading.notes])
     columns, accepted = column_choices(args, source)
     settings = make_settings(args, table, columns, penalties)
@@ -181,14 +181,18 @@ def prepare(
     notes += tell(
         [
             f"{design.rows_read:,} rows read, {design.rows_used:,} used.",
-            *[meaning_sentences.row_sentence(table, columns, meaning)] * bool(design.count_column),
+            *(
+                [meaning_sentences.row_sentence(table, columns, meaning)]
+                if design.count_column
+                else []
+            ),
             *data_sentences.outcome_sentences(design),
             *(
                 [meaning_sentences.time_sentence(table, columns, meaning)]
                 if design.y.ndim > 1
                 else []
             ),
-            *[meaning_sentences.centre_sentence(meaning)] * bool(meaning.centre),
+            *([meaning_sentences.centre_sentence(meaning)] if meaning.centre else []),
             *data_sentences.row_flow(design),
             *data_sentences.column_flow(design),
             *([data_sentences.missing_sentence(design)] if design.missing else []),

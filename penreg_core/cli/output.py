@@ -27,7 +27,7 @@ def explanation(error: PenRegError, can_accept: bool) -> str:
     for question in error.questions[:20]:
         lines.append(question.text)
         for answer, wording in question.choices.items():
-            likely = " (likely)" * (answer == question.likely)
+            likely = " (likely)" if answer == question.likely else ""
             lines.append(f"    {question.options[answer].flag}: {wording}{likely}")
     n_likely = sum(bool(question.likely) for question in error.questions)
     if can_accept and n_likely:

@@ -35,7 +35,9 @@ def predict(args: Namespace) -> None:
     tell([prediction.scored_sentence(scored)])
     if not args.json:
         frame = prediction.with_columns(prediction.scored_frame(model, scored), table)
-        sys.stdout.write(to_csv(frame, "synthetic" * model.is_synthetic).decode("utf-8-sig"))
+        sys.stdout.write(
+            to_csv(frame, "synthetic" if model.is_synthetic else "").decode("utf-8-sig")
+        )
         return
     _, value, low, high, _ = (part.tolist() for part in scored.prediction)
     about = {"predicts": prediction.predicted_name(model), "synthetic": model.is_synthetic}

@@ -94,7 +94,9 @@ class Collinearity:
             has_intercept = (
                 first and is_weak[0] and (terms.size == 1 or scaled.proportions[worst, 0] > 0.5)
             )
-            members = (INTERCEPT,) * bool(has_intercept) + tuple(centred.names[j] for j in terms)
+            members = ((INTERCEPT,) if has_intercept else ()) + tuple(
+                centred.names[j] for j in terms
+            )
             if len(members) > 1 or vif[core[0]] > HIGH_VIF:
                 found[members] = NearDependence(
                     float(scaled.indices[worst]), members, float(vif[terms].max())

@@ -86,7 +86,7 @@ def variance_proportions(scaled: Decomposition) -> go.Figure:
     is_part = terms.size < len(scaled.names) or indices.size < scaled.indices.size
     return chart(
         [heat],
-        "Condition index" + " (the largest only)" * is_part,
+        "Condition index" + (" (the largest only)" if is_part else ""),
         height=110 + 24 * len(names),
         xaxis=named_ticks([number(index) for index in indices]),
         yaxis=rows_axis(names),

@@ -39,8 +39,8 @@ def partial_effect(fits: Fits, model: Model, effect: PartialEffect) -> go.Figure
     title = capitalised(fits.family.scale_name)
     if effect.adjusted is not None:
         traces.insert(0, cloud(NEUTRAL, effect.x, effect.adjusted))
-        title = fits.design.outcome + ", adjusted for the other terms" * (
-            len(fits.prepared.names) > 1
+        title = fits.design.outcome + (
+            ", adjusted for the other terms" if len(fits.prepared.names) > 1 else ""
         )
     return chart(traces, effect.name, title, 380)
 

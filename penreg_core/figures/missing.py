@@ -32,7 +32,7 @@ def missing_patterns(design: Design) -> go.Figure:
     is_part = patterns.size > MOST_PATTERNS or len(design.missing) > MOST_COLUMNS
     return chart(
         [heat],
-        "Only the commonest patterns and the gappiest predictors" * is_part,
+        "Only the commonest patterns and the gappiest predictors" if is_part else "",
         height=100 + 28 * common.size,
         xaxis=named_ticks(names),
         yaxis=rows_axis([count_of(int(count), "row") for count in counts[common]]),

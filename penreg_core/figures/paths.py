@@ -46,7 +46,7 @@ def coefficient_paths(model: Model, strength: float) -> go.Figure:
             opacity=0.6,
         )
         traces.insert(0, others)
-    marks = [guide_line(strength, vertical=True)] * bool(strength)
+    marks = [guide_line(strength, vertical=True)] if strength else []
     if model.sigma is not None:
         # As on the screen, the band stops at the chart's edge.
         ends = np.array([min(per_sd.min(), 0), max(per_sd.max(), 0)]) + 0.05 * np.ptp(
@@ -70,5 +70,5 @@ def error_curve(model: Model, strength: float) -> go.Figure:
         go.Scatter(x=x, y=mean, mode="lines", line_color=colour, showlegend=False),
     ]
     title = f"{capitalised(model.family.error_name)} (± SE)"
-    marks = [guide_line(strength, vertical=True)] * bool(strength)
+    marks = [guide_line(strength, vertical=True)] if strength else []
     return chart(traces, LAMBDA_TITLE, title, 300, LAMBDA_AXIS, shapes=marks)

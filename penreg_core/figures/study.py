@@ -121,7 +121,7 @@ def curves(study: Study, results: Results, against_huber: bool) -> go.Figure:
         _sweep_axis(values),
         {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if is_wide else None,
         showlegend=True,
-        shapes=[guide_line(0)] * against_huber,
+        shapes=[guide_line(0)] if against_huber else [],
     )
 
 

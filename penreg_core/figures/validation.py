@@ -85,13 +85,13 @@ def decision_curve(tested: Tested) -> go.Figure:
 
 def subgroups(groups: Sequence[Subgroup], measure: str, overall: float) -> go.Figure:
     rows = [Interval(each.name, ACCENT, *each.estimates[measure]) for each in groups]
-    marks = [guide_line(overall, vertical=True)] * bool(np.isfinite(overall))
+    marks = [guide_line(overall, vertical=True)] if np.isfinite(overall) else []
     return intervals(rows, f"{MEASURES[measure]}, with its 95% interval", shapes=marks)
 
 
 def selection(shares: dict[str, float], title: str) -> go.Figure:
     shown = sorted(shares, key=lambda name: -shares[name])[:MOST_ROWS]
-    scope = f" (the top {MOST_ROWS})" * (len(shares) > MOST_ROWS)
+    scope = f" (the top {MOST_ROWS})" if len(shares) > MOST_ROWS else ""
     return bars(
         {name: shares[name] for name in shown}, title + scope, xaxis=_PERCENT | {"range": [0, 1.02]}
     )

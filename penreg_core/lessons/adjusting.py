@@ -62,7 +62,7 @@ def view(adjustment: str) -> View:
         "The comparison": chart(
             strips,
             "",
-            "Lung volume" + ", adjusted" * (X.shape[1] > 1),
+            "Lung volume" + (", adjusted" if X.shape[1] > 1 else ""),
             xaxis=names,
             yaxis=limits,
             showlegend=True,

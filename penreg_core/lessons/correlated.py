@@ -92,7 +92,7 @@ def recovery(likeness: float) -> View:
     )
     reading = (
         f"A fourth predictor has no "
-        f"effect{', but resembles the three that do' * (likeness > 0)}. At n = "
+        f"effect{', but resembles the three that do' if likeness > 0 else ''}. At n = "
         f"{SIZES[-1]:,}, some λ "
         f"keeps exactly those three in {percent(shares[0, -1])} of {_REPLICATES} samples "
         f"for the lasso, and "

@@ -53,7 +53,7 @@ def view(world: str, sample: int) -> View:
         dots(place, -np.log10(naive[order]), "Naive p", WARM, 13, "diamond"),
         dots(place, -np.log10(picked.p[order]), "Selective p", ACCENT, 13),
     ]
-    ticks = named_ticks([f"{j + 1}{'★' * bool(truth[j])}" for j in genes])
+    ticks = named_ticks([f"{j + 1}{'★' if truth[j] else ''}" for j in genes])
     panels = {
         "384 tests, one at a time": against_chance(p, [f"gene{j}" for j in range(1, GENES + 1)]),
         "The lasso's picks": chart(

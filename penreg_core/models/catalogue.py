@@ -79,7 +79,9 @@ def method_keys(penalties: Sequence[Penalty]) -> list[str]:
     """What each one's results go by: its name, and for a second of that kind, a number too."""
     names = [penalty.name for penalty in penalties]
     turns = (names[: k + 1].count(name) for k, name in enumerate(names))
-    return [name + f" {turn}" * (turn > 1) for name, turn in zip(names, turns, strict=True)]
+    return [
+        name + (f" {turn}" if turn > 1 else "") for name, turn in zip(names, turns, strict=True)
+    ]
 
 
 def kind_of(method: str) -> type[Penalty]:

@@ -59,7 +59,7 @@ def constraint_texts(design: Design) -> list[str]:
 
 
 def rows_in_use(design: Design) -> str:
-    tally = f", which stand for {design.n_rows:,} patients" * bool(design.count_column)
+    tally = f", which stand for {design.n_rows:,} patients" if design.count_column else ""
     return f"{design.rows_used:,} of {design.rows_read:,} rows{tally}"
 
 
@@ -89,16 +89,20 @@ def few_events(design: Design) -> list[str]:
         return []
     fewer = min(events, design.n_rows - events) if family == "binomial" else events
     counted = "events" if fewer == events else "non-events"
-    return [
-        f"There are only {number(fewer / len(design.terms), 2)} {counted} for each term, so "
-        "expect the chosen terms and λ to change from one sample to another."
-    ] * (fewer < 10 * len(design.terms))
+    return (
+        [
+            f"There are only {number(fewer / len(design.terms), 2)} {counted} for each term, so "
+            "expect the chosen terms and λ to change from one sample to another."
+        ]
+        if fewer < 10 * len(design.terms)
+        else []
+    )
 
 
 def redone(design: Design, is_tuned: bool) -> str:
     """The steps that resampling repeats, of those that this analysis has."""
-    steps = ["filling in gaps"] * bool(design.recipe.incomplete) + ["scaling"]
-    steps += ["tuning"] * is_tuned + ["fitting"]
+    steps = (["filling in gaps"] if design.recipe.incomplete else []) + ["scaling"]
+    steps += (["tuning"] if is_tuned else []) + ["fitting"]
     return f"{capitalised(listed(steps))} were redone"
 
 
@@ -184,7 +188,8 @@ def dependence_sentences(result: Collinearity, scaled: Decomposition) -> list[st
         terms = [name for name in members if name != INTERCEPT]
         grade = "Severe" if index >= SEVERE else "Moderate"
         grade += (
-            f" (Belsley's index {number(index)}, VIF{' up to' * (len(terms) > 1)} {number(vif)})"
+            f" (Belsley's index {number(index)}, VIF{' up to' if len(terms) > 1 else ''} "
+            f"{number(vif)})"
         )
         if len(terms) == 1 and vif > HIGH_VIF:
             finding = (
@@ -196,7 +201,9 @@ def dependence_sentences(result: Collinearity, scaled: Decomposition) -> list[st
                 "intercept. That does not unsettle the slopes, and centring removes it"
             )
         else:
-            subjects = listed([*terms, *(["the intercept"] * (len(terms) < len(members)))], 12)
+            subjects = listed(
+                [*terms, *(["the intercept"] if len(terms) < len(members) else [])], 12
+            )
             finding = f"{subjects} move together, so their separate coefficients are unstable"
         sentences.append(f"{grade}: {finding}.")
     if more := max(len(near) - 10, 0) + max(len(result.exact) - 10, 0):
@@ -243,8 +250,10 @@ def correlation_sentence(result: Collinearity) -> str:
     searched = (
         f"the first {MOST_SEARCHED:,} of {total:,}" if total > MOST_SEARCHED else f"{total:,}"
     )
-    scope = f"; shown are the {len(names)} most correlated of {searched} terms" * (
-        total > len(names)
+    scope = (
+        f"; shown are the {len(names)} most correlated of {searched} terms"
+        if total > len(names)
+        else ""
     )
     value = number(result.correlation[first, second])
     return (

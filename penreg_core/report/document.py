@@ -106,7 +106,7 @@ def _as_html(block: Block) -> str:
             picture = f'<img src="{source}" alt="{escape(caption)}">'
             return f"<figure>{picture}<figcaption>{escape(caption)}</figcaption></figure>"
         case Table(caption, frame):
-            kinds = [' class="number"' * (dtype.kind in "if") for dtype in frame.dtypes]
+            kinds = [' class="number"' if dtype.kind in "if" else "" for dtype in frame.dtypes]
 
             def row(tag: str, cells: Sequence[str]) -> str:
                 pairs = zip(kinds, map(escape, cells), strict=True)

@@ -27,7 +27,7 @@ def objective(fits: Fits, model: Model) -> str:
     strength = mantissa + (rf"\times 10^{{{int(exponent)}}}" if exponent else "")
     return (
         rf"\min_{{b{within}}}\ {fits.family.loss_formula} + {strength} \cdot {term}, \qquad "
-        rf"\eta_i = {'b_0 + ' * has_intercept}z_i^\top b"
+        rf"\eta_i = {'b_0 + ' if has_intercept else ''}z_i^\top b"
     )
 
 

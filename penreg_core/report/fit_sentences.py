@@ -43,8 +43,10 @@ def curve_sentence(model: Model) -> str:
     own = f"{family.error_name} {number(model.cv_error)}"
     if cv.lambdas.size == 1:
         return f"Only λ = {number(model.strength)} was tried ({own})."
-    start = f"This fit, at λ = {number(model.strength)}, has {own}. " * (
-        model.index != cv.index_min
+    start = (
+        f"This fit, at λ = {number(model.strength)}, has {own}. "
+        if model.index != cv.index_min
+        else ""
     )
     # AIC and its like may settle on another σ than the one with the lowest error.
     is_best = best_curve(cv.curves).penalty == cv.penalty
@@ -74,7 +76,9 @@ def map_sentence(model: Model) -> str:
         start += " (the smallest σ tried, and so the nearest to lasso)"
     elif model.sigma is not None and cv.penalty == curves[0].penalty:
         start += " (the largest σ tried, and so the nearest to ridge)"
-    other = f" The rule chose {setting(model.penalty)} instead." * (cv.penalty != model.penalty)
+    other = (
+        f" The rule chose {setting(model.penalty)} instead." if cv.penalty != model.penalty else ""
+    )
     if close == len(curves):
         return f"{start}, but every {symbol} tried comes within one standard error of it.{other}"
     return f"{start}; {close} of {len(curves)} values of {symbol} come within one SE of it.{other}"
@@ -122,7 +126,9 @@ def meaning_sentence(fits: Fits, model: Model) -> str:
     return sentence + (
         f" That does not hold for {listed(list(dict.fromkeys(shared)))}: a spline's or an "
         "interaction's terms mean something only together, so do not report one as the effect."
-    ) * bool(shared)
+        if shared
+        else ""
+    )
 
 
 def truth_sentence(model: Model, truth: Floats) -> str:

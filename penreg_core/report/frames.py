@@ -38,7 +38,9 @@ def methods_frame(fits: Fits, rule: Rule, picks: Picks | None = None) -> pd.Data
         }
     )
     return (
-        frame.assign(Note=["your own λ" * (name in picks) for name in by_name]) if picks else frame
+        frame.assign(Note=["your own λ" if name in picks else "" for name in by_name])
+        if picks
+        else frame
     )
 
 

@@ -81,7 +81,7 @@ def screening_verdict(design: Design, found: Screening) -> str:
         _passing(term_names(design), p)
         for p in (found.p, adjusted(found.p, "holm"), adjusted(found.p, "bh"))
     )
-    named = f": {listed(holm, 8)}" * bool(holm)
+    named = f": {listed(holm, 8)}" if holm else ""
     return (
         f"p is below {LEVEL} for {len(raw):,} of {count_of(count, 'term')}, where chance alone "
         f"would give about {number(LEVEL * count, 2)}. Benjamini–Hochberg's adjustment keeps "
@@ -92,9 +92,11 @@ def screening_verdict(design: Design, found: Screening) -> str:
 def screening_method(design: Design, found: Screening) -> str:
     family = design.kind.family
     test = "t tests" if family == "gaussian" and not found.is_robust else "score tests"
-    allowance = ", allowing for extra variation in the counts" * (family == "poisson")
+    allowance = ", allowing for extra variation in the counts" if family == "poisson" else ""
     if found.is_robust:
-        allowance = ", with sandwich variances" + " by patient" * (design.patients is not None)
+        allowance = ", with sandwich variances" + (
+            " by patient" if design.patients is not None else ""
+        )
     return (
         f"Each predictor was tested by itself on the rows where it is known, a category's levels "
         f"against its reference, by two-sided {test}{allowance}. These associations are not "
@@ -128,7 +130,8 @@ def plain_verdict(design: Design, plain: PlainModel) -> str:
     return (
         f"With the others held fixed, p < {LEVEL} for {listed(raw, 8)}. After Holm's "
         f"adjustment for "
-        f"{count_of(len(names), 'test')}, {len(holm):,} of those remain{'s' * (len(holm) == 1)}."
+        f"{count_of(len(names), 'test')}, {len(holm):,} of those "
+        f"remain{'s' if len(holm) == 1 else ''}."
     )
 
 
@@ -170,7 +173,7 @@ def selective_verdict(design: Design, found: Selective) -> str:
 def selective_method(design: Design, found: Selective) -> str:
     origin = "as given" if found.is_strength_given else "the level that pure noise would just reach"
     source = "as given" if found.noise.source == "given" else f"estimated by {found.noise.source}"
-    filled = " Gaps were filled in with averages." * bool(design.recipe.incomplete)
+    filled = " Gaps were filled in with averages." if design.recipe.incomplete else ""
     return (
         f"Selective inference (Lee, Sun, Sun and Taylor 2016) for the lasso at λ = "
         f"{number(found.strength)}, {origin}, with a noise SD of {number(found.noise.sd)}, "
@@ -207,6 +210,9 @@ def splitting_method(tests: SplitTests) -> str:
         f"{in_sentence(tests.model.penalty.name)} and selected terms, and the other tested them "
         "without a penalty. The p-values were combined as by Meinshausen, Meier and Bühlmann "
         "(2009), which limits the chance of any false finding."
-        + f" {count_of(lost, 'split')} could not be tested, and count as finding nothing."
-        * bool(lost)
+        + (
+            f" {count_of(lost, 'split')} could not be tested, and count as finding nothing."
+            if lost
+            else ""
+        )
     )

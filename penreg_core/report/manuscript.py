@@ -81,7 +81,7 @@ def manuscript(findings: Findings) -> list[Block]:
 
 def _top(caption: str, frame: pd.DataFrame) -> Table:
     """Of a frame that is sorted by importance."""
-    part = f" The first {MOST_ROWS} of {len(frame):,} rows." * (len(frame) > MOST_ROWS)
+    part = f" The first {MOST_ROWS} of {len(frame):,} rows." if len(frame) > MOST_ROWS else ""
     return Table(caption + part, frame[:MOST_ROWS])
 
 
@@ -98,7 +98,7 @@ def _opening(findings: Findings) -> Iterator[Block]:
     yield f"Data: {analysis.source.title}. {analysis.source.credit}"
     yield Heading("Summary")
     names = listed([each.title for each in model.inputs], 20)
-    yield prediction.about(model)[:-1] + f": {names}" * bool(names) + "."
+    yield prediction.about(model)[:-1] + (f": {names}" if names else "") + "."
     if checked:
         yield validation.verdict(checked.held_out, checked.estimates, "On internal validation")
         yield validation.size_verdict(analysis, analysis.sample_size(checked))
@@ -108,7 +108,7 @@ def _opening(findings: Findings) -> Iterator[Block]:
             "it predicts."
         )
     if external := findings.external:
-        where = "On external validation" + f" in {external.name}" * bool(external.name)
+        where = "On external validation" + (f" in {external.name}" if external.name else "")
         yield validation.verdict(external.tested, external.estimates, where)
     if findings.comparison:
         yield (

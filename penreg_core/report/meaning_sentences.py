@@ -81,8 +81,8 @@ def event_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> st
 
 def time_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
     kind = meaning.kind
-    text = f"The time is '{choices.outcome}'" + f", or else '{kind.other_time}'" * bool(
-        kind.other_time
+    text = f"The time is '{choices.outcome}'" + (
+        f", or else '{kind.other_time}'" if kind.other_time else ""
     )
     text += f", in {kind.unit}" if kind.unit else ", in a unit that the file does not state"
     if meaning.outcome is None or not kind.status:
@@ -131,7 +131,7 @@ def centre_sentence(meaning: Meaning) -> str:
 
 
 def duration_sentence(made: Duration) -> str:
-    otherwise = f", or failing that to {made.last_seen}" * bool(made.last_seen)
+    otherwise = f", or failing that to {made.last_seen}" if made.last_seen else ""
     return f"'{made.name}' is the time in {made.unit} from {made.start} to {made.end}{otherwise}."
 
 
@@ -140,8 +140,8 @@ def correction_sentences(choices: ColumnChoices) -> list[str]:
     sentences = list(map(duration_sentence, choices.durations))
     for name, correction in choices.corrections.items():
         missing, renamed, blank = correction.missing, correction.renamed, correction.blank
-        done = [f"{listed([f'“{each}”' for each in missing], 12)} as missing"] * bool(missing)
+        done = [f"{listed([f'“{each}”' for each in missing], 12)} as missing"] if missing else []
         done += [f"“{old}” as “{new}”" for old, new in renamed]
-        done += [f"a blank as “{blank}”"] * bool(blank)
-        sentences += [f"In '{name}', we read {listed(done, 20)}."] * bool(done)
+        done += [f"a blank as “{blank}”"] if blank else []
+        sentences += [f"In '{name}', we read {listed(done, 20)}."] if done else []
     return sentences

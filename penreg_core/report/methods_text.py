@@ -76,7 +76,7 @@ def methods(findings: Findings) -> list[Paragraph]:
                 "Comparison of methods",
                 "12e",
                 f"Methods were compared by {text[0].lower()}{text[1:]}"
-                + f" {TYPED_LAMBDAS}" * bool(analysis.settings.lambdas),
+                + (f" {TYPED_LAMBDAS}" if analysis.settings.lambdas else ""),
             )
         )
     if checked := findings.validation:
@@ -114,7 +114,8 @@ def methods(findings: Findings) -> list[Paragraph]:
     if texts:
         several = (
             " Each of these tests is reported, and none allows for the others having been run."
-            * (len(texts) > 1)
+            if len(texts) > 1
+            else ""
         )
         found.append(Paragraph("Tests of predictors", "", " ".join(texts) + several))
     versions = listed([f"{name} {version}" for name, version in findings.model.versions.items()])
@@ -179,7 +180,8 @@ def _predictors(analysis: Analysis) -> str:
     model, use = analysis.model, ", each scaled to unit variance for the penalty"
     if model.has_own_terms:
         use = f", from which {len(model.names):,} basis functions were made"
-    use *= not isinstance(model.penalty, LeastSquares)
+    if isinstance(model.penalty, LeastSquares):
+        use = ""
     return " ".join([*sentences, f"That makes {count_of(len(design.terms), 'term')}{use}."])
 
 
@@ -232,7 +234,7 @@ def _model(analysis: Analysis) -> str:
     text += f" ({asides})." if asides else "."
     tuned = listed([f"λ = {number(model.strength)}", *filter(None, [setting(penalty)])])
     if settings.final.strength is not None:
-        beside = f", at {setting(penalty)}" * bool(penalty.parameter)
+        beside = f", at {setting(penalty)}" if penalty.parameter else ""
         return (
             f"{text} λ = {number(model.strength)} was picked by eye from the cross-validation "
             f"curve{beside}."
@@ -246,8 +248,8 @@ def _model(analysis: Analysis) -> str:
         if plan.folds == LEAVE_ONE_OUT
         else f"{len(analysis.fits.splits.folds[0])}-fold"
     )
-    folds += " cross-validation" + " by patient" * (design.patients is not None)
-    folds += f", repeated {plan.repeats} times" * (len(analysis.fits.splits.folds) > 1)
+    folds += " cross-validation" + (" by patient" if design.patients is not None else "")
+    folds += f", repeated {plan.repeats} times" if len(analysis.fits.splits.folds) > 1 else ""
     grid = f"{lambdas.size} values of λ from {number(lambdas.min())} to {number(lambdas.max())}"
     grid = grid if lambdas.size > 1 else "that one λ"
     if penalty.parameter and len(curves) > 1:

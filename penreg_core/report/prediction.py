@@ -24,7 +24,7 @@ def is_risk(model: SavedModel) -> bool:
 def predicted_name(model: SavedModel) -> str:
     kind, hint = (
         model.kind,
-        f" ({model.outcome_hint})" * (model.outcome_hint not in model.outcome.casefold()),
+        f" ({model.outcome_hint})" if model.outcome_hint not in model.outcome.casefold() else "",
     )
     if model.baseline:
         time = f"{model.outcome} = {model.baseline.horizon:g}{hint}"
@@ -33,9 +33,11 @@ def predicted_name(model: SavedModel) -> str:
             f"risk of {made.get(kind.status) or f'{kind.status} = {event_values(kind)}'} by {time}"
         )
     if kind.family == "binomial":
-        return f"risk of {model.outcome}" + f" = {event_values(kind)}" * bool(kind.events)
+        return f"risk of {model.outcome}" + (f" = {event_values(kind)}" if kind.events else "")
     if kind.family == "poisson":
-        return f"expected {model.outcome}" + f" per unit of {kind.exposure}" * bool(kind.exposure)
+        return f"expected {model.outcome}" + (
+            f" per unit of {kind.exposure}" if kind.exposure else ""
+        )
     return f"predicted {model.outcome}{hint}"
 
 
@@ -109,9 +111,8 @@ def settings_text(settings: object) -> str:
 def scored_sentence(scored: Scored) -> str:
     total, skipped = scored.row_numbers.size, int(np.isnan(scored.prediction.value).sum())
     flagged = len(scored.remarks) - skipped
-    return (
-        f"{total - skipped:,} of {total:,} rows were scored."
-        + f" {flagged:,} of those carry a note." * bool(flagged)
+    return f"{total - skipped:,} of {total:,} rows were scored." + (
+        f" {flagged:,} of those carry a note." if flagged else ""
     )
 
 

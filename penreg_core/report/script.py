@@ -76,9 +76,11 @@ def script(findings: Findings, compare: bool, replicates: int, other: Source | N
     return (
         _HEAD.format(
             version=versions()["PenReg"],
-            synthetic=", on synthetic data" * source.is_synthetic,
-            where=f"Save it beside the data file{'s' * bool(other)}.\n" * bool(is_file or other),
-            replace="from dataclasses import replace\n" * bool(extras),
+            synthetic=", on synthetic data" if source.is_synthetic else "",
+            where=f"Save it beside the data file{'s' if other else ''}.\n"
+            if is_file or other
+            else "",
+            replace="from dataclasses import replace\n" if extras else "",
             imports=textwrap.indent(textwrap.fill(", ".join(sorted(called)), 90), "    "),
         )
         + body

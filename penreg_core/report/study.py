@@ -72,7 +72,7 @@ def reason(tally: Tally) -> str:
 
 def method_sentence(study: Study, results: Results) -> str:
     done = min(tally.replicates for tally in results.tallies)
-    each = " at each setting" * bool(study.sweeps)
+    each = " at each setting" if study.sweeps else ""
     rule = rule_phrase(study.rule, f"{study.folds}-fold cross-validation")
     sentences = [
         f"{done:,} synthetic data sets{each}, seed {study.scenario.seed}. On the same sample, each "
@@ -80,8 +80,8 @@ def method_sentence(study: Study, results: Results) -> str:
         f"means that a paired {CONFIDENCE:.0%} interval, widened for all pairs of "
         f"methods, excludes "
         "zero.",
-        *["So few data sets can show only very large differences."] * (done < 20),
-        *[TYPED_LAMBDAS] * bool(study.lambdas),
+        *(["So few data sets can show only very large differences."] if done < 20 else []),
+        *([TYPED_LAMBDAS] if study.lambdas else []),
     ]
     return " ".join(sentences)
 
@@ -138,7 +138,7 @@ def sweep_verdict(results: Results) -> str:
     if not wins:
         return f"No method is clearly best at any of the {total} settings."
     counts = [f"{name} in {count}" for name, count in sorted(wins.items(), key=lambda w: -w[1])]
-    tied = f" The other {'is a tie' if ties == 1 else f'{ties} are ties'}." * bool(ties)
+    tied = f" The other {'is a tie' if ties == 1 else f'{ties} are ties'}." if ties else ""
     return f"Clearly best: {listed(counts, 12)} of the {total} settings.{tied}"
 
 

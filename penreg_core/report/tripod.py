@@ -51,9 +51,9 @@ def tripod_frame(findings: Findings) -> pd.DataFrame:
         ("20a, 21", "Flow of patients"),
         ("20b", "Baseline characteristics"),
         ("22", "The full equation"),
-        *[("23a", "Internal validation")] * bool(findings.validation),
-        *[("12d, 23b" if is_by_centre else "23a", "Performance by subgroup")] * bool(groups),
-        *[("21, 23a", "External validation")] * bool(external),
+        *([("23a", "Internal validation")] if findings.validation else []),
+        *([("12d, 23b" if is_by_centre else "23a", "Performance by subgroup")] if groups else []),
+        *([("21, 23a", "External validation")] if external else []),
     ]
     otherwise = {
         **dict.fromkeys(("12d", "23b"), "Not examined"),

@@ -79,8 +79,8 @@ def calibration_sentence(estimates: Estimates) -> str:
     slope, shift = estimates["slope"], estimates["intercept"]
     if np.isnan(slope.value):
         return "The predictions hardly vary, so there is no calibration slope."
-    spread = "too extreme" * (slope.high < 1) + "too cautious" * (slope.low > 1)
-    level = "too high" * (shift.high < 0) + "too low" * (shift.low > 0)
+    spread = ("too extreme" if slope.high < 1 else "") + ("too cautious" if slope.low > 1 else "")
+    level = ("too high" if shift.high < 0 else "") + ("too low" if shift.low > 0 else "")
     is_vague = not slope.high - slope.low < 1.5
     unclear = (
         "That is too uncertain to judge calibration."
@@ -114,13 +114,13 @@ def method_sentence(analysis: Analysis, validation: Validation) -> str:
     assert held_out.folds is not None
     is_picked = analysis.settings.final.strength is not None
     is_tuned = analysis.model.cv.has_choice and not is_picked
-    folds = f"{held_out.folds.max() + 1}-fold {'nested ' * is_tuned}cross-validation"
+    folds = f"{held_out.folds.max() + 1}-fold {'nested ' if is_tuned else ''}cross-validation"
     steps = f"{redone(analysis.design, is_tuned)} every time"
     steps += ", but not the choice of λ by eye." if is_picked else "."
     if lost := len(validation.failures):
         steps += f" {count_of(lost, 'further resample')} could not be fitted."
     if validation.is_nested:
-        repeats = f", repeated {len(held_out.links)} times" * (len(held_out.links) > 1)
+        repeats = f", repeated {len(held_out.links)} times" if len(held_out.links) > 1 else ""
         stability = f"Stability was measured on {count:,} bootstrap resamples of the patients. "
         return (
             "With so few patients or events for each term, correcting a model's own fit fails, so "
@@ -229,8 +229,10 @@ def size_method(analysis: Analysis, size: SampleSize) -> str:
             f"{size.needed[OVERALL_RISK]:,} patients; as in pmsampsize, that is reported, and not "
             "required."
         )
-    counts = " Only their shrinkage criterion carries over to counts." * (
-        analysis.design.kind.family == "poisson"
+    counts = (
+        " Only their shrinkage criterion carries over to counts."
+        if analysis.design.kind.family == "poisson"
+        else ""
     )
     return (
         f"The criteria (Riley et al. 2020) were applied after the fact, with {basis}.{counts}{rate}"
@@ -268,12 +270,12 @@ def external_sentence(external: External) -> str:
     total, unscored = scored.row_numbers.size, int(np.isnan(scored.prediction.eta).sum())
     events = observed.family.events(observed.y)
     sentence = f"The model was applied unchanged to {external.rows.size:,} of {total:,} rows"
-    sentence += f" of {external.name}" * bool(external.name)
+    sentence += f" of {external.name}" if external.name else ""
     sentence += "." if events is None else f", {events.sum():,} with an event."
     if external.weight_column:
         sentence += f" They were weighted by {external.weight_column}."
-    lacking = "the outcome" + " or a weight" * bool(external.weight_column)
-    lacking += " or an exposure" * bool(observed.offset.any())
+    lacking = "the outcome" + (" or a weight" if external.weight_column else "")
+    lacking += " or an exposure" if observed.offset.any() else ""
     used = [x[external.rows] for x in scored.values.values()]
     has_gap = np.isnan(used).any(axis=0) if used else np.zeros(external.rows.size, dtype=bool)
     counts = {

@@ -58,7 +58,7 @@ def verdict(comparison: Comparison) -> str:
     if MEAN not in behind:
         winners = comparison.better_than_mean
         clauses.append(
-            f"only {_names(winners)} clearly beat{'s' * (len(winners) == 1)} the mean alone"
+            f"only {_names(winners)} clearly beat{'s' if len(winners) == 1 else ''} the mean alone"
         )
     return capitalised("; ".join(clauses)) + "."
 

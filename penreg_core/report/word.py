@@ -99,7 +99,7 @@ def _add_table(document: Any, frame: pd.DataFrame) -> None:
         options = element.get_or_add_trPr()
         for option in ("cantSplit", "tblHeader")[: 1 + (number == 0)]:
             _add(options, option)
-        sides = ("top", "bottom") if number == 0 else ("bottom",) * (number == len(body))
+        sides = ("top", "bottom") if number == 0 else (("bottom",) if number == len(body) else ())
         for cell, markup, text, is_right in zip(
             row.cells, element.tc_lst, texts, is_number, strict=True
         ):

@@ -39,4 +39,4 @@ def parse_runs(text: str) -> tuple[float, ...]:
 
 def as_runs(values: Iterable[float]) -> str:
     runs = ((value, len(list(run))) for value, run in groupby(values))
-    return ", ".join(f"{value:.15g}" + f"×{count}" * (count > 1) for value, count in runs)
+    return ", ".join(f"{value:.15g}" + (f"×{count}" if count > 1 else "") for value, count in runs)

@@ -32,7 +32,7 @@ class LinearConstraint:
             else ((f"x{j}", v) for j, v in enumerate(given, 1))
         )
         parts = [
-            f"{'−' if size < 0 else '+'} {f'{abs(size):g} × ' * (abs(size) != 1)}{name}"
+            f"{'−' if size < 0 else '+'} {f'{abs(size):g} × ' if abs(size) != 1 else ''}{name}"
             for name, size in pairs
             if size
         ]
@@ -66,7 +66,7 @@ def parse_constraint(text: str, names: Sequence[str]) -> LinearConstraint:
         raise InputError(
             f"The constraint “{text}” could not be read. Use the model's terms with +, -, numbers "
             "and one of =, >= or <=, as in: a + b = 1, or a >= 2*b. "
-            f"The terms are: {', '.join(names[:20])}{', …' * (len(names) > 20)}."
+            f"The terms are: {', '.join(names[:20])}{', …' if len(names) > 20 else ''}."
         )
     return LinearConstraint(multipliers, relations[0], value + 0.0)
 

@@ -317,7 +317,7 @@ def _from_grid(grid: Grid, reading: Reading, keeps_text: bool) -> Table:
         "any other."
     )
     reading = replace(
-        reading, options=found, skipped=skipped, remarks=(hidden,) * bool(grid.n_hidden)
+        reading, options=found, skipped=skipped, remarks=(hidden,) if grid.n_hidden else ()
     )
     table = _finish(cells, reading, conventions, body + 1)
     if grid.odd_widths and table.n_rows == body.size:

@@ -108,11 +108,8 @@ def spell_clock(seconds: float) -> str:
     if not math.isfinite(seconds):
         return ""
     minutes, rest = divmod(round(abs(seconds), 3), 60)
-    return (
-        f"{'-' * (seconds < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{rest:06.3f}".removesuffix(
-            ".000"
-        )
-    )
+    clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{rest:06.3f}".removesuffix(".000")
+    return f"-{clock}" if seconds < 0 else clock
 
 
 def tidy(text: str) -> str:

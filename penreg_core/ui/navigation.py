@@ -141,7 +141,7 @@ def require_design(space: Workspace) -> tuple[Source, Design]:
     if design.kind.family == "cox":
         target = f"{design.outcome} until {event_name(design)}"
     facts = f"{source.title} · predicting {target} · {rows} · terms: {len(design.terms):,}"
-    st.caption(":orange-badge[Synthetic] " * source.is_synthetic + literal(facts))
+    st.caption((":orange-badge[Synthetic] " if source.is_synthetic else "") + literal(facts))
     undo_offer(space)
     return source, design
 

@@ -78,11 +78,12 @@ def _explain(model: SavedModel, scored: Scored, row: int) -> None:
     with st.container(border=True, key="prediction"):
         st.caption(
             literal(capitalised(words.predicted_name(model)))
-            + " :orange-badge[Synthetic]" * model.is_synthetic
+            + (" :orange-badge[Synthetic]" if model.is_synthetic else "")
         )
         st.header(
             literal(
-                value + f"  (95% interval {low} to {high})" * bool(np.isfinite(prediction.low[0]))
+                value
+                + (f"  (95% interval {low} to {high})" if np.isfinite(prediction.low[0]) else "")
             )
         )
         st.caption(words.interval_sentence(model))

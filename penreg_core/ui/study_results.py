@@ -16,7 +16,7 @@ def study_results(study: Study, results: Results, file_name: str = "study") -> N
         return
     first = results.tallies[0]
     show_verdict(
-        f"Verdict{' so far' * (results.fraction < 1)} on synthetic data",
+        f"Verdict{' so far' if results.fraction < 1 else ''} on synthetic data",
         words.sweep_verdict(results) if study.sweeps else words.verdict(first),
         words.method_sentence(study, results),
     )

@@ -168,6 +168,7 @@ def sweep(make_room: bool = False) -> list[str]:
                 visit.session = ""
             is_due = left[key] >= (patience if visit.space.holds_work else GRACE)
             if is_due or (make_room and len(_visits) >= MAX_WORKSPACES):
-                _emptied.extend([key] * (not visit.space.holds_work))
+                if not visit.space.holds_work:
+                    _emptied.append(key)
                 _visits.pop(key).space.clear()
     return ended

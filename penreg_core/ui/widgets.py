@@ -108,7 +108,7 @@ def show_table(
 
 
 def download(frame: pd.DataFrame, file_name: str) -> None:
-    origin = "synthetic" * workspace().shows_synthetic
+    origin = "synthetic" if workspace().shows_synthetic else ""
     with st.container(horizontal=True, gap="small"):
         file_button("CSV", lambda: to_csv(frame, origin), f"{file_name}.csv", "tertiary")
         if fits_in_excel(frame):
@@ -126,7 +126,7 @@ def file_button(
     st.download_button(
         label,
         content,
-        "synthetic_" * workspace().shows_synthetic + file_name,
+        ("synthetic_" if workspace().shows_synthetic else "") + file_name,
         key=f"download {file_name}",
         help=about,
         on_click="ignore",
@@ -235,7 +235,7 @@ def _show_mishap(
     job: Job, name: str, tell: Callable[[str], object] = st.error, shows_part: bool = False
 ) -> None:
     if job.cancelled:
-        kept = f" What follows is from {job.fraction:.0%} of the work." * shows_part
+        kept = f" What follows is from {job.fraction:.0%} of the work." if shows_part else ""
         st.info(f"Cancelled. Change a setting, or run it again.{kept}")
         if st.button("Run again", key=f"again {name}"):
             workspace().jobs[name] = Job(job.key, job.work)

@@ -163,7 +163,7 @@ def _ask_which(
     signs = dict(zip(counts, _polarities(column, is_status), strict=True))
     choices: list[tuple[str, ...]] = [(level,) for level in counts]
     deaths = tuple(level for level, sign in signs.items() if sign > 0)
-    choices += [deaths] * (len(deaths) > 1)
+    choices += [deaths] if len(deaths) > 1 else []
 
     def option(levels: tuple[str, ...]) -> Option:
         wording = " or ".join(f"“{level}”" for level in levels)

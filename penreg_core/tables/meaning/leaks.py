@@ -85,7 +85,7 @@ def _by_name(column: Column, outcome: Column, end: float | None) -> str:
     if "discharge" in column.words and "discharge" in outcome.words:
         return f"is named for the same moment as '{outcome.name}'"
     if end and (own := names.moment_of(column.words)):
-        return f"is named for a time no earlier than that of '{outcome.name}'" * (own >= end)
+        return f"is named for a time no earlier than that of '{outcome.name}'" if own >= end else ""
     return ""
 
 
@@ -109,7 +109,7 @@ def _by_kinship(column: Column, outcome: Column, kind: OutcomeKind, rows: Ints, 
         and np.ptp(y[known])
         and abs(np.corrcoef(x[known], y[known])[0, 1]) > 0.8
     )
-    return f"looks like another form of '{outcome.name}'" * bool(is_close)
+    return f"looks like another form of '{outcome.name}'" if is_close else ""
 
 
 def _shortlist(columns: list[Column], rows: Ints, y: Floats) -> list[Column]:
@@ -157,11 +157,15 @@ def _evidence(column: Column, rows: Ints, target: _Target, chance: float) -> str
     correlation = abs(np.corrcoef(x / np.abs(x).max(), y / np.abs(y).max())[0, 1])
     if target.levels is not None and target.levels.max() == 1:
         area = _area(x, y > y.min(), chance) if correlation > 0.1 else 0.0
-        return f"alone separates the values of {name} (AUC {area:.3f})" * (area >= _LEAST_AUC)
+        return (
+            f"alone separates the values of {name} (AUC {area:.3f})" if area >= _LEAST_AUC else ""
+        )
     if y.size >= 30 and correlation >= _LEAST_CORRELATION:
         return f"alone nearly determines {name} (correlation {correlation:.3f})"
     is_equal = target.levels is None and np.mean(x == y) > max(0.3, 3 * np.mean(x == y[::-1]))
-    return f"equals {name} in {np.mean(x == y):.0%} of the rows" * bool(is_equal and y.size >= 30)
+    return (
+        f"equals {name} in {np.mean(x == y):.0%} of the rows" if is_equal and y.size >= 30 else ""
+    )
 
 
 def _pure_level(codes: Ints, levels: Ints, chance: float) -> int | None:
