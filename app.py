@@ -7,6 +7,6 @@ if __name__ == "__main__":
 
     navigation.run()
 else:
-    from penreg_core.ui.server import server_options
+    from penreg_core.ui.runtime.server import server_options
 
     app = st.App(__file__, **server_options())

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from penreg_core import Huber, Lasso, Scenario, Settings, analyse, finish, run_splitting, simulated
-from penreg_core.analysis.final import Analysis
-from penreg_core.analysis.run import run_comparison
+from penreg_core.analysis.chosen_model import Analysis
+from penreg_core.analysis.fits import run_comparison
 from penreg_core.diagnostics.one_predictor import Observed
 from penreg_core.diagnostics.performance import measure
 from penreg_core.diagnostics.selective import selective_inference
 from penreg_core.models.dataset import make_dataset
 from penreg_core.parallel import use_workers
-from penreg_core.report.validation import main_measure
+from penreg_core.report.text.validation import main_measure
 from penreg_core.solvers.threads import one_thread
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from penreg_core.tables.choices import ColumnChoices
-from penreg_core.tables.design import build_design
+from penreg_core.tables.design.build import build_design
 from penreg_core.tables.table import read_table
 
 KINDS = ("numbers", "registry", "decimal commas", "wide")

@@ -10,10 +10,10 @@ import cvxpy as cp
 import numpy as np
 
 from penreg_core.common import Floats, last_of
-from penreg_core.report import study as words
+from penreg_core.report.text import study as words
 from penreg_core.simulation import paper
 from penreg_core.simulation.presets import PRESETS
-from penreg_core.simulation.running import run
+from penreg_core.simulation.replicates import run
 from penreg_core.solvers.threads import one_thread
 
 

@@ -28,12 +28,12 @@ from penreg_core import (
     analyse,
     cross_validate,
 )
-from penreg_core.analysis.run import dataset_of, run_comparison, run_fit
+from penreg_core.analysis.fits import dataset_of, run_comparison, run_fit
 from penreg_core.analysis.sources import Source, table_of
 from penreg_core.common import Floats
 from penreg_core.parallel import use_workers
 from penreg_core.selection.comparison import compare
-from penreg_core.tables.design import build_design
+from penreg_core.tables.design.build import build_design
 from penreg_core.tables.table import read_table
 
 CLINIC = Workload(495, 15, 0.6)

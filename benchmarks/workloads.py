@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from penreg_core import ColumnChoices, OutcomeKind, open_example, open_file
-from penreg_core.analysis.run import dataset_of
+from penreg_core.analysis.fits import dataset_of
 from penreg_core.analysis.sources import EXAMPLES
 from penreg_core.common import Floats
-from penreg_core.tables.design import build_design
-from penreg_core.tables.roles import accept_likely
+from penreg_core.tables.design.build import build_design
+from penreg_core.tables.meaning.roles import accept_likely
 
 
 class Workload(NamedTuple):

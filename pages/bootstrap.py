@@ -4,13 +4,12 @@ import streamlit as st
 
 from penreg_core.analysis.resampling import DEFAULT_REPLICATES, ByOutcome, run_bootstrap
 from penreg_core.figures.comparison import out_of_bag
-from penreg_core.report import bootstrap as words
-from penreg_core.report.glossary import help_on
+from penreg_core.report.text import bootstrap as words
+from penreg_core.report.text.glossary import help_on
 from penreg_core.selection.bootstrap import MAX_REPLICATES
 from penreg_core.tables.choices import MISSING_METHODS
 from penreg_core.ui import navigation
-from penreg_core.ui.settings_panel import settings_panel
-from penreg_core.ui.widgets import (
+from penreg_core.ui.components.widgets import (
     bound,
     bullets,
     has_job,
@@ -21,6 +20,7 @@ from penreg_core.ui.widgets import (
     show_chart,
     show_table,
 )
+from penreg_core.ui.panels.settings_panel import settings_panel
 
 space = navigation.enter()
 navigation.heading(

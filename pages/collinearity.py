@@ -1,12 +1,12 @@
 import streamlit as st
 
-from penreg_core.analysis.run import run_collinearity
+from penreg_core.analysis.fits import run_collinearity
 from penreg_core.figures import collinearity as figures
-from penreg_core.report import data_sentences as sentences
-from penreg_core.report.frames import condition_frame
-from penreg_core.report.glossary import help_on
+from penreg_core.report.tables.frames import condition_frame
+from penreg_core.report.text import data_sentences as sentences
+from penreg_core.report.text.glossary import help_on
 from penreg_core.ui import navigation
-from penreg_core.ui.widgets import bullets, download, in_background, kept, show_chart
+from penreg_core.ui.components.widgets import bullets, download, in_background, kept, show_chart
 
 BELSLEY, CENTRED, PAPER = "Belsley–Kuh–Welsch", "Centred", "As in Hbid et al."
 SCALINGS = {

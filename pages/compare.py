@@ -1,13 +1,20 @@
 import streamlit as st
 
-from penreg_core.analysis.run import run_comparison
+from penreg_core.analysis.fits import run_comparison
 from penreg_core.figures import comparison as figures
-from penreg_core.report import frames, verdict
-from penreg_core.report.wording import TYPED_LAMBDAS, in_sentence, listed
+from penreg_core.report.tables import frames
+from penreg_core.report.text import verdict
+from penreg_core.report.text.wording import TYPED_LAMBDAS, in_sentence, listed
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.ui import navigation
-from penreg_core.ui.settings_panel import settings_panel
-from penreg_core.ui.widgets import in_background, literal, show_chart, show_table, show_verdict
+from penreg_core.ui.components.widgets import (
+    in_background,
+    literal,
+    show_chart,
+    show_table,
+    show_verdict,
+)
+from penreg_core.ui.panels.settings_panel import settings_panel
 
 space = navigation.enter()
 navigation.heading(

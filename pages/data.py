@@ -1,16 +1,17 @@
 import streamlit as st
 
-from penreg_core.analysis.run import dataset_of
+from penreg_core.analysis.fits import dataset_of
 from penreg_core.errors import PenRegError
-from penreg_core.report.column_table import preview_frame
-from penreg_core.report.data_sentences import reading_notes
-from penreg_core.ui import columns_panel, navigation, rows_panel
-from penreg_core.ui.constraints_panel import constraints_panel, groups_panel
-from penreg_core.ui.corrections_panel import corrections_panel, date_columns, durations_panel
-from penreg_core.ui.meaning_panel import meaning_panel
-from penreg_core.ui.questions_panel import questions_panel
-from penreg_core.ui.source_panel import source_panel
-from penreg_core.ui.widgets import literal, say
+from penreg_core.report.tables.column_table import preview_frame
+from penreg_core.report.text.data_sentences import reading_notes
+from penreg_core.ui import navigation
+from penreg_core.ui.components.widgets import literal, say
+from penreg_core.ui.panels import columns_panel, rows_panel
+from penreg_core.ui.panels.constraints_panel import constraints_panel, groups_panel
+from penreg_core.ui.panels.corrections_panel import corrections_panel, date_columns, durations_panel
+from penreg_core.ui.panels.meaning_panel import meaning_panel
+from penreg_core.ui.panels.questions_panel import questions_panel
+from penreg_core.ui.panels.source_panel import source_panel
 
 space = navigation.enter()
 navigation.heading("Data", "Bring a table, then choose what to predict and from what.")

@@ -2,15 +2,16 @@ import streamlit as st
 
 from penreg_core.analysis.separation import SEPARATION
 from penreg_core.models.penalties import LeastSquares
-from penreg_core.report import data_sentences, frames
-from penreg_core.report.wording import label, number
+from penreg_core.report.tables import frames
+from penreg_core.report.text import data_sentences
+from penreg_core.report.text.wording import label, number
 from penreg_core.selection.cross_validation import RULES
 from penreg_core.ui import navigation
-from penreg_core.ui.chosen import current_fits, fits_for, shown_method
-from penreg_core.ui.explorer import path_explorer
-from penreg_core.ui.model_panel import model_panel
-from penreg_core.ui.tuning_panel import criteria_for
-from penreg_core.ui.widgets import bound, bullets, literal, say, show_table
+from penreg_core.ui.components.explorer import path_explorer
+from penreg_core.ui.components.widgets import bound, bullets, literal, say, show_table
+from penreg_core.ui.panels.model_choice import current_fits, fits_for, shown_method
+from penreg_core.ui.panels.model_panel import model_panel
+from penreg_core.ui.panels.tuning_panel import criteria_for
 
 space = navigation.enter()
 navigation.heading(

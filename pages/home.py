@@ -1,7 +1,8 @@
 import streamlit as st
 
 from penreg_core.figures.fit import penalty_shapes
-from penreg_core.ui import navigation, source_panel
+from penreg_core.ui import navigation
+from penreg_core.ui.panels import source_panel
 
 navigation.enter()
 

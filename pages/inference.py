@@ -1,6 +1,7 @@
-from penreg_core.ui import inference_panel, navigation
-from penreg_core.ui.settings_panel import settings_panel
-from penreg_core.ui.widgets import show_tabs
+from penreg_core.ui import navigation
+from penreg_core.ui.components.widgets import show_tabs
+from penreg_core.ui.panels import inference_panel
+from penreg_core.ui.panels.settings_panel import settings_panel
 
 space = navigation.enter()
 navigation.heading(

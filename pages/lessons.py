@@ -4,8 +4,8 @@ import streamlit as st
 
 from penreg_core.lessons.catalogue import LESSONS
 from penreg_core.ui import navigation
-from penreg_core.ui.lesson_panel import lesson_panel, return_to_lesson
-from penreg_core.ui.widgets import in_address
+from penreg_core.ui.components.widgets import in_address
+from penreg_core.ui.panels.lesson_panel import lesson_panel, return_to_lesson
 
 navigation.enter(is_simulating=True)
 return_to_lesson()

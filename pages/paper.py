@@ -1,14 +1,21 @@
 import streamlit as st
 
 from penreg_core.figures.study import beside_printed
-from penreg_core.report import study as words
-from penreg_core.report.glossary import help_on
+from penreg_core.report.text import study as words
+from penreg_core.report.text.glossary import help_on
 from penreg_core.simulation import cohort, paper
-from penreg_core.simulation.running import Results, run
+from penreg_core.simulation.replicates import Results, run
 from penreg_core.simulation.study import MAX_REPLICATES, Study
 from penreg_core.ui import navigation
-from penreg_core.ui.study_results import study_results
-from penreg_core.ui.widgets import in_address, literal, live, show_chart, show_table, show_verdict
+from penreg_core.ui.components.widgets import (
+    in_address,
+    literal,
+    live,
+    show_chart,
+    show_table,
+    show_verdict,
+)
+from penreg_core.ui.panels.study_results import study_results
 
 space = navigation.enter(is_simulating=True)
 navigation.heading(

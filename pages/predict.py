@@ -1,11 +1,12 @@
 import streamlit as st
 
 from penreg_core.errors import InputError
-from penreg_core.report import prediction as words
+from penreg_core.report.text import prediction as words
 from penreg_core.saved.model_file import MODEL_FILE
-from penreg_core.ui import navigation, prediction_panel
-from penreg_core.ui.chosen import chosen_analysis, finished_model, model_downloads
-from penreg_core.ui.widgets import kept, literal, say, show_table, show_tabs
+from penreg_core.ui import navigation
+from penreg_core.ui.components.widgets import kept, literal, say, show_table, show_tabs
+from penreg_core.ui.panels import prediction_panel
+from penreg_core.ui.panels.model_choice import chosen_analysis, finished_model, model_downloads
 
 FITTED, SAVED = "The model fitted here", "A saved model"
 

@@ -6,21 +6,34 @@ from typing import Any
 
 import streamlit as st
 
-from penreg_core.analysis.findings import gather
+from penreg_core.analysis.report_contents import gather
 from penreg_core.analysis.settings import Final
-from penreg_core.report import methods_text, tripod
-from penreg_core.report.document import to_html
-from penreg_core.report.glossary import help_on
-from penreg_core.report.manuscript import manuscript
-from penreg_core.report.script import script
-from penreg_core.report.word import to_word
+from penreg_core.report.documents.document import to_html
+from penreg_core.report.documents.manuscript import manuscript
+from penreg_core.report.documents.script import script
+from penreg_core.report.documents.word import to_word
+from penreg_core.report.tables import tripod
+from penreg_core.report.text import methods_text
+from penreg_core.report.text.glossary import help_on
 from penreg_core.ui import navigation
-from penreg_core.ui.chosen import chosen_analysis, model_downloads, resamples_input, validation_key
-from penreg_core.ui.privacy import served_as
-from penreg_core.ui.second_file import file_in_use
-from penreg_core.ui.source_panel import PASTED
-from penreg_core.ui.validation_panel import subgroup_choice
-from penreg_core.ui.widgets import file_button, in_background, kept, literal, show_table, show_tabs
+from penreg_core.ui.components.widgets import (
+    file_button,
+    in_background,
+    kept,
+    literal,
+    show_table,
+    show_tabs,
+)
+from penreg_core.ui.panels.model_choice import (
+    chosen_analysis,
+    model_downloads,
+    resamples_input,
+    validation_key,
+)
+from penreg_core.ui.panels.second_file import file_in_use
+from penreg_core.ui.panels.source_panel import PASTED
+from penreg_core.ui.panels.validation_panel import subgroup_choice
+from penreg_core.ui.runtime.privacy import served_as
 
 space = navigation.enter()
 navigation.heading(

@@ -1,11 +1,11 @@
 import streamlit as st
 
 from penreg_core.saved.study_file import STUDY_FILE
-from penreg_core.simulation.running import run
+from penreg_core.simulation.replicates import run
 from penreg_core.ui import navigation
-from penreg_core.ui.study_panel import study_panel
-from penreg_core.ui.study_results import study_results
-from penreg_core.ui.widgets import file_button, has_job, live
+from penreg_core.ui.components.widgets import file_button, has_job, live
+from penreg_core.ui.panels.study_panel import study_panel
+from penreg_core.ui.panels.study_results import study_results
 
 space = navigation.enter(is_simulating=True)
 navigation.heading(

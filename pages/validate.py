@@ -1,9 +1,10 @@
 import streamlit as st
 
-from penreg_core.report import validation as words
-from penreg_core.ui import navigation, validation_panel
-from penreg_core.ui.chosen import chosen_analysis, resamples_input
-from penreg_core.ui.widgets import show_tabs, show_verdict
+from penreg_core.report.text import validation as words
+from penreg_core.ui import navigation
+from penreg_core.ui.components.widgets import show_tabs, show_verdict
+from penreg_core.ui.panels import validation_panel
+from penreg_core.ui.panels.model_choice import chosen_analysis, resamples_input
 
 space = navigation.enter()
 navigation.heading(

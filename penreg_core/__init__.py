@@ -4,11 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from penreg_core.analysis.chosen_model import analyse
+    from penreg_core.analysis.equation_building import finish
     from penreg_core.analysis.estimator import PenalizedClassifier, PenalizedRegressor
     from penreg_core.analysis.external import validate_externally
-    from penreg_core.analysis.final import analyse
-    from penreg_core.analysis.findings import gather
-    from penreg_core.analysis.finishing import finish
     from penreg_core.analysis.inference import (
         run_plain_model,
         run_screening,
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
         run_splitting,
     )
     from penreg_core.analysis.new_rows import score
+    from penreg_core.analysis.report_contents import gather
     from penreg_core.analysis.settings import Final, Settings
     from penreg_core.analysis.sources import open_example, open_file, simulated
     from penreg_core.errors import AccuracyError, InputError, PenRegError, SeparationError
@@ -34,17 +34,17 @@ if TYPE_CHECKING:
     )
     from penreg_core.models.relaxed import LassoRefit, RelaxedLasso
     from penreg_core.models.structured import GroupLasso, TotalVariation
-    from penreg_core.report.manuscript import write_report
-    from penreg_core.report.prediction import equation
+    from penreg_core.report.documents.manuscript import write_report
+    from penreg_core.report.text.prediction import equation
     from penreg_core.saved.model_file import open_model, save_model
     from penreg_core.selection.cross_validation import CrossValidation, cross_validate
     from penreg_core.selection.folds import FoldPlan
     from penreg_core.simulation.scenario import Scenario
     from penreg_core.tables.choices import ColumnChoices, Correction, Duration, OutcomeKind
-    from penreg_core.tables.options import ReadOptions
-    from penreg_core.tables.restrictions import LinearConstraint
-    from penreg_core.tables.roles import accept_likely
-from penreg_core.tables.roles import questions_for
+    from penreg_core.tables.design.restrictions import LinearConstraint
+    from penreg_core.tables.meaning.roles import accept_likely
+    from penreg_core.tables.reading.options import ReadOptions
+from penreg_core.tables.meaning.roles import questions_for
 
 __all__ = [
     "AccuracyError",
@@ -108,17 +108,17 @@ _MODULES = (
     "models.path",
     "selection.cross_validation",
     "tables.choices",
-    "tables.roles",
+    "tables.meaning.roles",
     "analysis.sources",
     "analysis.settings",
     "analysis.inference",
-    "analysis.findings",
-    "analysis.final",
+    "analysis.report_contents",
+    "analysis.chosen_model",
     "analysis.external",
     "saved.model_file",
-    "report.prediction",
+    "report.text.prediction",
     "analysis.estimator",
-    "report.manuscript",
+    "report.documents.manuscript",
     "lessons.catalogue",
 )
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from penreg_core.analysis.run import Fits, Model
+from penreg_core.analysis.fits import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.diagnostics.curves import Calibration, calibration, groups_by
 from penreg_core.diagnostics.one_predictor import Observed

@@ -19,7 +19,7 @@ from penreg_core.models.path import fit_path
 from penreg_core.models.penalty import Penalty
 from penreg_core.selection.cross_validation import Rule, cross_validate
 from penreg_core.selection.folds import MIN_UNITS
-from penreg_core.tables.restrictions import LinearConstraint
+from penreg_core.tables.design.restrictions import LinearConstraint
 
 
 class _Penalized(BaseEstimator):

@@ -16,13 +16,18 @@ from penreg_core.models.families import Cox, check_family
 from penreg_core.saved.model import SavedModel
 from penreg_core.selection.comparison import MIN_PATIENTS
 from penreg_core.tables.column import Column
-from penreg_core.tables.design import patient_labels, patient_rows
+from penreg_core.tables.design.build import patient_labels, patient_rows
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.meaning.names import SITES
+from penreg_core.tables.meaning.outcome_values import (
+    as_status,
+    not_negative,
+    outcome_values,
+    whole_numbers,
+)
 from penreg_core.tables.meaning.rows import later_rows
-from penreg_core.tables.outcome import as_status, not_negative, outcome_values, whole_numbers
+from penreg_core.tables.meaning.suggestions import suggest_role
 from penreg_core.tables.questions import quote_some
-from penreg_core.tables.suggestions import suggest_role
 from penreg_core.tables.table import Table
 
 MOST_SUBGROUPS = 60

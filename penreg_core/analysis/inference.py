@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from penreg_core.analysis.run import Fits, Model, dataset_of, run_fit
+from penreg_core.analysis.fits import Fits, Model, dataset_of, run_fit
 from penreg_core.analysis.separation import why_no_plain_fit
 from penreg_core.analysis.settings import Settings
 from penreg_core.common import Progress, no_progress, portion
@@ -21,8 +21,8 @@ from penreg_core.models.penalties import LeastSquares
 from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import standardise
 from penreg_core.tables import limits
-from penreg_core.tables.design import Design
-from penreg_core.tables.imputation import MOST_INCOMPLETE
+from penreg_core.tables.design.build import Design
+from penreg_core.tables.design.imputation import MOST_INCOMPLETE
 
 IMPUTATIONS = 20
 MOST_PLAIN_TERMS = 2000

@@ -10,11 +10,11 @@ import numpy as np
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.saved.model import Input, Prediction, SavedModel
-from penreg_core.tables.codes import is_code_beside
 from penreg_core.tables.column import Column, words_of
-from penreg_core.tables.design import BLANK_LEVEL
+from penreg_core.tables.design.build import BLANK_LEVEL
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.questions import ANSWERS, quote_some
+from penreg_core.tables.reading.codes import is_code_beside
 from penreg_core.tables.table import Table
 from penreg_core.tables.values import fold, is_missing, parse_number, plain_number
 

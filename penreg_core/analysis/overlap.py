@@ -9,7 +9,7 @@ from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.tables.choices import PREDICTOR_ROLES
 from penreg_core.tables.column import Column
-from penreg_core.tables.suggestions import suggest_role
+from penreg_core.tables.meaning.suggestions import suggest_role
 from penreg_core.tables.table import Table
 
 _COMPARED = 50  # columns

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from penreg_core.analysis.run import Fits, run_fit
+from penreg_core.analysis.fits import Fits, run_fit
 from penreg_core.analysis.separation import check_events
 from penreg_core.analysis.settings import Settings
 from penreg_core.common import Progress, no_progress, portion
 from penreg_core.errors import InputError, PenRegError
 from penreg_core.selection.bootstrap import Bootstrap, bootstrap
 from penreg_core.tables.choices import ColumnChoices, OutcomeKind
-from penreg_core.tables.design import Design, build_design
+from penreg_core.tables.design.build import Design, build_design
+from penreg_core.tables.meaning.roles import outcome_kind
 from penreg_core.tables.questions import Unanswered
-from penreg_core.tables.roles import outcome_kind
 from penreg_core.tables.table import Table
 
 DEFAULT_REPLICATES = 500

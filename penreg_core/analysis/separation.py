@@ -7,7 +7,7 @@ from penreg_core.models.dataset import Dataset
 from penreg_core.models.families import Binomial
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.models.standardise import Standardised
-from penreg_core.tables.design import Design
+from penreg_core.tables.design.build import Design
 from penreg_core.tables.questions import count_of
 
 FEWEST_TO_TUNE, FEWEST_TO_COMPARE = 5, 10

@@ -15,8 +15,8 @@ from penreg_core.simulation import cohort
 from penreg_core.simulation.scenario import PATTERNS, Scenario
 from penreg_core.tables.choices import ColumnChoices, OutcomeKind
 from penreg_core.tables.column import Cells
-from penreg_core.tables.options import ReadOptions
-from penreg_core.tables.roles import outcome_candidates
+from penreg_core.tables.meaning.roles import outcome_candidates
+from penreg_core.tables.reading.options import ReadOptions
 from penreg_core.tables.table import Reading, Table, read_table
 
 

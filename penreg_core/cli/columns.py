@@ -8,14 +8,14 @@ from penreg_core.analysis.resampling import choices_for_each
 from penreg_core.analysis.sources import Source
 from penreg_core.cli.output import tell
 from penreg_core.errors import InputError
-from penreg_core.report.data_sentences import answer_note
-from penreg_core.tables.changes import with_predictors
+from penreg_core.report.text.data_sentences import answer_note
 from penreg_core.tables.choices import TRANSFORMS, ColumnChoices, Duration, OutcomeKind, Role
-from penreg_core.tables.design import build_design
+from penreg_core.tables.design.build import build_design
+from penreg_core.tables.design.restrictions import parse_constraint, split_bounds
 from penreg_core.tables.levels import match_levels
+from penreg_core.tables.meaning.changes import with_predictors
+from penreg_core.tables.meaning.roles import accept_likely, likely_answers, questions_for
 from penreg_core.tables.questions import KIND_OF_ANSWER, Question, quote_some
-from penreg_core.tables.restrictions import parse_constraint, split_bounds
-from penreg_core.tables.roles import accept_likely, likely_answers, questions_for
 from penreg_core.tables.table import Table
 
 _ROLE_OPTIONS: dict[str, Role] = {

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from penreg_core.analysis.final import Analysis
-from penreg_core.analysis.finishing import finish
+from penreg_core.analysis.chosen_model import Analysis
+from penreg_core.analysis.equation_building import finish
+from penreg_core.analysis.fits import basis_size, run_comparison, run_fit
 from penreg_core.analysis.resampling import run_bootstrap
-from penreg_core.analysis.run import basis_size, run_comparison, run_fit
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import Source
 from penreg_core.cli.columns import column_choices, named_columns
@@ -20,25 +20,25 @@ from penreg_core.errors import InputError
 from penreg_core.models.catalogue import DEFAULT_PENALTIES
 from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.models.penalties import Huber
-from penreg_core.report import bootstrap as bootstrap_words
-from penreg_core.report import (
+from penreg_core.report.documents.calculator import calculator
+from penreg_core.report.tables import frames
+from penreg_core.report.text import bootstrap as bootstrap_words
+from penreg_core.report.text import (
     data_sentences,
     effect_sentences,
     equivalents,
     fit_sentences,
-    frames,
     meaning_sentences,
     verdict,
 )
-from penreg_core.report.calculator import calculator
-from penreg_core.report.wording import TYPED_LAMBDAS, number, setting
+from penreg_core.report.text.wording import TYPED_LAMBDAS, number, setting
 from penreg_core.saved.files import write_whole
 from penreg_core.saved.model import SavedModel
 from penreg_core.saved.model_file import save_model
 from penreg_core.selection.comparison import FOCUS, MEAN
 from penreg_core.selection.cross_validation import RULES
-from penreg_core.tables.design import Design, build_design
-from penreg_core.tables.roles import meaning_of
+from penreg_core.tables.design.build import Design, build_design
+from penreg_core.tables.meaning.roles import meaning_of
 
 SYNTHETIC = "These data are synthetic."
 

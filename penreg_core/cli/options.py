@@ -12,8 +12,8 @@ from penreg_core.models.catalogue import PENALTIES, check_penalty
 from penreg_core.models.penalty import Penalty
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.tables.choices import ColumnChoices
-from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from penreg_core.tables.questions import Unanswered
+from penreg_core.tables.reading.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
 from penreg_core.tables.table import Table
 
 _GRIDS = ("sigma", "l1_ratio", "gamma", "blend")

@@ -5,22 +5,22 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from penreg_core.analysis.final import analyse
-from penreg_core.analysis.findings import gather
+from penreg_core.analysis.chosen_model import analyse
 from penreg_core.analysis.new_rows import score
+from penreg_core.analysis.report_contents import gather
 from penreg_core.analysis.sources import open_file, source_of
 from penreg_core.cli.commands import check_outputs, prepare, write_model
 from penreg_core.cli.options import read_options
 from penreg_core.cli.output import print_json, show_progress, tell
 from penreg_core.errors import InputError
 from penreg_core.models.catalogue import DEFAULT_PENALTIES
-from penreg_core.report import prediction
-from penreg_core.report.exports import to_csv
-from penreg_core.report.manuscript import check_report_name, write_report
+from penreg_core.report.documents.manuscript import check_report_name, write_report
+from penreg_core.report.tables.exports import to_csv
+from penreg_core.report.text import prediction
 from penreg_core.saved.files import read_file
 from penreg_core.saved.model_file import open_model
 from penreg_core.selection.bootstrap import MAX_REPLICATES
-from penreg_core.tables.options import ReadOptions
+from penreg_core.tables.reading.options import ReadOptions
 
 
 def predict(args: Namespace) -> None:

@@ -10,13 +10,13 @@ import platformdirs
 
 from penreg_core.cli.output import print_frame, print_json, show_progress, tell
 from penreg_core.errors import InputError
-from penreg_core.report import study as words
+from penreg_core.report.text import study as words
 from penreg_core.saved.files import read_file
 from penreg_core.saved.study_file import STUDY_FILE
 from penreg_core.simulation import paper
 from penreg_core.simulation.journal import Journal
 from penreg_core.simulation.presets import PRESETS
-from penreg_core.simulation.running import Results, run
+from penreg_core.simulation.replicates import Results, run
 from penreg_core.simulation.study import Study
 
 

@@ -10,7 +10,7 @@ from penreg_core.models.dataset import Dataset
 from penreg_core.models.families import Poisson
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.models.standardise import Standardised, from_rows
-from penreg_core.solvers.quadratic import RANK_TOLERANCE, Quadratic, triangle_of
+from penreg_core.solvers.least_squares.quadratic import RANK_TOLERANCE, Quadratic, triangle_of
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.standardise import weighted_columns
-from penreg_core.solvers.copies import group_copies, probes
-from penreg_core.solvers.quadratic import RANK_TOLERANCE, triangle_of
+from penreg_core.solvers.least_squares.quadratic import RANK_TOLERANCE, triangle_of
+from penreg_core.solvers.linalg.copies import group_copies, probes
 
 MODERATE, SEVERE = 30.0, 100.0
 HIGH_VIF = 10.0

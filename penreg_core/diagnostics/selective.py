@@ -15,7 +15,7 @@ from penreg_core.errors import InputError
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.penalties import Lasso, LeastSquares
 from penreg_core.models.standardise import Standardised, from_rows
-from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.solvers.least_squares.quadratic import Quadratic
 
 _DRAWS = 200
 _FEWEST_RESIDUAL_DF = 20

@@ -19,7 +19,7 @@ from penreg_core.figures.style import (
     named_ticks,
     rows_axis,
 )
-from penreg_core.report.wording import number
+from penreg_core.report.text.wording import number
 
 MOST_INDICES = 12
 _SHADES = [[0, "rgba(43,127,158,0.06)"], [1, ACCENT]]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from penreg_core.analysis.fits import Model
 from penreg_core.analysis.resampling import Resampled
-from penreg_core.analysis.run import Model
 from penreg_core.common import Floats
 from penreg_core.figures.style import (
     NEUTRAL,
@@ -20,7 +20,7 @@ from penreg_core.figures.style import (
     literal,
     rows_axis,
 )
-from penreg_core.report.wording import label
+from penreg_core.report.text.wording import label
 from penreg_core.selection.bootstrap import percentile_interval
 from penreg_core.selection.comparison import FOCUS, MEAN, Comparison
 

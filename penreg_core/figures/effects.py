@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from penreg_core.analysis.effects import PartialEffect
-from penreg_core.analysis.run import Fits, Model
+from penreg_core.analysis.fits import Fits, Model
 from penreg_core.common import Floats, Ints
 from penreg_core.figures.fit import cloud
 from penreg_core.figures.style import (
@@ -17,7 +17,7 @@ from penreg_core.figures.style import (
     guide_line,
     literal,
 )
-from penreg_core.report.wording import capitalised, number
+from penreg_core.report.text.wording import capitalised, number
 from penreg_core.selection.criteria import Criteria
 
 _DASHES = ("solid", "dash", "dot")

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from penreg_core.analysis.run import Model
+from penreg_core.analysis.fits import Model
 from penreg_core.common import Floats, Ints
-from penreg_core.report.wording import capitalised
+from penreg_core.report.text.wording import capitalised
 from penreg_core.selection.criteria import Criteria
 from penreg_core.selection.cross_validation import best_curve
 

@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from penreg_core.analysis.run import Model
+from penreg_core.analysis.fits import Model
 from penreg_core.common import Floats
 from penreg_core.figures.style import (
     LAMBDA_TITLE,
@@ -16,7 +16,7 @@ from penreg_core.figures.style import (
     tint,
 )
 from penreg_core.models.penalties import Huber, Lasso, Ridge
-from penreg_core.report.wording import capitalised, number
+from penreg_core.report.text.wording import capitalised, number
 from penreg_core.selection.cross_validation import best_curve
 
 MOST_POINTS = 3000

@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from penreg_core.figures.style import ACCENT, chart, named_ticks, rows_axis
-from penreg_core.tables.design import Design
+from penreg_core.tables.design.build import Design
 from penreg_core.tables.questions import count_of
 
 MOST_COLUMNS, MOST_PATTERNS = 24, 10

@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from penreg_core.analysis.run import Model
+from penreg_core.analysis.fits import Model
 from penreg_core.figures.style import (
     LAMBDA_AXIS,
     LAMBDA_TITLE,
@@ -14,7 +14,7 @@ from penreg_core.figures.style import (
     guide_line,
     literal,
 )
-from penreg_core.report.wording import capitalised, number
+from penreg_core.report.text.wording import capitalised, number
 
 MOST_PATHS = 100
 

@@ -14,8 +14,8 @@ from penreg_core.figures.style import (
     intervals,
 )
 from penreg_core.models.families import FAMILIES
-from penreg_core.report.prediction import as_typed, is_risk, predicted_name
-from penreg_core.report.wording import capitalised
+from penreg_core.report.text.prediction import as_typed, is_risk, predicted_name
+from penreg_core.report.text.wording import capitalised
 from penreg_core.saved.model import Prediction, SavedModel, Values
 
 MOST_ROWS = 15

@@ -18,10 +18,10 @@ from penreg_core.figures.style import (
     named_ticks,
     rows_axis,
 )
-from penreg_core.report.study import error_name, labels
+from penreg_core.report.text.study import error_name, labels
 from penreg_core.selection.comparison import MEAN
 from penreg_core.simulation import paper
-from penreg_core.simulation.running import Results
+from penreg_core.simulation.replicates import Results
 from penreg_core.simulation.study import SWEEPABLE, Study
 from penreg_core.simulation.tally import Tally
 

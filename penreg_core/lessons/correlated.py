@@ -11,7 +11,7 @@ from penreg_core.lessons.lesson import SAMPLES, Control, Lesson, Part, View, lin
 from penreg_core.models.path import fit_path
 from penreg_core.models.penalties import AdaptiveLasso, ElasticNet, Lasso, Ridge
 from penreg_core.models.structured import GroupLasso
-from penreg_core.report.wording import percent
+from penreg_core.report.text.wording import percent
 
 SIZES = (25, 50, 100, 250, 1000, 4000)
 _SHARERS = (Lasso(), Ridge(), ElasticNet(0.5), GroupLasso((0, 0, 0, 1, 1, 1), orthonormal=False))

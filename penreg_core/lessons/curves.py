@@ -8,7 +8,7 @@ from penreg_core.common import Floats
 from penreg_core.figures.style import NEUTRAL, chart
 from penreg_core.lessons.lesson import Control, Lesson, Part, View, dots, line, source_from
 from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
-from penreg_core.report.wording import number
+from penreg_core.report.text.wording import number
 from penreg_core.selection.cross_validation import CrossValidation, cross_validate
 
 PIECES = {"Bends": 1, "Steps": 0}

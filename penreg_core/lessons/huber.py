@@ -12,9 +12,9 @@ from penreg_core.figures.style import NEUTRAL, chart, guide_line
 from penreg_core.lessons.lesson import Control, Lesson, Part, View, dots, line, source_from
 from penreg_core.models.path import fit_path
 from penreg_core.models.penalties import Huber, Lasso, LeastSquares, Ridge
-from penreg_core.report.study import verdict
-from penreg_core.report.wording import number
-from penreg_core.simulation.running import run
+from penreg_core.report.text.study import verdict
+from penreg_core.report.text.wording import number
+from penreg_core.simulation.replicates import run
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.simulation.study import Study
 from penreg_core.simulation.tally import Tally

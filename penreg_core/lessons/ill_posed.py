@@ -5,7 +5,7 @@ import numpy as np
 from penreg_core.figures.style import ACCENT, NEUTRAL, WARM, chart, named_ticks
 from penreg_core.lessons.lesson import Control, Lesson, Part, View, line, solved, source_from
 from penreg_core.models.penalties import Ridge
-from penreg_core.report.wording import number
+from penreg_core.report.text.wording import number
 
 _ROWS = np.array([[10, 7, 8, 7], [7, 5, 6, 5], [8, 6, 10, 9], [7, 5, 9, 10]], dtype=float)
 _OUTCOME, _NUDGE = np.array([32.0, 23.0, 33.0, 31.0]), np.array([0.1, -0.1, 0.1, -0.1])

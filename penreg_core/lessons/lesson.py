@@ -10,8 +10,8 @@ from penreg_core.analysis.sources import Source, table_of
 from penreg_core.common import Floats
 from penreg_core.models.penalties import Lasso
 from penreg_core.models.penalty import Penalty
-from penreg_core.solvers.paths import solve_path
-from penreg_core.solvers.quadratic import Quadratic, Rows
+from penreg_core.solvers.least_squares.quadratic import Quadratic, Rows
+from penreg_core.solvers.least_squares.whole_path import solve_path
 
 
 class Control(NamedTuple):

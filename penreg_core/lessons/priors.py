@@ -14,7 +14,7 @@ from penreg_core.lessons.lesson import (
     with_exact_slopes,
 )
 from penreg_core.models.penalties import Huber, Lasso, Ridge
-from penreg_core.report.wording import in_sentence, number
+from penreg_core.report.text.wording import in_sentence, number
 
 PRIORS = {"Gaussian": Ridge(), "Laplace": Lasso(), "Huber": Huber(0.75)}
 _GRID = np.linspace(-10, 12, 2201)  # wide enough to hold all but a trace of each curve

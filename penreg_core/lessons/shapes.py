@@ -16,7 +16,7 @@ from penreg_core.lessons.lesson import (
 )
 from penreg_core.models.penalties import AdaptiveLasso, ElasticNet, Huber, Lasso, Ridge
 from penreg_core.models.penalty import Penalty
-from penreg_core.report.wording import number
+from penreg_core.report.text.wording import number
 
 GRID = np.linspace(-4, 4, 161)
 ESTIMATE = np.array([2.0, 0.6])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.tables.restrictions import LinearConstraint
+from penreg_core.tables.design.restrictions import LinearConstraint
 
 Bound = ArrayLike | Mapping[str, float | None] | None
 MOST_LINEAR = 200

@@ -12,7 +12,7 @@ from penreg_core.models.dataset import Dataset
 from penreg_core.models.families import Cox, Gaussian
 from penreg_core.models.path import Path
 from penreg_core.models.standardise import standardise
-from penreg_core.solvers.quadratic import triangle_of
+from penreg_core.solvers.least_squares.quadratic import triangle_of
 
 MAX_CELLS = 1_000_000
 MAX_CONES = 40_000  # one for each row, or under Cox for each patient at risk at each event

@@ -13,7 +13,7 @@ from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.models.constraints import Bound, Constraints, make_constraints
 from penreg_core.models.families import FAMILIES, Binomial, Cox, Family, Poisson, check_family
-from penreg_core.tables.restrictions import LinearConstraint
+from penreg_core.tables.design.restrictions import LinearConstraint
 from penreg_core.ties import with_near_ties_joined
 
 Transform = Callable[[Floats], Floats]

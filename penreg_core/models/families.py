@@ -9,8 +9,8 @@ from scipy.special import expit, xlogy
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.solvers.likelihoods import Counts, Likelihood, Logistic, Squares
-from penreg_core.solvers.partial_likelihood import PartialLikelihood
+from penreg_core.solvers.newton.likelihoods import Counts, Likelihood, Logistic, Squares
+from penreg_core.solvers.newton.partial_likelihood import PartialLikelihood
 
 TIES = {"efron": "Efron", "breslow": "Breslow"}
 _SMALLEST_RISK = 1e-5  # one confident mistake must not decide the choice of λ

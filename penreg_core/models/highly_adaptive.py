@@ -13,7 +13,7 @@ from penreg_core.models.constraints import Constraints
 from penreg_core.models.dataset import Dataset, Transform
 from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import Standardised
-from penreg_core.solvers.copies import probes
+from penreg_core.solvers.linalg.copies import probes
 
 MAX_FUNCTIONS = 20_000
 MAX_BASIS_CELLS = 20_000_000

@@ -17,11 +17,11 @@ from penreg_core.models.families import Cox, Family
 from penreg_core.models.penalties import LeastSquares
 from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import Standardised, standardise
-from penreg_core.solvers.copies import group_copies, probes
-from penreg_core.solvers.paths import Solution
-from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.solvers.least_squares.quadratic import Quadratic
+from penreg_core.solvers.least_squares.whole_path import Solution
+from penreg_core.solvers.linalg.copies import group_copies, probes
 from penreg_core.solvers.threads import one_thread
-from penreg_core.tables.restrictions import LinearConstraint
+from penreg_core.tables.design.restrictions import LinearConstraint
 
 N_LAMBDAS = 100
 MAX_LAMBDAS = 1000

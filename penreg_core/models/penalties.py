@@ -10,8 +10,8 @@ from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.models.penalty import Parameter, Penalty, Values
 from penreg_core.models.standardise import Standardised
-from penreg_core.solvers.paths import Shape, Solution, ridge
-from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.solvers.least_squares.quadratic import Quadratic
+from penreg_core.solvers.least_squares.whole_path import Shape, Solution, ridge
 
 INITIAL_ESTIMATES = {
     "auto": "Automatic",

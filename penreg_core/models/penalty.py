@@ -16,9 +16,9 @@ from penreg_core.models.constraints import Constraints
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.program import Program, Variables, separable_variables
 from penreg_core.models.standardise import Standardised
-from penreg_core.solvers.newton_path import NewtonPath
-from penreg_core.solvers.paths import Shape, Solution, solve_path
-from penreg_core.solvers.quadratic import Quadratic
+from penreg_core.solvers.least_squares.quadratic import Quadratic
+from penreg_core.solvers.least_squares.whole_path import Shape, Solution, solve_path
+from penreg_core.solvers.newton.newton_path import NewtonPath
 
 Values = float | Sequence[float] | None
 

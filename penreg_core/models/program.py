@@ -14,19 +14,33 @@ from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.models.constraints import Constraints
 from penreg_core.models.standardise import Standardised
-from penreg_core.solvers.freedom import degrees_of_freedom
-from penreg_core.solvers.newton_path import (
+from penreg_core.solvers.least_squares.whole_path import (
+    Shape,
+    Solution,
+    certified,
+    with_stepping_stones,
+)
+from penreg_core.solvers.newton.freedom import degrees_of_freedom
+from penreg_core.solvers.newton.newton_path import (
     MAX_WORKING,
     TOLERANCE,
     NewtonPath,
     newton_path,
-    pressure_of,
     restricted,
+    slope_sizes_at,
 )
-from penreg_core.solvers.paths import Shape, Solution, certified, with_stepping_stones
-from penreg_core.solvers.proximal_newton import Problem
-from penreg_core.solvers.subproblem import Limits
-from penreg_core.solvers.terms import L1, L2, LOWER, NO_GROUPS, UPPER, costs, make_terms, violations
+from penreg_core.solvers.newton.proximal_newton import Problem
+from penreg_core.solvers.newton.subproblem import Limits
+from penreg_core.solvers.penalty_terms import (
+    L1,
+    L2,
+    LOWER,
+    NO_GROUPS,
+    UPPER,
+    costs,
+    make_terms,
+    violations,
+)
 
 _FINAL_TOLERANCE = 1e-9  # for the fit that is reported, rather than a fold's
 _UNPENALISED_TOLERANCE = 1e-11
@@ -169,16 +183,16 @@ class Program:
         return start, bool(fitted.is_diverging[0]) and not problem.limits.low.size
 
     @cached_property
-    def _entry_pressure(self) -> Floats:
-        return pressure_of(self.problem, self._null[0])
+    def _null_slopes(self) -> Floats:
+        return slope_sizes_at(self.problem, self._null[0])
 
     @cached_property
     def entry_lambda(self) -> float:
         """Where the first variable with a kink leaves zero; zero if none has one."""
         problem = self.problem
         kinked = (problem.terms[L1] > 0) & (problem.terms[LOWER] < problem.terms[UPPER])
-        pressure = self._entry_pressure
-        return float((pressure[kinked] / problem.terms[L1, kinked]).max(initial=0.0))
+        slope = self._null_slopes
+        return float((slope[kinked] / problem.terms[L1, kinked]).max(initial=0.0))
 
     def solve(self, lambdas: Floats, similar: NewtonPath | None = None) -> NewtonPath:
         """In the penalty's own variables. Only `solution` certifies the result."""
@@ -186,9 +200,9 @@ class Program:
         if not self.training.is_fold or (self.variables.pull and not self.variables.groups.size):
             tolerance = _FINAL_TOLERANCE if lambdas[0] > 0 else _UNPENALISED_TOLERANCE
         steps, wanted = lambdas, np.arange(lambdas.size)
-        pressure = None
+        slope = None
         if len(problem.columns) > problem.columns.shape[1] and self.entry_lambda:
-            pressure = self._entry_pressure
+            slope = self._null_slopes
             steps, found = with_stepping_stones(lambdas, self.entry_lambda)
             wanted = np.arange(steps.size)[found]
         path = newton_path(
@@ -197,7 +211,7 @@ class Program:
             self._null[0],
             similar if steps is lambdas else None,
             tolerance,
-            pressure,
+            slope,
         )
         return (
             path

@@ -11,8 +11,8 @@ from penreg_core.errors import InputError
 from penreg_core.models.penalties import Lasso
 from penreg_core.models.penalty import Parameter, Penalty, Values
 from penreg_core.models.standardise import Standardised
-from penreg_core.solvers.newton_path import NewtonPath
-from penreg_core.solvers.paths import MAX_VIOLATION, Solution
+from penreg_core.solvers.least_squares.whole_path import MAX_VIOLATION, Solution
+from penreg_core.solvers.newton.newton_path import NewtonPath
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from penreg_core.common import Floats, Ints
 from penreg_core.models.dataset import Dataset
 from penreg_core.models.families import Gaussian
 from penreg_core.solvers.compiled import compiled
-from penreg_core.solvers.likelihoods import Squares
-from penreg_core.solvers.paths import Solution
-from penreg_core.solvers.quadratic import Quadratic, Rows, principal_axes
-from penreg_core.solvers.smooth import Smooth
+from penreg_core.solvers.least_squares.quadratic import Quadratic, Rows, principal_axes
+from penreg_core.solvers.least_squares.whole_path import Solution
+from penreg_core.solvers.newton.likelihoods import Squares
+from penreg_core.solvers.newton.smooth import Smooth
 
 # A spread this small beside the mean is rounding error: the column is constant.
 _CONSTANT = 1e-14

@@ -15,7 +15,7 @@ from penreg_core.models.constraints import Constraints
 from penreg_core.models.penalty import Penalty
 from penreg_core.models.program import Variables
 from penreg_core.models.standardise import Standardised
-from penreg_core.solvers.terms import make_terms
+from penreg_core.solvers.penalty_terms import make_terms
 
 _DENSE_TERMS = 100  # below this, making a sparse matrix costs more than using a dense one
 

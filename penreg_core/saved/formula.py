@@ -18,7 +18,7 @@ import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.models.highly_adaptive import Basis
-from penreg_core.tables.terms import Learnt, Predictor, Recipe, spline_weights
+from penreg_core.tables.design.recipe import Learnt, Predictor, Recipe, spline_weights
 
 Formula = Sequence[Any]
 

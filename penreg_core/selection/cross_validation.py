@@ -29,7 +29,7 @@ from penreg_core.selection.criteria import Criteria, best_by, criteria_of
 from penreg_core.selection.folds import FoldPlan, folds_from_labels
 from penreg_core.selection.splits import Split, Splits
 from penreg_core.solvers.threads import one_thread
-from penreg_core.tables.restrictions import LinearConstraint
+from penreg_core.tables.design.restrictions import LinearConstraint
 
 Rule = Literal["min", "1se", "aic", "bic", "gcv", "lcurve"]
 RULES: dict[Rule, str] = {

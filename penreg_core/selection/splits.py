@@ -16,9 +16,9 @@ from penreg_core.models.penalty import Penalty
 from penreg_core.models.standardise import Moments, Standardised, from_rows, on_demand, standardise
 from penreg_core.selection.folds import Folds, other_rows
 from penreg_core.solvers.compiled import compiled
-from penreg_core.solvers.paths import Solution
-from penreg_core.solvers.quadratic import Quadratic
-from penreg_core.tables.imputation import MeanFill
+from penreg_core.solvers.least_squares.quadratic import Quadratic
+from penreg_core.solvers.least_squares.whole_path import Solution
+from penreg_core.tables.design.imputation import MeanFill
 
 _STORED_CELLS = 2**23
 

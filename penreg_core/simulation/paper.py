@@ -17,12 +17,12 @@ from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.models.catalogue import PENALTIES
 from penreg_core.models.penalties import AdaptiveLasso, ElasticNet, Huber, Lasso, Ridge
-from penreg_core.simulation.runs import parse_runs
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.simulation.study import Study, check_replicates
 from penreg_core.simulation.tally import Method, Tally, Trial, trial_of
-from penreg_core.solvers.paths import Shape, ridge, solve_path
-from penreg_core.solvers.quadratic import Quadratic, Rows
+from penreg_core.simulation.typed_coefficients import parse_runs
+from penreg_core.solvers.least_squares.quadratic import Quadratic, Rows
+from penreg_core.solvers.least_squares.whole_path import Shape, ridge, solve_path
 
 CREDIT = (
     "Hbid, Mohamed, Wolfe and Douiri (2020), Biometrical Journal, doi:10.1002/bimj.201900283. "

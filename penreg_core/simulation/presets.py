@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from penreg_core.simulation import paper
-from penreg_core.simulation.runs import parse_runs
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.simulation.study import Study
+from penreg_core.simulation.typed_coefficients import parse_runs
 
 
 class Preset(NamedTuple):

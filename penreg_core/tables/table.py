@@ -14,22 +14,28 @@ import numpy as np
 
 from penreg_core.common import Ints
 from penreg_core.errors import InputError
-from penreg_core.tables import delimited, limits
-from penreg_core.tables.alignment import aligned_names, check_short_rows, filled_rows
+from penreg_core.tables import limits
 from penreg_core.tables.choices import UNCORRECTED, ColumnChoices, Correction
 from penreg_core.tables.column import Cells, Column, Conventions
-from penreg_core.tables.corrections import corrected
-from penreg_core.tables.grid import Grid
-from penreg_core.tables.interpret import interpret
-from penreg_core.tables.layout import find_layout
 from penreg_core.tables.levels import number_levels
-from penreg_core.tables.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
-from penreg_core.tables.plain_numbers import read_plain_numbers
 from penreg_core.tables.questions import Unanswered, count_of, quote_some
-from penreg_core.tables.records import regroup
-from penreg_core.tables.typed_files import PORTABLE, TRANSPORT, read_typed, transport_members
+from penreg_core.tables.reading import delimited
+from penreg_core.tables.reading.alignment import aligned_names, check_short_rows, filled_rows
+from penreg_core.tables.reading.corrections import corrected
+from penreg_core.tables.reading.grid import Grid
+from penreg_core.tables.reading.interpret import interpret
+from penreg_core.tables.reading.layout import find_layout
+from penreg_core.tables.reading.options import DECIMAL_MARKS, SEPARATORS, ReadOptions
+from penreg_core.tables.reading.plain_numbers import read_plain_numbers
+from penreg_core.tables.reading.records import regroup
+from penreg_core.tables.reading.typed_files import (
+    PORTABLE,
+    TRANSPORT,
+    read_typed,
+    transport_members,
+)
+from penreg_core.tables.reading.workbooks import check_sheet, read_workbook, workbook_sheets
 from penreg_core.tables.values import fold, is_missing, tidy, unspelled
-from penreg_core.tables.workbooks import check_sheet, read_workbook, workbook_sheets
 
 TEXT, WORKBOOK = "text", "workbook"
 # A file's first bytes say more than its name: many an ".xls" export is tab-separated text.
@@ -153,7 +159,7 @@ class Table:
         return self.remember((choices.durations, *said), lambda: self._extended(choices, dates))
 
     def _extended(self, choices: ColumnChoices, dates: list[str]) -> Table:
-        from penreg_core.tables.dates import duration_cells  # pandas is slow to load
+        from penreg_core.tables.reading.dates import duration_cells  # pandas is slow to load
 
         given = {
             name: corrected(self._cells[self.find(name)], choices.correction(name))

@@ -10,13 +10,13 @@ from penreg_core.analysis.sources import Source
 from penreg_core.errors import PenRegError
 from penreg_core.locations import app_folder
 from penreg_core.parallel import scheduler_address
-from penreg_core.report.data_sentences import event_name, rows_in_use
-from penreg_core.tables.design import Design
-from penreg_core.ui import visits
-from penreg_core.ui.jobs import explain
-from penreg_core.ui.privacy import served_as
-from penreg_core.ui.widgets import literal
-from penreg_core.ui.workspace import Workspace, workspace
+from penreg_core.report.text.data_sentences import event_name, rows_in_use
+from penreg_core.tables.design.build import Design
+from penreg_core.ui.components.widgets import literal
+from penreg_core.ui.runtime import visits
+from penreg_core.ui.runtime.jobs import explain
+from penreg_core.ui.runtime.privacy import served_as
+from penreg_core.ui.runtime.workspace import Workspace, workspace
 
 SECTIONS = {
     "": {

@@ -17,7 +17,7 @@ from support import INPUTS, other_patients
 
 from penreg_core import finish, open_file, score
 from penreg_core.cli import main
-from penreg_core.report.calculator import calculator
+from penreg_core.report.documents.calculator import calculator
 
 PATIENT = {"age": 83, "sex": "F", "subtype": "TACI", "nihss": 16, "glucose": 8.4}  # bed 2
 

@@ -8,18 +8,18 @@ import statsmodels.api as sm
 from support import ROOT, problem
 
 from penreg_core import Huber, InputError, Lasso, LeastSquares, open_file
+from penreg_core.analysis.fits import dataset_of
 from penreg_core.analysis.resampling import run_bootstrap
-from penreg_core.analysis.run import dataset_of
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import open_example
 from penreg_core.common import last_of
 from penreg_core.models.dataset import make_dataset
-from penreg_core.report.bootstrap import coefficient_frame
+from penreg_core.report.text.bootstrap import coefficient_frame
 from penreg_core.selection.bootstrap import bootstrap, resample
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.procedure import Procedure
 from penreg_core.tables.choices import ColumnChoices
-from penreg_core.tables.design import build_design
+from penreg_core.tables.design.build import build_design
 
 
 def test_the_bootstrap_sd_is_the_sandwich_standard_error():

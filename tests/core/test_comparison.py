@@ -4,16 +4,16 @@ from scipy import stats
 from support import problem
 
 from penreg_core import Huber, InputError, Lasso, LeastSquares, cross_validate
-from penreg_core.analysis.run import run_comparison
+from penreg_core.analysis.fits import run_comparison
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import simulated
 from penreg_core.models.dataset import make_dataset
-from penreg_core.report.verdict import verdict
+from penreg_core.report.text.verdict import verdict
 from penreg_core.selection.comparison import Comparison, compare
 from penreg_core.selection.folds import FoldPlan, other_rows
 from penreg_core.selection.procedure import Procedure
 from penreg_core.simulation.scenario import Scenario
-from penreg_core.tables.design import build_design
+from penreg_core.tables.design.build import build_design
 
 
 def compared(scenario, **options):

@@ -19,7 +19,7 @@ from penreg_core.models.dataset import Dataset
 from penreg_core.selection.cross_validation import is_cut_off
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.splits import Splits
-from penreg_core.tables.terms import Predictor, Recipe
+from penreg_core.tables.design.recipe import Predictor, Recipe
 
 AUTOMATIC = [Ridge(), Lasso(), ElasticNet(), AdaptiveLasso(), Huber()]
 

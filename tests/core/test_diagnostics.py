@@ -7,7 +7,7 @@ from support import problem
 from penreg_core.diagnostics.classical import classical_table
 from penreg_core.diagnostics.collinearity import collinearity, exact_copies
 from penreg_core.models.dataset import make_dataset
-from penreg_core.report.data_sentences import condition_sentence, dependence_sentences
+from penreg_core.report.text.data_sentences import condition_sentence, dependence_sentences
 from penreg_core.simulation.scenario import Scenario
 
 

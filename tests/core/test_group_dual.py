@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from penreg_core import GroupLasso, fit_path
-from penreg_core.solvers.group_dual import group_dual_path
-from penreg_core.solvers.terms import make_terms
+from penreg_core.solvers.groups.group_dual import group_dual_path
+from penreg_core.solvers.penalty_terms import make_terms
 
 
 @pytest.mark.parametrize("seed", range(4))

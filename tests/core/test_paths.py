@@ -24,7 +24,7 @@ from penreg_core import (
 )
 from penreg_core.models.cvxpy_check import check_with_cvxpy
 from penreg_core.models.dataset import make_dataset
-from penreg_core.solvers import paths
+from penreg_core.solvers.least_squares import whole_path
 
 FIXED_WEIGHTS = [Ridge(), Lasso(), ElasticNet(0.5), ElasticNet(0.02), Huber(0.2), Huber(0.01)]
 ADAPTIVE = [AdaptiveLasso(1.5, initial) for initial in ("ols", "ridge", "univariate")]
@@ -188,8 +188,8 @@ def test_a_fit_uses_one_blas_thread_and_gives_the_others_back(monkeypatch):
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
-    exact, during = paths.ridge, []
-    monkeypatch.setattr(paths, "ridge", lambda *args: during.append(threads()) or exact(*args))
+    exact, during = whole_path.ridge, []
+    monkeypatch.setattr(whole_path, "ridge", lambda *args: during.append(threads()) or exact(*args))
     with threadpool_limits(2):
         before = threads()
         fit_path(*problem(13), Ridge())
@@ -197,8 +197,10 @@ def test_a_fit_uses_one_blas_thread_and_gives_the_others_back(monkeypatch):
 
 
 def test_an_inexact_fit_is_refused(monkeypatch):
-    exact = paths.ridge
-    monkeypatch.setattr(paths, "ridge", lambda loss, lambdas: exact(loss, lambdas) * (1 + 1e-5))
+    exact = whole_path.ridge
+    monkeypatch.setattr(
+        whole_path, "ridge", lambda loss, lambdas: exact(loss, lambdas) * (1 + 1e-5)
+    )
     with pytest.raises(AccuracyError):
         fit_path(*problem(13), Ridge())
 

@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from penreg_core import Huber, Scenario, Settings, simulated
-from penreg_core.analysis.run import fit_in_stages, run_fit
+from penreg_core.analysis.fits import fit_in_stages, run_fit
 from penreg_core.common import no_progress
-from penreg_core.tables.design import build_design
+from penreg_core.tables.design.build import build_design
 
 
 @pytest.mark.parametrize(

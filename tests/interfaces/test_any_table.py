@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 import penreg_core as penreg
 from penreg_core.analysis.sources import source_of
 from penreg_core.models.catalogue import PENALTIES
-from penreg_core.report import inference, methods_text
-from penreg_core.report.manuscript import manuscript
+from penreg_core.report.documents.manuscript import manuscript
+from penreg_core.report.text import inference, methods_text
 from penreg_core.saved.model_file import MODEL_FILE
-from penreg_core.tables.roles import accept_likely
+from penreg_core.tables.meaning.roles import accept_likely
 
 COLUMNS = {
     "normal": lambda draw, n: draw.standard_normal(n),

@@ -10,7 +10,7 @@ from penreg_core import FoldPlan, Ridge, Settings, analyse, fit_path, open_lesso
 from penreg_core.figures.static import image
 from penreg_core.lessons import bias_variance, curves, huber, ill_posed, shapes
 from penreg_core.lessons.catalogue import LESSONS
-from penreg_core.report.glossary import GLOSSARY
+from penreg_core.report.text.glossary import GLOSSARY
 
 PARTS = [(number, k) for number, lesson in enumerate(LESSONS, 1) for k in range(len(lesson.parts))]
 

@@ -15,12 +15,12 @@ from support import INPUTS, ROOT, outcome_for
 
 from penreg_core.analysis.sources import EXAMPLES, open_example, simulated
 from penreg_core.models.catalogue import PENALTIES
-from penreg_core.report.exports import to_csv
+from penreg_core.report.tables.exports import to_csv
 from penreg_core.simulation.scenario import Scenario
-from penreg_core.tables.design import build_design
-from penreg_core.ui import privacy, visits
-from penreg_core.ui.jobs import UNEXPECTED, Job
-from penreg_core.ui.workspace import Workspace
+from penreg_core.tables.design.build import build_design
+from penreg_core.ui.runtime import privacy, visits
+from penreg_core.ui.runtime.jobs import UNEXPECTED, Job
+from penreg_core.ui.runtime.workspace import Workspace
 
 RESULT_PAGES = ["fit", "collinearity", "compare"]
 

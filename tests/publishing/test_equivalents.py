@@ -25,7 +25,7 @@ from penreg_core import (
     analyse,
 )
 from penreg_core.analysis.sources import Source, table_of
-from penreg_core.report.equivalents import equivalents
+from penreg_core.report.text.equivalents import equivalents
 
 PENALTIES = (Ridge(), Lasso(), ElasticNet(0.4), AdaptiveLasso(1.0), RelaxedLasso(0.5), LassoRefit())
 PENALTIES += (GroupLasso((0, 0, 1, 1)), GroupLasso((0, 0, 1, 1), False), Huber(0.2))

@@ -33,9 +33,9 @@ from penreg_core.diagnostics.pooling import pool, pooled_table
 from penreg_core.diagnostics.screening import adjusted, screen
 from penreg_core.diagnostics.selective import selective_inference, truncated_tails
 from penreg_core.models.dataset import make_dataset
-from penreg_core.report.inference import splitting_frame
-from penreg_core.tables.design import build_design
-from penreg_core.tables.roles import accept_likely
+from penreg_core.report.text.inference import splitting_frame
+from penreg_core.tables.design.build import build_design
+from penreg_core.tables.meaning.roles import accept_likely
 
 
 def screened(X, y, family="gaussian", patients=None, **options):

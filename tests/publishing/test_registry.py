@@ -10,16 +10,16 @@ from sklearn.metrics import roc_auc_score
 
 import penreg_core as penreg
 from penreg_core import ColumnChoices, InputError, Lasso, Settings, analyse
-from penreg_core.analysis.findings import external_of
+from penreg_core.analysis.report_contents import external_of
 from penreg_core.analysis.sources import source_of
 from penreg_core.diagnostics import curves
-from penreg_core.report.manuscript import manuscript
-from penreg_core.report.prediction import predicted_name
-from penreg_core.report.word import to_word
-from penreg_core.tables.changes import with_later
-from penreg_core.tables.design import build_design
-from penreg_core.tables.options import ReadOptions
-from penreg_core.tables.roles import accept_likely, questions_for
+from penreg_core.report.documents.manuscript import manuscript
+from penreg_core.report.documents.word import to_word
+from penreg_core.report.text.prediction import predicted_name
+from penreg_core.tables.design.build import build_design
+from penreg_core.tables.meaning.changes import with_later
+from penreg_core.tables.meaning.roles import accept_likely, questions_for
+from penreg_core.tables.reading.options import ReadOptions
 
 UNITS = "years,mmol/L,,,months,"
 

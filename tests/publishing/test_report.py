@@ -26,11 +26,11 @@ from penreg_core.cli import main
 from penreg_core.figures.static import image
 from penreg_core.figures.style import bars
 from penreg_core.models.catalogue import PENALTIES
-from penreg_core.report.calculator import calculator
-from penreg_core.report.document import Figure, to_html
-from penreg_core.report.exports import to_excel
-from penreg_core.report.manuscript import manuscript
-from penreg_core.report.references import PENALTY_SOURCES, cited_in
+from penreg_core.report.documents.calculator import calculator
+from penreg_core.report.documents.document import Figure, to_html
+from penreg_core.report.documents.manuscript import manuscript
+from penreg_core.report.tables.exports import to_excel
+from penreg_core.report.text.references import PENALTY_SOURCES, cited_in
 from penreg_core.saved.model_file import MODEL_FILE
 
 QUICK = ["--penalty", "lasso", "--folds", "3", "--replicates", "20", "--sigma", "1"]

@@ -14,19 +14,20 @@ from support import INPUTS, program
 
 import penreg_core as penreg
 from penreg_core import ColumnChoices, FoldPlan, Huber, InputError, Lasso, ReadOptions, Settings
-from penreg_core.analysis.findings import external_of
+from penreg_core.analysis.fits import run_comparison
 from penreg_core.analysis.new_rows import read_typed
-from penreg_core.analysis.run import run_comparison
+from penreg_core.analysis.report_contents import external_of
 from penreg_core.analysis.sources import source_of
 from penreg_core.cli import main
 from penreg_core.figures import paths
 from penreg_core.figures.static import image
-from penreg_core.report import fit_sentences, frames, prediction, tripod, validation, verdict
-from penreg_core.report.manuscript import manuscript
-from penreg_core.report.methods_text import methods
-from penreg_core.report.script import script
-from penreg_core.report.word import to_word
-from penreg_core.tables.design import build_design
+from penreg_core.report.documents.manuscript import manuscript
+from penreg_core.report.documents.script import script
+from penreg_core.report.documents.word import to_word
+from penreg_core.report.tables import frames, tripod
+from penreg_core.report.text import fit_sentences, prediction, validation, verdict
+from penreg_core.report.text.methods_text import methods
+from penreg_core.tables.design.build import build_design
 
 
 def cohort(seed, n=200):

@@ -21,14 +21,14 @@ from penreg_core import (
     analyse,
     simulated,
 )
-from penreg_core.analysis.findings import subgroups_of
+from penreg_core.analysis.report_contents import subgroups_of
 from penreg_core.diagnostics import curves, performance
 from penreg_core.diagnostics.one_predictor import Observed
 from penreg_core.diagnostics.performance import measure
 from penreg_core.diagnostics.sample_size import for_a_number, sample_size
 from penreg_core.diagnostics.survival import cumulative_hazard, observed_risk
 from penreg_core.models.families import FAMILIES, Cox
-from penreg_core.report.validation import main_measure
+from penreg_core.report.text.validation import main_measure
 
 
 def observed(family, y):

@@ -9,10 +9,10 @@ import pytest
 from support import shared
 
 from penreg_core.common import last_of
-from penreg_core.report.study import paper_frame, paper_verdict
+from penreg_core.report.text.study import paper_frame, paper_verdict
 from penreg_core.simulation import paper
 from penreg_core.simulation.presets import PRESETS
-from penreg_core.simulation.running import run
+from penreg_core.simulation.replicates import run
 
 
 def tally_of(experiment):

@@ -26,7 +26,7 @@ from penreg_core.selection.comparison import compare
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.procedure import Procedure
 from penreg_core.simulation.journal import Journal
-from penreg_core.simulation.running import run
+from penreg_core.simulation.replicates import run
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.simulation.study import Study
 

@@ -12,21 +12,21 @@ from hypothesis import strategies as st
 from support import ROOT
 
 from penreg_core import Huber, InputError, Lasso, LeastSquares, Ridge
-from penreg_core.analysis.run import run_collinearity
+from penreg_core.analysis.fits import run_collinearity
 from penreg_core.analysis.sources import open_example
 from penreg_core.common import last_of
 from penreg_core.figures.study import winners_map
 from penreg_core.models.catalogue import PENALTIES
-from penreg_core.report.study import failure_notes, sweep_verdict, verdict
+from penreg_core.report.text.study import failure_notes, sweep_verdict, verdict
 from penreg_core.saved.study_file import STUDY_FILE
 from penreg_core.simulation.cohort import stroke_cohort
 from penreg_core.simulation.presets import PRESETS
-from penreg_core.simulation.running import run
-from penreg_core.simulation.runs import as_runs, parse_runs
+from penreg_core.simulation.replicates import run
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.simulation.study import Study, Sweep
 from penreg_core.simulation.tally import Method, Tally
-from penreg_core.tables.design import build_design
+from penreg_core.simulation.typed_coefficients import as_runs, parse_runs
+from penreg_core.tables.design.build import build_design
 
 
 @given(st.lists(st.sampled_from([0.0, 1.5, -2.0, 1e-7, 300.0]), max_size=30))

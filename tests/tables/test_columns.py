@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from support import shared
 
 from penreg_core.tables.choices import ColumnChoices
-from penreg_core.tables.roles import assign_roles
-from penreg_core.tables.suggestions import suggest_role
+from penreg_core.tables.meaning.roles import assign_roles
+from penreg_core.tables.meaning.suggestions import suggest_role
 from penreg_core.tables.table import read_table
 
 RANDOM = np.random.default_rng(0)

@@ -12,15 +12,15 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from penreg_core import LeastSquares, PenalizedRegressor, Ridge
-from penreg_core.analysis.run import dataset_of, run_fit
+from penreg_core.analysis.fits import dataset_of, run_fit
 from penreg_core.analysis.settings import Settings
 from penreg_core.selection.folds import FoldPlan
 from penreg_core.selection.splits import Splits
-from penreg_core.solvers.paths import Solution
+from penreg_core.solvers.least_squares.whole_path import Solution
 from penreg_core.tables.choices import ColumnChoices
-from penreg_core.tables.design import build_design
+from penreg_core.tables.design.build import build_design
+from penreg_core.tables.design.recipe import spline_curves
 from penreg_core.tables.table import read_table
-from penreg_core.tables.terms import spline_curves
 
 
 def cohort(n_rows, seed=0):

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from penreg_core import ColumnChoices, InputError, OutcomeKind, accept_likely, fit_path
-from penreg_core.tables.changes import with_correction, with_outcome, with_predictors
-from penreg_core.tables.design import build_design
-from penreg_core.tables.roles import assign_roles, meaning_of, outcome_kind
+from penreg_core.tables.design.build import build_design
+from penreg_core.tables.meaning.changes import with_correction, with_outcome, with_predictors
+from penreg_core.tables.meaning.roles import assign_roles, meaning_of, outcome_kind
 from penreg_core.tables.table import read_table
 
 

@@ -18,9 +18,9 @@ from support import INPUTS
 from penreg_core import InputError
 from penreg_core.tables import limits
 from penreg_core.tables.choices import ColumnChoices
-from penreg_core.tables.design import build_design
-from penreg_core.tables.options import ReadOptions
-from penreg_core.tables.roles import accept_likely
+from penreg_core.tables.design.build import build_design
+from penreg_core.tables.meaning.roles import accept_likely
+from penreg_core.tables.reading.options import ReadOptions
 from penreg_core.tables.table import read_table
 
 TEXT = (INPUTS / "clean.csv").read_text("utf-8")

@@ -14,7 +14,7 @@ from penreg_core.tables.column import Column
 from penreg_core.tables.levels import is_yes_or_no
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.inquiry import Inquiry, kind_option
-from penreg_core.tables.outcome import levels_named
+from penreg_core.tables.meaning.outcome_values import levels_named
 from penreg_core.tables.questions import Option, count_of, flag, quote_some
 from penreg_core.tables.values import fold
 

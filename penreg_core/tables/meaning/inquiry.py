@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from penreg_core.tables.choices import ColumnChoices, Role
 from penreg_core.tables.column import Column
-from penreg_core.tables.outcome import as_status
+from penreg_core.tables.meaning.outcome_values import as_status
 from penreg_core.tables.questions import Option, Question
 from penreg_core.tables.table import Table
 

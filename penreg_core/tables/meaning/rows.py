@@ -13,8 +13,8 @@ from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.counts import could_be_count, is_tally
 from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Assigned, Inquiry
+from penreg_core.tables.meaning.suggestions import suggest_role
 from penreg_core.tables.questions import Option, ask, flag, options_about
-from penreg_core.tables.suggestions import suggest_role
 
 _SAMPLE = 5000
 _MOST_FOR_COPIES = 20_000  # rows

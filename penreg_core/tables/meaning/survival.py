@@ -15,6 +15,8 @@ from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.entry import check_start, find_entry
 from penreg_core.tables.meaning.events import COMPETING, polarity, settle_event
 from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Inquiry, kind_option
+from penreg_core.tables.meaning.outcome_values import as_status, event_indicator
+from penreg_core.tables.meaning.suggestions import is_bookkeeping
 from penreg_core.tables.meaning.times import (
     MOST_STATUS_LEVELS,
     could_be_time,
@@ -22,9 +24,7 @@ from penreg_core.tables.meaning.times import (
     is_status,
     is_time,
 )
-from penreg_core.tables.outcome import as_status, event_indicator
 from penreg_core.tables.questions import ask, flag
-from penreg_core.tables.suggestions import is_bookkeeping
 
 _MOST_OFFERED = 5
 # How strongly a column looks like the outcome's status.

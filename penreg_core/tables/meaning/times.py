@@ -7,7 +7,7 @@ from penreg_core.tables.choices import DAYS_IN
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.events import speaks_of_survival
-from penreg_core.tables.outcome import MOST_NEGATIVE
+from penreg_core.tables.meaning.outcome_values import MOST_NEGATIVE
 
 MOST_STATUS_LEVELS = 8
 

@@ -1,0 +1,237 @@
+"""From an analysis to the model that is saved: its equation, its interval and its baseline."""
+
+import json
+from dataclasses import asdict
+from functools import partial
+from importlib.metadata import version
+from math import ceil
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+from penreg_core.analysis.chosen_model import Analysis
+from penreg_core.analysis.settings import Settings
+from penreg_core.common import Floats, Ints, Progress, no_progress
+from penreg_core.diagnostics.one_predictor import Observed
+from penreg_core.diagnostics.survival import cumulative_hazard
+from penreg_core.diagnostics.validation import held_out, link_of
+from penreg_core.errors import PenRegError
+from penreg_core.models.dataset import Dataset, Steps
+from penreg_core.models.highly_adaptive import Basis
+from penreg_core.models.path import path_of
+from penreg_core.models.penalty import Penalty
+from penreg_core.models.standardise import standardise
+from penreg_core.parallel import parallel_map
+from penreg_core.saved.formula import columns_in, levels_of, term_formulas
+from penreg_core.saved.model import Baseline, Input, SavedModel, Term
+from penreg_core.selection.bootstrap import resample
+from penreg_core.selection.folds import FoldPlan
+from penreg_core.solvers.threads import one_thread
+from penreg_core.tables.choices import ColumnChoices
+from penreg_core.tables.design.recipe import Predictor
+from penreg_core.tables.meaning.inquiry import column_of
+from penreg_core.tables.meaning.outcome_values import numbers_of
+
+LEVEL = 0.95
+SPREAD_REPLICATES = 100
+_MOST_SPREAD_CELLS = 500_000
+
+
+def versions() -> dict[str, str]:
+    packages = {"PenReg": "penreg", "NumPy": "numpy", "SciPy": "scipy", "numba": "numba"}
+    return {name: version(each) for name, each in packages.items()} | {"Python": python_version()}
+
+
+def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
+    fits, model, design = analysis.fits, analysis.model, analysis.design
+    fitted, basis = fits.fitted_to(model), model.cv.path.steps.expand
+    formulas = term_formulas(
+        design.recipe, fits.learnt, basis if isinstance(basis, Basis) else None
+    )
+    kept, means = np.flatnonzero(model.coef), np.average(fitted.X, axis=0, weights=fitted.weights)
+    terms = [
+        Term(model.names[j], float(model.coef[j]), float(means[j]), tuple(formulas[j]))
+        for j in kept
+    ]
+    needed = {name for term in terms for name in columns_in(term.formula)}
+    # A Cox model's constant makes the average patient's η zero.
+    intercept = model.intercept if analysis.horizon is None else -float(means @ model.coef)
+    baseline = None
+    if analysis.horizon is not None:
+        baseline = _baseline(analysis, fits.linear_predictor(model) + intercept, analysis.horizon)
+    table, settings, choices = analysis.source.table, analysis.settings, analysis.settings.columns
+    return SavedModel(
+        outcome=design.outcome,
+        outcome_hint=design.kind.unit or column_of(table, choices, design.outcome).hint,
+        outcome_levels=_outcome_levels(analysis),
+        kind=design.kind,
+        reading=ColumnChoices(
+            design.outcome,
+            answers=choices.answers,
+            corrections=choices.corrections,
+            durations=choices.durations,
+            count=choices.count,
+            missing=choices.missing,
+        ),
+        percent_as_fraction=table.reading.options.percent_as_fraction,
+        weight_column=design.weight_column,
+        patient_column=design.patient_column,
+        method=model.penalty.name,
+        strength=model.strength,
+        parameter=model.penalty.value if model.penalty.parameter else None,
+        n_rows=design.n_rows,
+        n_events=round(design.y.sum()) if design.kind.family == "poisson" else design.n_events,
+        is_synthetic=analysis.source.is_synthetic,
+        inputs=tuple(
+            _input(analysis, each) for each in design.recipe.predictors if each.name in needed
+        ),
+        intercept=intercept,
+        terms=tuple(terms),
+        seen_range=(float(design.y.min()), float(design.y.max())) if fits.is_gaussian else None,
+        declared_range=settings.final.outcome_range,
+        margin=_conformal_margin(analysis, progress) if fits.is_gaussian else None,
+        spread=() if fits.is_gaussian else _spread(analysis, kept, means, progress),
+        baseline=baseline,
+        seed=settings.plan.seed,
+        settings=_record(settings),
+        versions=versions(),
+    )
+
+
+def _record(settings: Settings) -> dict[str, Any]:
+    """As JSON would give it back, with its sets in order."""
+    penalties = [{"name": each.name, **asdict(each)} for each in settings.penalties]
+    text = json.dumps(asdict(settings) | {"penalties": penalties}, default=_as_list_or_text)
+    record: dict[str, Any] = json.loads(text, parse_constant=str)
+    return record
+
+
+def _as_list_or_text(value: object) -> object:
+    return sorted(value) if isinstance(value, frozenset | set) else str(value)
+
+
+def _outcome_levels(analysis: Analysis) -> tuple[str, ...]:
+    kind = analysis.design.kind
+    if not kind.events:
+        return ()
+    name = kind.companions[0] if kind.companions else analysis.design.outcome
+    return tuple(column_of(analysis.source.table, analysis.settings.columns, name).categories[1])
+
+
+def _input(analysis: Analysis, predictor: Predictor) -> Input:
+    design = analysis.design
+    columns = design.X[:, predictor.span]
+    known = ~np.isnan(columns[:, 0])
+    fill = np.average(columns[known], axis=0, weights=analysis.data.row_weights[known]).tolist()
+    if predictor.reference is not None:
+        levels, fill = (predictor.reference, *levels_of(predictor)), [1 - sum(fill), *fill]
+        return Input(
+            predictor.name,
+            levels,
+            "",
+            "",
+            0.0,
+            len(levels) - 1.0,
+            float(np.argmax(fill)),
+            tuple(fill),
+        )
+    table, choices = analysis.source.table, analysis.settings.columns
+    column = column_of(table, choices, predictor.name)
+    given = numbers_of(column)[design.rows][known]
+    low, high = float(given.min()), float(given.max())
+    typical = float(np.clip(float(f"{np.median(given):.4g}"), low, high))
+    if column.has_two_values and typical != high:  # the median of a tie lies between them
+        typical = low
+    transform = choices.transforms.get(predictor.name)
+    logarithm: Any = "log" if transform == "log" else "log1p" if transform == "log1p" else ""
+    return Input(
+        predictor.name,
+        (),
+        logarithm,
+        column.unit,
+        low,
+        high,
+        typical,
+        tuple(fill),
+        column.hint,
+        column.has_two_values,
+    )
+
+
+def _baseline(analysis: Analysis, eta: Floats, horizon: float) -> Baseline:
+    """On round times: the exact times of events would be patients' data."""
+    longest = analysis.design.y[:, 0].max()
+    unit = 10.0 ** np.floor(np.log10(longest / 100))
+    step = unit * max(each for each in (1, 2, 5) if each * unit <= longest / 100 * (1 + 1e-9))
+    grid = [float(f"{k * step:.6g}") for k in range(int(longest / step + 1e-9) + 1)]
+    times = np.unique([*grid, horizon])
+    hazard = cumulative_hazard(Observed.of(analysis.data), eta, times)
+    return Baseline(tuple(times.tolist()), tuple(hazard.tolist()), horizon)
+
+
+def _conformal_margin(analysis: Analysis, progress: Progress) -> float | None:
+    """Cross-conformal: the misses of the whole procedure on rows that it had not seen."""
+    design = analysis.design
+    if ceil((design.n_patients + 1) * LEVEL) > design.n_patients:
+        return None
+    plan = FoldPlan(10, 1, analysis.settings.plan.seed)
+    tested = held_out(analysis.data, design.patients, analysis.procedure, plan, None, progress)
+    # Patients, not rows, are what is exchangeable.
+    share = LEVEL * (design.n_patients + 1) / design.n_patients
+    return float(np.quantile(np.abs(design.y - tested.links[0]), share, method="inverted_cdf"))
+
+
+def _spread(
+    analysis: Analysis, kept: Ints, means: Floats, progress: Progress
+) -> tuple[tuple[float, ...], ...]:
+    """A square root of the kept coefficients' covariance over resamples, at the chosen λ."""
+    model, fitted = analysis.model, analysis.fits.fitted_to(analysis.model)
+    count = int(np.clip(_MOST_SPREAD_CELLS // (kept.size + 1), 20, SPREAD_REPLICATES))
+    work = partial(
+        _refit,
+        fitted,
+        analysis.design.patients,
+        model.penalty,
+        model.strength,
+        analysis.horizon,
+        analysis.settings.plan.seed,
+    )
+    draws = []
+    for number, draw in enumerate(parallel_map(work, range(count), fitted.X.size), start=1):
+        progress(number / count)
+        if draw is not None:
+            draws.append(draw)
+    if len(draws) < 0.9 * count:
+        return ()
+    intercept, coef = np.split(np.array(draws), [1], axis=1)
+    # A term that the model dropped is not asked for, so it counts at its mean.
+    level = intercept + np.delete(coef, kept, axis=1) @ np.delete(means, kept)[:, None]
+    deviations = np.hstack([level, coef[:, kept]])
+    deviations -= deviations.mean(axis=0)
+    root = np.linalg.qr(deviations / np.sqrt(len(draws) - 1), mode="r")
+    return tuple(map(tuple, np.asarray(root).tolist()))
+
+
+def _refit(
+    fitted: Dataset,
+    patients: Ints | None,
+    penalty: Penalty,
+    strength: float,
+    horizon: float | None,
+    seed: int,
+    number: int,
+) -> Floats | None:
+    """The intercept and coefficients. Imputed copies take turns, which carries their spread."""
+    n_rows = len(fitted.y) // fitted.copies
+    rows = resample(n_rows, patients, seed, number).rows + number % fitted.copies * n_rows
+    sample = fitted.take(rows)
+    try:
+        with one_thread():
+            path = path_of(standardise(sample), penalty, np.array([strength]), Steps(), 0)
+    except PenRegError:
+        return None
+    if horizon is None:
+        return np.append(path.intercept, path.coef)
+    eta = sample.X @ path.coef[0]
+    return np.append(link_of(np.zeros(1), Observed.of(sample), eta, horizon), path.coef)

@@ -1,0 +1,35 @@
+"""A model as one HTML file, which works with nothing installed and nothing fetched."""
+
+import json
+from dataclasses import asdict
+from importlib.resources import files
+
+from penreg_core.report.text import prediction
+from penreg_core.report.text.wording import capitalised
+from penreg_core.saved.model import SavedModel
+
+
+def calculator(model: SavedModel) -> bytes:
+    data = {
+        "title": capitalised(prediction.predicted_name(model)),
+        "about": prediction.about(model),
+        "intervalNote": prediction.interval_sentence(model),
+        "equation": "\n".join([*prediction.equation(model), "", prediction.EQUATION_KEY]),
+        "synthetic": model.is_synthetic,
+        "family": model.kind.family,
+        "outcome": model.outcome,
+        "inputs": [
+            asdict(each) | {"title": each.title, "accepted": each.accepted} for each in model.inputs
+        ],
+        "intercept": model.intercept,
+        "terms": [(term.coef, term.formula) for term in model.terms],
+        "margin": model.margin,
+        "spread": model.spread,
+        "baseline": model.baseline and asdict(model.baseline),
+        "seenRange": model.seen_range,
+        "declaredRange": model.declared_range,
+    }
+    # With no "<" left, a name cannot end the script element.
+    inert = json.dumps(data).replace("<", "\\u003c")
+    template = files(__package__).joinpath("calculator.html").read_text("utf-8")
+    return template.replace("MODEL_AS_JSON", inert).encode()

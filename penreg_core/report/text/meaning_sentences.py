@@ -1,0 +1,147 @@
+"""The study in plain sentences, for the user to confirm before anything is fitted."""
+
+import numpy as np
+
+from penreg_core.report.text.wording import listed, number
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration, OutcomeKind
+from penreg_core.tables.meaning.inquiry import column_of
+from penreg_core.tables.meaning.roles import LATER, Meaning
+from penreg_core.tables.questions import count_of
+from penreg_core.tables.table import Table
+
+_KINDS = {
+    "gaussian": "a number, fitted by linear regression",
+    "binomial": "a yes or no, fitted by logistic regression",
+    "poisson": "a count, fitted by Poisson regression",
+    "cox": "the time to an event, fitted by Cox regression",
+}
+
+
+def event_values(kind: OutcomeKind) -> str:
+    return " or ".join(kind.events)
+
+
+def is_kind_open(meaning: Meaning) -> bool:
+    return any(
+        "number" in each.options or each.kind in ("trials", "exposure")
+        for each in meaning.unanswered
+        if each.kind != "coded"
+    )
+
+
+def outcome_sentence(choices: ColumnChoices, meaning: Meaning) -> str:
+    kind, name = meaning.kind, choices.outcome
+    if is_kind_open(meaning):
+        return f"The outcome is '{name}'. Its kind is asked about below."
+    if kind.family == "binomial" and kind.trials:
+        beside = "against" if kind.counts_non_events else "out of"
+        return f"The outcome is '{name}' {beside} '{kind.trials}', fitted by logistic regression."
+    return f"The outcome, '{name}', is {_KINDS[kind.family or '']}."
+
+
+def row_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
+    if meaning.outcome and meaning.outcome.trials is not None:
+        return (
+            f"A row stands for several patients: {np.nansum(meaning.outcome.trials):,.0f} in all."
+        )
+    if choices.count:
+        numbers = column_of(table, choices, choices.count).numbers
+        total = "" if numbers is None else f": {np.nansum(numbers):,.0f} in all"
+        return f"A row stands for as many patients as '{choices.count}' says{total}."
+    for name, (column, role, _) in meaning.assigned.items():
+        if role == "id" and (n_patients := len(column.categories[1])) < (~column.missing).sum():
+            if meaning.kind.family == "cox" and choices.said(name, "first-row"):
+                return f"Of each patient in '{name}', only the first row is used."
+            return (
+                f"A row is one visit or sample. '{name}' says whose: there are {n_patients:,} "
+                "patients."
+            )
+    return f"A row is one patient, and there are {table.n_rows:,}."
+
+
+def event_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
+    kind = meaning.kind
+    holder = kind.status if kind.family == "cox" else choices.outcome
+    if kind.family == "binomial" and kind.trials:
+        total = f": {np.nansum(meaning.outcome.y):,.0f} in all" if meaning.outcome else ""
+        return f"'{holder}' counts the patients who had the event{total}."
+    if not (holder and kind.events):
+        return "Which value is the event is still to be chosen."
+    text = f"The event is '{holder}' = {event_values(kind)}"
+    if meaning.outcome is None:
+        return f"{text}."
+    y = meaning.outcome.y.reshape(table.n_rows, -1)
+    known = ~np.isnan(y.sum(axis=1)) & (y[:, 0] >= 0)
+    sizes = column_of(table, choices, choices.count).numbers if choices.count else None
+    weights = known * (1.0 if sizes is None else np.nan_to_num(sizes))
+    events, total = weights @ np.nan_to_num(y[:, -1]), weights.sum()
+    noun = "rows" if sizes is None else "patients"
+    return f"{text}: {events:,.0f} of the {total:,.0f} {noun} with an outcome had it."
+
+
+def time_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
+    kind = meaning.kind
+    text = f"The time is '{choices.outcome}'" + (
+        f", or else '{kind.other_time}'" if kind.other_time else ""
+    )
+    text += f", in {kind.unit}" if kind.unit else ", in a unit that the file does not state"
+    if meaning.outcome is None or not kind.status:
+        return f"{text}."
+    times, events = meaning.outcome.y.T
+    text += f", up to {number(np.fmax.reduce(times), 4)}."
+    others = [
+        each
+        for each in column_of(table, choices, kind.status).categories[1]
+        if each not in kind.events
+    ]
+    if not (n_censored := int(np.count_nonzero((events == 0) & (times >= 0)))):
+        return f"{text} Nobody is censored."
+    return (
+        f"{text} It is censored in the {count_of(n_censored, 'row')} with '{kind.status}' = "
+        f"{listed(others, joiner='or')}: follow-up ended before any event."
+    )
+
+
+def exposure_sentence(kind: OutcomeKind) -> str:
+    if kind.exposure:
+        return f"Events were counted during '{kind.exposure}', so the model is of their rate."
+    return "Everyone was followed for the same time."
+
+
+def later_sentence(meaning: Meaning) -> str:
+    later = [f"'{name}'" for name, each in meaning.assigned.items() if each.reason == LATER]
+    if not later:
+        return "Every predictor is known at the moment of prediction."
+    return f"Not known at the moment of prediction, and so left out: {listed(later)}."
+
+
+def predictors_sentence(meaning: Meaning) -> str:
+    count = sum(each.role in PREDICTOR_ROLES for each in meaning.assigned.values())
+    return f"The outcome is predicted from {count_of(count, 'column')}."
+
+
+def centre_sentence(meaning: Meaning) -> str:
+    if meaning.centre not in meaning.assigned:
+        return "No column names a centre."
+    column, role, _ = meaning.assigned[meaning.centre]
+    use = {"category": "as a category", "number": "as a number"}.get(role)
+    return f"'{column.name}' names {len(column.categories[1]):,} centres, and " + (
+        f"enters the model {use}." if use else "is left out of the model."
+    )
+
+
+def duration_sentence(made: Duration) -> str:
+    otherwise = f", or failing that to {made.last_seen}" if made.last_seen else ""
+    return f"'{made.name}' is the time in {made.unit} from {made.start} to {made.end}{otherwise}."
+
+
+def correction_sentences(choices: ColumnChoices) -> list[str]:
+    """What the user did to the file's cells."""
+    sentences = list(map(duration_sentence, choices.durations))
+    for name, correction in choices.corrections.items():
+        missing, renamed, blank = correction.missing, correction.renamed, correction.blank
+        done = [f"{listed([f'“{each}”' for each in missing], 12)} as missing"] if missing else []
+        done += [f"“{old}” as “{new}”" for old, new in renamed]
+        done += [f"a blank as “{blank}”"] if blank else []
+        sentences += [f"In '{name}', we read {listed(done, 20)}."] if done else []
+    return sentences

@@ -1,0 +1,176 @@
+"""A saved model's predictions and its equation, in words."""
+
+import re
+from pprint import pformat
+
+import numpy as np
+import pandas as pd
+
+from penreg_core.analysis.new_rows import Scored
+from penreg_core.report.text.meaning_sentences import event_values
+from penreg_core.report.text.wording import capitalised, label, number
+from penreg_core.saved.formula import Formula
+from penreg_core.saved.model import SavedModel, Values
+from penreg_core.tables.questions import count_of
+from penreg_core.tables.table import Table
+
+DIGITS = 8
+
+
+def is_risk(model: SavedModel) -> bool:
+    return model.kind.family in ("binomial", "cox")
+
+
+def predicted_name(model: SavedModel) -> str:
+    kind, hint = (
+        model.kind,
+        f" ({model.outcome_hint})" if model.outcome_hint not in model.outcome.casefold() else "",
+    )
+    if model.baseline:
+        time = f"{model.outcome} = {model.baseline.horizon:g}{hint}"
+        made = {each.status: each.end for each in model.reading.durations}
+        return (
+            f"risk of {made.get(kind.status) or f'{kind.status} = {event_values(kind)}'} by {time}"
+        )
+    if kind.family == "binomial":
+        return f"risk of {model.outcome}" + (f" = {event_values(kind)}" if kind.events else "")
+    if kind.family == "poisson":
+        return f"expected {model.outcome}" + (
+            f" per unit of {kind.exposure}" if kind.exposure else ""
+        )
+    return f"predicted {model.outcome}{hint}"
+
+
+def shown(model: SavedModel, value: float) -> str:
+    if not is_risk(model):
+        return number(value, 4)
+    # No model knows a risk to be nil, or certain.
+    return (
+        "under 0.1%"
+        if value < 0.001
+        else "over 99.9%"
+        if value > 0.999
+        else f"{number(100 * value)}%"
+    )
+
+
+def as_typed(model: SavedModel, values: Values, name: str) -> str:
+    (value,), levels = values[name], model.input_named[name].levels
+    return "missing" if np.isnan(value) else levels[int(value)] if levels else f"{value:g}"
+
+
+def about(model: SavedModel) -> str:
+    events = "" if model.n_events is None else f" with {model.n_events:,} events"
+    origin = "synthetic rows" if model.is_synthetic else "rows"
+    return (
+        f"{label(model.method)}, λ = {number(model.strength)}, fitted to {model.n_rows:,} {origin}"
+        f"{events}. It uses {count_of(len(model.inputs), 'predictor')}."
+    )
+
+
+def interval_sentence(model: SavedModel) -> str:
+    if model.margin is not None:
+        return (
+            "The interval should hold the outcome of 95% of patients like those fitted. It is "
+            "conformal: its width comes from the model's misses on patients that it had not seen."
+        )
+    if model.spread:
+        return (
+            "The 95% interval shows how far this estimate would move with another sample, at the "
+            "same λ. It leaves out the bias that shrinking adds, and it is not a range of outcomes."
+        )
+    return "There were too few patients or events to give an interval."
+
+
+def scored_frame(model: SavedModel, scored: Scored) -> pd.DataFrame:
+    _, value, low, high, _ = scored.prediction
+    notes = np.full(value.size, "", dtype=object)
+    notes[list(scored.remarks)] = [scored.note(row) for row in scored.remarks]
+    title = predicted_name(model)
+    columns = {capitalised(title): value, "95% from": low, "95% to": high, "Note": notes}
+    return pd.DataFrame({"Row": scored.row_numbers, **columns})
+
+
+def with_columns(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """With every column of the file as it came; the first in front, to say whose a row is."""
+    own = pd.DataFrame(
+        {
+            f"{name} (in the file)" if name in frame else name: table.as_it_came(name)
+            for name in table.names
+        }
+    )
+    return pd.concat(
+        [frame.iloc[:, :1], own.iloc[:, :1], frame.iloc[:, 1:], own.iloc[:, 1:]], axis=1
+    )
+
+
+def settings_text(settings: object) -> str:
+    return pformat(settings, width=90, sort_dicts=False)
+
+
+def scored_sentence(scored: Scored) -> str:
+    total, skipped = scored.row_numbers.size, int(np.isnan(scored.prediction.value).sum())
+    flagged = len(scored.remarks) - skipped
+    return f"{total - skipped:,} of {total:,} rows were scored." + (
+        f" {flagged:,} of those carry a note." if flagged else ""
+    )
+
+
+def equation(model: SavedModel) -> list[str]:
+    """Lines from which a reader can work out any prediction."""
+    lines = [f"η = {_figure(model.intercept)}"]
+    lines += [f"    {_signed(term.coef)} × {_written(model, term.formula)}" for term in model.terms]
+    link = {"gaussian": "η", "binomial": "1 / (1 + exp(−η))", "poisson": "exp(η)"}.get(
+        model.kind.family or ""
+    )
+    if model.baseline:
+        link = f"1 − exp(−{_figure(model.baseline.at(model.baseline.horizon))} × exp(η))"
+    if declared := model.declared_range:
+        link = f"min(max(η, {_figure(declared[0])}), {_figure(declared[1])})"
+    return [*lines, f"prediction = {link}", f"That is the {predicted_name(model)}."]
+
+
+EQUATION_KEY = "[…] is 1 if it is true, and 0 if not. log is the natural logarithm."
+
+
+def baseline_frame(model: SavedModel) -> pd.DataFrame:
+    """For other horizons: the hazard that takes the place of the equation's."""
+    assert model.baseline is not None
+    times = np.array(model.baseline.times)
+    step = np.median(np.diff(times)) * (20 if times.size > 150 else 10)
+    is_round = np.isclose(times / step, np.round(times / step))
+    times = times[is_round & (times > 0) | (times == model.baseline.horizon)]
+    return pd.DataFrame({"Time": times, "Cumulative hazard at η = 0": model.baseline.at(times)})
+
+
+def _figure(value: float) -> str:
+    return f"{value + 0.0:.{DIGITS}g}".replace("-", "−", int(value < 0))
+
+
+def _signed(value: float) -> str:
+    return f"{'−' if value < 0 else '+'} {_figure(abs(value))}"
+
+
+def _name(text: str) -> str:
+    return text if re.fullmatch(r"[^\W\d]\w*", text) and text != "η" else f"“{text}”"
+
+
+def _written(model: SavedModel, formula: Formula) -> str:
+    match formula:
+        case ["number", name]:
+            forms = {"": "{}", "log": "log({})", "log1p": "log({} + 1)"}
+            return forms[model.input_named[name].transform].format(_name(name))
+        case ["level", name, level]:
+            return f"[{_name(name)} = {_name(level)}]"
+        case ["shift", of, at]:
+            return f"({_written(model, of)} {_signed(-at)})"
+        case ["hinge", of, at]:
+            return f"max({_written(model, of)} {_signed(-at)}, 0)"
+        case ["step", of, at]:
+            return f"[{_written(model, of)} ≥ {_figure(at)}]"
+        case ["cube", of]:
+            return f"{_written(model, of)}³"
+        case ["product", *factors]:
+            return " × ".join(_written(model, each) for each in factors)
+    parts = (f"{_signed(weight)} × {_written(model, of)}" for weight, of in formula[1:])
+    return f"({' '.join(parts).removeprefix('+ ')})"

@@ -1,0 +1,1 @@
+"""Exact paths for a squared loss."""

@@ -1,0 +1,1 @@
+"""Paths for any likelihood, by Newton's method."""

@@ -1,0 +1,34 @@
+"""A likelihood together with the standardised columns that it is fitted on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from penreg_core.common import Floats
+from penreg_core.solvers.newton.likelihoods import Likelihood
+
+
+@dataclass(frozen=True)
+class Smooth:
+    columns: Floats  # one row for each predictor, then a row of ones if there is an intercept
+    likelihood: Likelihood
+    weights: Floats  # under which the predictors have unit variance
+    n_rows: int
+
+    outcome_sd = 1.0  # a linear predictor has no units
+
+    @property
+    def predictors(self) -> Floats:
+        return self.columns[: len(self.columns) - self.likelihood.has_intercept]
+
+    @cached_property
+    def target(self) -> Floats:
+        """Minus the gradient at the fit with no predictors."""
+        eta = np.full((1, self.columns.shape[1]), self.likelihood.null_intercept)
+        return self.predictors @ self.likelihood.residual(eta)[0]
+
+    @cached_property
+    def scale(self) -> float:
+        """The plain lasso's largest λ: the yardstick of every optimality violation."""
+        return max(float(np.abs(self.target).max()), 1e-4 * self.likelihood.curvature)

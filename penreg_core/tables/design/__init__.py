@@ -1,0 +1,1 @@
+"""From columns and their meaning to the matrix that is fitted."""

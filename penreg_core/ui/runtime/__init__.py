@@ -1,0 +1,1 @@
+"""Workspaces, background jobs and the server's guards."""
