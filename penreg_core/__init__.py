@@ -42,9 +42,8 @@ if TYPE_CHECKING:
     from penreg_core.simulation.scenario import Scenario
     from penreg_core.tables.choices import ColumnChoices, Correction, Duration, OutcomeKind
     from penreg_core.tables.design.restrictions import LinearConstraint
-    from penreg_core.tables.meaning.roles import accept_likely
+    from penreg_core.tables.meaning.roles import accept_likely, questions_for
     from penreg_core.tables.reading.options import ReadOptions
-from penreg_core.tables.meaning.roles import questions_for
 
 __all__ = [
     "AccuracyError",

@@ -34,7 +34,7 @@ def predict(args: Namespace) -> None:
     notes = tell(scored.notes)
     tell([prediction.scored_sentence(scored)])
     if not args.json:
-        frame = prediction.with_columns(prediction.scored_frame(model, scored), table)
+        frame = prediction.with_columns(prediction.scored_frame(model, scored), model, table)
         sys.stdout.write(
             to_csv(frame, "synthetic" if model.is_synthetic else "").decode("utf-8-sig")
         )

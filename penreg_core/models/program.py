@@ -44,7 +44,7 @@ from penreg_core.solvers.penalty_terms import (
 
 _FINAL_TOLERANCE = 1e-9  # for the fit that is reported, rather than a fold's
 _UNPENALISED_TOLERANCE = 1e-11
-_ROUNDING = np.finfo(float).eps
+ROUNDING = np.finfo(float).eps
 _FREE = make_terms(np.zeros(1), 0.0, 0.0, np.inf)
 
 
@@ -57,8 +57,9 @@ class Variables:
     push: Callable[[Floats], Floats] | None = None
     groups: Ints = field(default_factory=lambda: NO_GROUPS)
     holds_bounds: bool = False  # else they become linear constraints
-    # Where T loses directions: from b, minus the gradient in b, and λ, to what is violated there.
-    as_posed: Callable[[Floats, Floats, Floats], Floats] | None = None
+    # Where T loses directions or digits: from x, b, minus the gradient in b, and λ, to what is
+    # violated in b.
+    as_posed: Callable[[Floats, Floats, Floats, Floats], Floats] | None = None
 
 
 def separable_variables(
@@ -97,7 +98,7 @@ def separable_variables(
         coef[:, own] += x[:, rank:]
         return coef
 
-    def as_posed(coef: Floats, descent: Floats, lambdas: Floats) -> Floats:
+    def as_posed(x: Floats, coef: Floats, descent: Floats, lambdas: Floats) -> Floats:
         coef, descent = (np.compress(is_plain, each, axis=1) for each in (coef, descent))
         return violations(posed, NO_GROUPS, coef, descent, lambdas)
 
@@ -255,10 +256,10 @@ class Program:
             eta = coef @ columns + (0.0 if intercept is None else intercept[:, None])
             descent = problem.likelihood.residual(eta) @ columns.T
             violation = np.maximum(
-                violation, variables.as_posed(coef, descent, lambdas) / problem.scale
+                violation, variables.as_posed(x, coef, descent, lambdas) / problem.scale
             )
         if variables.push:  # huge coefficients that cancel lose digits on the way back
-            violation = violation + _ROUNDING * np.linalg.norm(coef, axis=1) / problem.scale
+            violation = violation + ROUNDING * np.linalg.norm(coef, axis=1) / problem.scale
         solution = Solution(
             coef,
             violation,

@@ -13,9 +13,9 @@ from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.models.constraints import Constraints
 from penreg_core.models.penalty import Penalty
-from penreg_core.models.program import Variables
+from penreg_core.models.program import ROUNDING, Variables
 from penreg_core.models.standardise import Standardised
-from penreg_core.solvers.penalty_terms import make_terms
+from penreg_core.solvers.penalty_terms import NO_GROUPS, make_terms, violations
 
 _DENSE_TERMS = 100  # below this, making a sparse matrix costs more than using a dense one
 
@@ -109,22 +109,24 @@ class GroupLasso(Penalty):
         )
         if n_terms <= _DENSE_TERMS:
             transform[cells] = entry[used]
-        # Along a direction in which a group does not vary, the loss must be flat.
-        flat = (
-            scipy.sparse.csr_array(
-                (entry[~used], (column[~used], row[~used])), (terms.size, n_terms)
-            )
-            if not used.all()
-            else None
-        )
+        starts, shape = _starts(group[is_kept]), (terms.size, n_terms)
+        kinks = weights[group[is_kept]]
+
+        def as_posed(x: Floats, coef: Floats, descent: Floats, lambdas: Floats) -> Floats:
+            # Along a direction in which a group does not vary, the loss must be flat.
+            flat = scipy.sparse.csr_array((entry[~used], (column[~used], row[~used])), shape)
+            # Rounding large coefficients that nearly cancel turns their group's pull.
+            posed = np.add.reduceat(coef[:, terms] ** 2, _starts(group)[:-1], axis=1)
+            own = np.add.reduceat(x**2, starts[:-1], axis=1)
+            turn = ROUNDING * np.sqrt(posed / np.maximum(own, 1e-300)) * kinks[starts[:-1]]
+            return np.abs(flat @ descent.T).max(axis=0) + lambdas * turn.sum(axis=1)
+
         return Variables(
-            make_terms(weights[group[is_kept]], *self.shape),
+            make_terms(kinks, *self.shape),
             lambda matrix: transform.T @ matrix,
             lambda x: np.ascontiguousarray((transform @ x.T).T),
-            _starts(group[is_kept]),
-            as_posed=None
-            if flat is None
-            else lambda _, descent, __: np.abs(flat @ descent.T).max(axis=0),
+            starts,
+            as_posed=None if used.all() and np.abs(entry).max() < 1e4 else as_posed,
         )
 
     def in_cvxpy(self, coef: Any, training: Standardised, strength: float, unit: float) -> Any:
@@ -198,7 +200,15 @@ class TotalVariation(Penalty):
             coef[:, chain] = np.cumsum(x[:, chain], axis=1)
             return coef
 
-        return Variables(make_terms(factors, *self.shape), pull, push)
+        terms = make_terms(factors, *self.shape)
+
+        def as_posed(x: Floats, coef: Floats, descent: Floats, lambdas: Floats) -> Floats:
+            """Sums of many columns round more coarsely than the columns themselves."""
+            slopes = np.ascontiguousarray(pull(descent.T).T)
+            return violations(terms, NO_GROUPS, np.ascontiguousarray(x), slopes, lambdas)
+
+        is_checked = not (constraints or training.is_fold)
+        return Variables(terms, pull, push, as_posed=as_posed if is_checked else None)
 
     def in_cvxpy(self, coef: Any, training: Standardised, strength: float, unit: float) -> Any:
         import cvxpy as cp

@@ -91,17 +91,19 @@ def scored_frame(model: SavedModel, scored: Scored) -> pd.DataFrame:
     return pd.DataFrame({"Row": scored.row_numbers, **columns})
 
 
-def with_columns(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
-    """With every column of the file as it came; the first in front, to say whose a row is."""
+def with_columns(frame: pd.DataFrame, model: SavedModel, table: Table) -> pd.DataFrame:
+    """With every column of the file as it came. The first that is no predictor, such as a bed or
+    an ID, goes in front, to say whose a row is."""
+    used = {table.match(name) for name in model.input_named}
+    whose = [name for name in table.names if name not in used and name not in frame][:1]
     own = pd.DataFrame(
         {
             f"{name} (in the file)" if name in frame else name: table.as_it_came(name)
             for name in table.names
         }
     )
-    return pd.concat(
-        [frame.iloc[:, :1], own.iloc[:, :1], frame.iloc[:, 1:], own.iloc[:, 1:]], axis=1
-    )
+    parts = [frame.iloc[:, :1], own[whose], frame.iloc[:, 1:], own.drop(columns=whose)]
+    return pd.concat(parts, axis=1)
 
 
 def settings_text(settings: object) -> str:

@@ -136,7 +136,7 @@ def whole_file(model: SavedModel) -> None:
     if scored is None:
         return
     say(words.scored_sentence(scored))
-    frame = words.with_columns(words.scored_frame(model, scored), table)
+    frame = words.with_columns(words.scored_frame(model, scored), model, table)
     show_table(frame.iloc[:, :MOST_FIELDS], "predictions", saved=frame)
     first, last = scored.row_numbers[[0, -1]].tolist()
     number = st.number_input(
