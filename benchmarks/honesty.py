@@ -10,11 +10,11 @@ import numpy as np
 from penreg_core import Huber, Lasso, Scenario, Settings, analyse, finish, run_splitting, simulated
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.fits import run_comparison
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.performance import measure
-from penreg_core.diagnostics.selective import selective_inference
-from penreg_core.models.dataset import make_dataset
+from penreg_core.inference.selective import selective_inference
+from penreg_core.outcomes.family import Observed
+from penreg_core.outcomes.measures import Predicted
 from penreg_core.parallel import use_workers
+from penreg_core.problems.dataset import make_dataset
 from penreg_core.report.text.validation import main_measure
 from penreg_core.solvers.threads import one_thread
 
@@ -62,7 +62,9 @@ def intervals(scenario: Scenario) -> dict[str, Any]:
         finish(analysis),
     )
     observed = Observed(analysis.data.family, y, np.ones(len(y)), np.zeros(len(y)))
-    truth = measure(observed, model.link(model.predict(values, len(y)).eta), analysis.horizon)
+    truth = Predicted(
+        observed, model.link(model.predict(values, len(y)).eta), analysis.horizon
+    ).measured()
     name = main_measure(checked.held_out)
     value, low, high = checked.estimates[name]
     return {f"coverage of {name}": low < truth[name] < high, "its bias": value - truth[name]}

@@ -32,7 +32,7 @@ from penreg_core.analysis.fits import dataset_of, run_comparison, run_fit
 from penreg_core.analysis.sources import Source, table_of
 from penreg_core.common import Floats
 from penreg_core.parallel import use_workers
-from penreg_core.selection.comparison import compare
+from penreg_core.resampling.comparison import compare
 from penreg_core.tables.design.build import build_design
 from penreg_core.tables.table import read_table
 
@@ -113,10 +113,12 @@ def resampling(seed: int) -> None:
     source, settings = source_of(X, y), Settings(ColumnChoices("y"), (Lasso(),))
     analysis = analyse(source, settings)
     data, plan = analysis.data, settings.outer_plan(len(y))
-    shared = settings.procedure((Ridge(), Lasso(), ElasticNet(), LeastSquares()))
+    shared = {
+        each.name: settings.procedure(each()) for each in (Ridge, Lasso, ElasticNet, LeastSquares)
+    }
     jobs: dict[str, tuple[Callable[[], object], Callable[[], object]]] = {
         "Compare, on the methods that both have": (
-            lambda: compare(data, None, shared, plan),
+            lambda: compare(data, shared, Lasso.name, plan),
             lambda: sklearn_compare(X, y),
         ),
         "Validation of the lasso, 500 resamples": (

@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from penreg_core.analysis.resampling import DEFAULT_REPLICATES, ByOutcome, run_bootstrap
+from penreg_core.analysis.plan import BOOTSTRAP_REPLICATES, Bootstrapping
+from penreg_core.analysis.resampling import ByOutcome, run_bootstrap
 from penreg_core.figures.comparison import out_of_bag
 from penreg_core.report.text import bootstrap as words
 from penreg_core.report.text.glossary import help_on
-from penreg_core.selection.bootstrap import MAX_REPLICATES
+from penreg_core.resampling.draws import MAX_REPLICATES
 from penreg_core.tables.choices import MISSING_METHODS
 from penreg_core.ui import navigation
 from penreg_core.ui.components.widgets import (
@@ -69,7 +70,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         "Resamples",
         20,
         MAX_REPLICATES,
-        DEFAULT_REPLICATES,
+        BOOTSTRAP_REPLICATES,
         100,
         help=help_on("Bootstrap", "Out-of-bag"),
         width=150,
@@ -108,13 +109,14 @@ def draw(so_far: ByOutcome) -> None:
     bullets(words.HOW_TO_READ)
 
 
-key = (settings, others, replicates)
+plan = space.revise(bootstrap=Bootstrapping(tuple(others), replicates))
+key = plan.inputs("bootstrap")
 if clicked or has_job("bootstrap", key):
     live(
         "bootstrap",
         key,
         "Refitting every method to each resample",
-        lambda progress: run_bootstrap(source.table, settings, others, replicates, progress),
+        lambda progress: run_bootstrap(source.table, plan, progress),
         draw,
         restart=clicked,
     )

@@ -5,11 +5,11 @@ from penreg_core.figures import comparison as figures
 from penreg_core.report.tables import frames
 from penreg_core.report.text import verdict
 from penreg_core.report.text.wording import TYPED_LAMBDAS, in_sentence, listed
-from penreg_core.selection.comparison import FOCUS, MEAN
+from penreg_core.resampling.comparison import MEAN
 from penreg_core.ui import navigation
 from penreg_core.ui.components.widgets import (
-    in_background,
     literal,
+    run_step,
     show_chart,
     show_table,
     show_verdict,
@@ -25,9 +25,8 @@ navigation.heading(
 source, design = navigation.require_design(space)
 assert space.choices is not None
 settings = settings_panel(space.choices, design, nested=True)
-result = in_background(
+result = run_step(
     "compare",
-    settings,
     "Tuning every method inside every training set",
     lambda progress: run_comparison(design, settings, progress),
 )
@@ -48,7 +47,9 @@ with left:
     show_chart("Prediction error", figures.errors(comparison), sentence)
 with right:
     sentence = verdict.differences_sentence(comparison)
-    show_chart("Each method against Huber", figures.differences(comparison, FOCUS), sentence)
+    show_chart(
+        "Each method against Huber", figures.differences(comparison, comparison.reference), sentence
+    )
 left, right = st.columns(2, gap="large")
 with left:
     sentence = verdict.against_mean_sentence(comparison)

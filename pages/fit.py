@@ -1,11 +1,11 @@
 import streamlit as st
 
 from penreg_core.analysis.separation import SEPARATION
-from penreg_core.models.penalties import LeastSquares
+from penreg_core.penalties.unpenalised import LeastSquares
 from penreg_core.report.tables import frames
 from penreg_core.report.text import data_sentences
 from penreg_core.report.text.wording import label, number
-from penreg_core.selection.cross_validation import RULES
+from penreg_core.resampling.cross_validation import RULES
 from penreg_core.ui import navigation
 from penreg_core.ui.components.explorer import path_explorer
 from penreg_core.ui.components.widgets import bound, bullets, literal, say, show_table
@@ -56,7 +56,7 @@ truth = None if model.has_own_terms else frames.true_coefficients(fits, source.t
 judged = None
 if isinstance(model.penalty, LeastSquares):
     say(
-        f"There is no λ to choose. The {model.family.error_name} on held-out rows is "
+        f"There is no λ to choose. The {model.family.words.error.shown} on held-out rows is "
         f"{number(model.cv_error)}."
     )
 else:

@@ -1,7 +1,7 @@
 import streamlit as st
 
-from penreg_core.models.catalogue import PENALTIES
-from penreg_core.models.penalties import Unpenalised
+from penreg_core.penalties.catalogue import PENALTIES
+from penreg_core.penalties.unpenalised import Unpenalised
 from penreg_core.report.text.glossary import GLOSSARY, help_on
 from penreg_core.ui import navigation
 

@@ -11,12 +11,12 @@ navigation.heading(
 )
 source, design = navigation.require_design(space)
 assert space.choices is not None
-settings = settings_panel(space.choices, design)
+settings_panel(space.choices, design)
 tabs = {
     "One at a time": inference_panel.screening,
     "All together, unpenalised": inference_panel.plain_model,
     "After the lasso": inference_panel.selective,
     "Sample splitting": inference_panel.splitting,
 }
-show_tabs(tabs, "inference tab", design, settings)
+show_tabs(tabs, "inference tab", design)
 navigation.footer(source, "validate", "Next: validate the model")

@@ -1,13 +1,9 @@
 import sys
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
-from penreg_core.analysis.report_contents import gather
-from penreg_core.analysis.settings import Final
+from penreg_core.analysis.report_contents import carry_out
 from penreg_core.report.documents.document import to_html
 from penreg_core.report.documents.manuscript import manuscript
 from penreg_core.report.documents.script import script
@@ -28,7 +24,6 @@ from penreg_core.ui.panels.model_choice import (
     chosen_analysis,
     model_downloads,
     resamples_input,
-    validation_key,
 )
 from penreg_core.ui.panels.second_file import file_in_use
 from penreg_core.ui.panels.source_panel import PASTED
@@ -43,7 +38,6 @@ navigation.heading(
 )
 source, design = navigation.require_design(space)
 analysis = chosen_analysis(space, source, design)
-settings, choices = replace(analysis.settings, final=Final()), analysis.settings.columns
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     compare = st.checkbox(
         "Compare the methods",
@@ -59,51 +53,28 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     )
     subgroup = subgroup_choice(analysis) if validate else None
 with st.sidebar:
-    replicates = resamples_input() * validate
+    resamples_input()
+plan = space.revise(compare=compare, validate=validate, subgroup=subgroup)
 
-# Whatever other pages have finished for these settings goes in, so no test that was run is hidden.
-is_current: dict[str, Callable[[Any], bool]] = {
-    "screening": lambda key: key == choices,
-    "plain": lambda key: key == (choices, settings.plan.seed),
-    "selective": lambda key: key[0] == choices,
-    "splitting": lambda key: key[0] == settings,
-}
-tests = {name: found for name, test in is_current.items() if (found := space.finished(name, test))}
 upload = space.other_files.get("external")
 other = upload.source if upload and not upload.error else None
-compared = compare and space.finished("compare", lambda key: key == settings)
-checked = space.finished("validation", lambda key: key == (validation_key(analysis), replicates))
 gathered = in_background(
     "report",
-    (analysis.settings, compare, replicates, subgroup, other),
+    (plan.inputs("report"), other),
     "Gathering the results",
-    lambda progress: gather(
-        analysis,
-        compared[0] if compared else compare,
-        checked or replicates,
-        subgroup,
-        other,
-        progress,
-    ),
+    partial(carry_out, plan, analysis, other, finished=partial(space.finished, plan=plan)),
 )
 if gathered is None:
     st.stop()
-findings = replace(gathered, **tests)
+findings = gathered
 
 for omission in findings.omissions:
     st.warning(literal(omission))
-if any(
-    name in space.jobs and not space.jobs[name].error for name in is_current.keys() - tests.keys()
-):
-    st.warning(
-        "Some tests on the Inference page are unfinished, or were run with other settings, and are "
-        "left out. Open them there again to include them."
-    )
 with st.container(horizontal=True):
     file_button("Report as HTML", lambda: to_html(manuscript(findings)), "report.html", "primary")
     file_button("Report for Word", lambda: to_word(manuscript(findings)), "report.docx", "primary")
     model_downloads(findings.model)
-st.caption("Tests that you ran on the Inference page are included too.")
+st.caption("Every test that you ran on the Inference page is included, at these settings.")
 if other:
     file_in_use(space, "external", f"So is the external validation on {other.title}.")
 
@@ -119,7 +90,7 @@ def checklist() -> None:
 
 
 def code() -> None:
-    text = script(findings, compare, replicates, other)
+    text = script(findings, other)
     file_button("Download the script", text.encode, "analysis.py")
     if space.upload and space.upload.name == PASTED:
         about = "The script reads them from this file, saved beside it."

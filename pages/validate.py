@@ -15,9 +15,9 @@ navigation.heading(
 source, design = navigation.require_design(space)
 analysis = chosen_analysis(space, source, design)
 with st.sidebar:
-    replicates = resamples_input()
+    resamples_input()
 with st.container():
-    checked = validation_panel.validated(analysis, replicates, early=True)
+    checked = validation_panel.validated(analysis, early=True)
 if checked is None:
     st.stop()
 
@@ -28,7 +28,7 @@ show_verdict(
 )
 tabs = {
     "Performance": validation_panel.performance,
-    "Stability": lambda *_: validation_panel.stability(analysis, replicates),
+    "Stability": validation_panel.stability,
     "Subgroups": validation_panel.subgroups,
     "Sample size": validation_panel.sample_size,
     "External validation": validation_panel.external,

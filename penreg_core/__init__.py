@@ -15,32 +15,32 @@ if TYPE_CHECKING:
         run_splitting,
     )
     from penreg_core.analysis.new_rows import score
-    from penreg_core.analysis.report_contents import gather
+    from penreg_core.analysis.plan import Bootstrapping, Inferences, Plan
+    from penreg_core.analysis.report_contents import carry_out, gather
     from penreg_core.analysis.settings import Final, Settings
     from penreg_core.analysis.sources import open_example, open_file, simulated
     from penreg_core.errors import AccuracyError, InputError, PenRegError, SeparationError
     from penreg_core.lessons.catalogue import open_lesson
-    from penreg_core.models.families import Cox
-    from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
     from penreg_core.models.path import Path, fit_path
-    from penreg_core.models.penalties import (
-        AdaptiveLasso,
-        ElasticNet,
-        Huber,
-        Lasso,
-        LeastSquares,
-        Ridge,
-        Unpenalised,
-    )
-    from penreg_core.models.relaxed import LassoRefit, RelaxedLasso
-    from penreg_core.models.structured import GroupLasso, TotalVariation
+    from penreg_core.outcomes.cox import Cox
+    from penreg_core.outcomes.kind import OutcomeKind
+    from penreg_core.penalties.adaptive_lasso import AdaptiveLasso
+    from penreg_core.penalties.elastic_net import ElasticNet
+    from penreg_core.penalties.group_lasso import GroupLasso
+    from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
+    from penreg_core.penalties.huber import Huber
+    from penreg_core.penalties.lasso import Lasso
+    from penreg_core.penalties.relaxed import LassoRefit, RelaxedLasso
+    from penreg_core.penalties.ridge import Ridge
+    from penreg_core.penalties.total_variation import TotalVariation
+    from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
     from penreg_core.report.documents.manuscript import write_report
     from penreg_core.report.text.prediction import equation
+    from penreg_core.resampling.cross_validation import CrossValidation, cross_validate
+    from penreg_core.resampling.folds import FoldPlan
     from penreg_core.saved.model_file import open_model, save_model
-    from penreg_core.selection.cross_validation import CrossValidation, cross_validate
-    from penreg_core.selection.folds import FoldPlan
     from penreg_core.simulation.scenario import Scenario
-    from penreg_core.tables.choices import ColumnChoices, Correction, Duration, OutcomeKind
+    from penreg_core.tables.choices import ColumnChoices, Correction, Duration
     from penreg_core.tables.design.restrictions import LinearConstraint
     from penreg_core.tables.meaning.roles import accept_likely, questions_for
     from penreg_core.tables.reading.options import ReadOptions
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AccuracyError",
     "AdaptiveLasso",
+    "Bootstrapping",
     "ColumnChoices",
     "Correction",
     "Cox",
@@ -59,6 +60,7 @@ __all__ = [
     "GroupLasso",
     "HighlyAdaptiveLasso",
     "Huber",
+    "Inferences",
     "InputError",
     "Lasso",
     "LassoRefit",
@@ -69,6 +71,7 @@ __all__ = [
     "PenRegError",
     "PenalizedClassifier",
     "PenalizedRegressor",
+    "Plan",
     "ReadOptions",
     "RelaxedLasso",
     "Ridge",
@@ -79,6 +82,7 @@ __all__ = [
     "Unpenalised",
     "accept_likely",
     "analyse",
+    "carry_out",
     "cross_validate",
     "equation",
     "finish",
@@ -103,13 +107,15 @@ __all__ = [
 # Searched in order and on first use, so that nobody waits for scikit-learn without needing it.
 _MODULES = (
     "errors",
-    "models.catalogue",
+    "penalties.catalogue",
+    "outcomes.catalogue",
     "models.path",
-    "selection.cross_validation",
+    "resampling.cross_validation",
     "tables.choices",
     "tables.meaning.roles",
     "analysis.sources",
     "analysis.settings",
+    "analysis.plan",
     "analysis.inference",
     "analysis.report_contents",
     "analysis.chosen_model",

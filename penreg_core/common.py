@@ -1,4 +1,4 @@
-"""Array aliases and progress reporting, shared by every layer."""
+"""Arrays and progress reporting, shared by every layer."""
 
 import time
 from collections import deque
@@ -36,3 +36,8 @@ def at_intervals[Item](items: Iterable[Item], seconds: float = 0.2) -> Iterator[
 def last_of[Item](stages: Iterable[Item]) -> Item:
     """The finished result of work that yields its results so far."""
     return deque(stages, maxlen=1)[0]
+
+
+def with_intercept(eta: Floats, intercept: Floats) -> Floats:
+    """η is (fits, rows). Where a fit has K intercepts, each row gets K linear predictors."""
+    return eta.reshape(eta.shape + (1,) * (intercept.ndim - 1)) + intercept[:, None]

@@ -21,3 +21,7 @@ class AccuracyError(PenRegError):
 
 class SeparationError(InputError):
     """Terms without a penalty predict some outcomes perfectly, so no finite estimate exists."""
+
+
+class TooManyFailures(InputError):
+    """So many replicates could not be fitted that the rest would mislead."""

@@ -10,15 +10,13 @@ from penreg_core.analysis.fits import Fits, Model, run_fit
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import Source
 from penreg_core.common import Progress, last_of, no_progress
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.performance import COX_SNELL
-from penreg_core.diagnostics.sample_size import SampleSize, sample_size
-from penreg_core.diagnostics.survival import check_horizon, default_horizon
-from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation, validate_in_stages
 from penreg_core.errors import InputError
-from penreg_core.models.dataset import Dataset
-from penreg_core.models.penalties import LeastSquares, Unpenalised
-from penreg_core.selection.procedure import Procedure
+from penreg_core.evaluation.validation import DEFAULT_REPLICATES, Validation, validate_in_stages
+from penreg_core.outcomes.measures import COX_SNELL
+from penreg_core.outcomes.sample_size import SampleSize
+from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
+from penreg_core.problems.dataset import Dataset
+from penreg_core.resampling.procedure import Procedure
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.design.build import Design, build_design
 
@@ -37,13 +35,10 @@ class Analysis:
             raise InputError(
                 f"The model is one of {', '.join(self.fits.by_name)}; got {self.method!r}."
             )
-        if self.horizon is not None:
-            check_horizon(y, self.horizon)
-        elif final.horizon is not None:
-            raise InputError("A horizon is for a time to an event only.")
+        self.design.family.horizon(y, final.horizon)
         if final.outcome_range:
             low, high = final.outcome_range
-            if not self.fits.is_gaussian:
+            if not self.fits.family.is_linear:
                 raise InputError("A range is for an outcome that is a number.")
             if not -np.inf < low <= y.min() <= y.max() <= high < np.inf:
                 raise InputError(
@@ -64,7 +59,7 @@ class Analysis:
         """The unpenalised model goes by the name that suits the outcome."""
         name = self.settings.final.method or self.settings.penalties[0].name
         plain = (Unpenalised.name, LeastSquares.name)
-        return plain[self.fits.is_gaussian] if name in plain else name
+        return plain[self.fits.family.is_linear] if name in plain else name
 
     @cached_property
     def model(self) -> Model:
@@ -72,10 +67,7 @@ class Analysis:
 
     @cached_property
     def horizon(self) -> float | None:
-        if self.design.kind.family != "cox":
-            return None
-        given = self.settings.final.horizon
-        return default_horizon(self.design.y) if given is None else given
+        return self.design.family.horizon(self.design.y, self.settings.final.horizon)
 
     @property
     def procedure(self) -> Procedure:
@@ -83,9 +75,9 @@ class Analysis:
         model = self.model
         if self.settings.final.strength is not None:
             return replace(
-                self.settings.procedure([model.penalty]), lambdas=(model.strength,), rule="min"
+                self.settings.procedure(model.penalty), lambdas=(model.strength,), rule="min"
             )
-        return self.settings.procedure([self.fits.asked[self.method]])
+        return self.settings.procedure(self.fits.asked[self.method])
 
     def validate(
         self, replicates: int = DEFAULT_REPLICATES, progress: Progress = no_progress
@@ -96,7 +88,6 @@ class Analysis:
     def validate_in_stages(self, replicates: int, progress: Progress) -> Iterator[Validation]:
         return validate_in_stages(
             self.data,
-            self.design.patients,
             self.procedure,
             self.fits.linear_predictor(self.model),
             self.settings.outer_plan(self.design.n_patients),
@@ -106,8 +97,9 @@ class Analysis:
         )
 
     def sample_size(self, validation: Validation) -> SampleSize:
-        r_squared = validation.estimates[COX_SNELL].value
-        return sample_size(Observed.of(self.data), len(self.model.names), r_squared, self.horizon)
+        r_squared = validation.estimates[COX_SNELL.name].value
+        n_terms, observed = len(self.model.names), self.data.observed
+        return observed.family.sample_size(observed, n_terms, r_squared, self.horizon)
 
 
 def analyse(source: Source, settings: Settings, progress: Progress = no_progress) -> Analysis:

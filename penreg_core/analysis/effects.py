@@ -6,11 +6,10 @@ import numpy as np
 
 from penreg_core.analysis.fits import Fits, Model
 from penreg_core.common import Floats
-from penreg_core.diagnostics.curves import Calibration, calibration, groups_by
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.performance import Tested
-from penreg_core.diagnostics.survival import kaplan_meier
-from penreg_core.models.highly_adaptive import Basis
+from penreg_core.evaluation.curves import Calibration, calibration, groups_by
+from penreg_core.evaluation.performance import Tested
+from penreg_core.outcomes.survival import kaplan_meier
+from penreg_core.penalties.highly_adaptive import Basis
 
 _AVERAGED_ROWS, _GRID_POINTS = 60, 80
 
@@ -43,14 +42,14 @@ def partial_effect(fits: Fits, model: Model, name: str) -> PartialEffect:
     fitted = fits.linear_predictor(model)
     own = np.interp(X[:, j], grid, curve)
     level = fitted.mean() - own.mean()
-    adjusted = fits.design.y - fitted + own + level if fits.is_gaussian else None
+    adjusted = fits.design.y - fitted + own + level if fits.family.is_linear else None
     return PartialEffect(name, grid, curve + level, X[:, j], adjusted)
 
 
 def grouped_rates(fits: Fits, model: Model) -> Calibration:
     """The predicted and the observed share, or rate, of events in each group of rows."""
-    observed, link = Observed.of(fits.splits.data), fits.linear_predictor(model)
-    return calibration(Tested(observed, fits.design.patients, None, link[None]))
+    observed, link = fits.splits.data.observed, fits.linear_predictor(model)
+    return calibration(Tested(observed, None, link[None]))
 
 
 def survival_curves(fits: Fits, model: Model) -> list[tuple[Floats, Floats]]:

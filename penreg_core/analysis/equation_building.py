@@ -13,21 +13,18 @@ import numpy as np
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.settings import Settings
 from penreg_core.common import Floats, Ints, Progress, no_progress
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.survival import cumulative_hazard
-from penreg_core.diagnostics.validation import held_out, link_of
-from penreg_core.errors import PenRegError
-from penreg_core.models.dataset import Dataset, Steps
-from penreg_core.models.highly_adaptive import Basis
+from penreg_core.errors import TooManyFailures
+from penreg_core.evaluation.validation import held_out, link_of
 from penreg_core.models.path import path_of
-from penreg_core.models.penalty import Penalty
-from penreg_core.models.standardise import standardise
-from penreg_core.parallel import parallel_map
+from penreg_core.penalties.highly_adaptive import Basis
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.problems.dataset import Dataset, Steps
+from penreg_core.problems.standardise import standardise
+from penreg_core.resampling.draws import resample
+from penreg_core.resampling.folds import FoldPlan
+from penreg_core.resampling.loop import repeat, sorted_out
 from penreg_core.saved.formula import columns_in, levels_of, term_formulas
 from penreg_core.saved.model import Baseline, Input, SavedModel, Term
-from penreg_core.selection.bootstrap import resample
-from penreg_core.selection.folds import FoldPlan
-from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design.recipe import Predictor
 from penreg_core.tables.meaning.inquiry import column_of
@@ -55,8 +52,8 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
         for j in kept
     ]
     needed = {name for term in terms for name in columns_in(term.formula)}
-    # A Cox model's constant makes the average patient's η zero.
-    intercept = model.intercept if analysis.horizon is None else -float(means @ model.coef)
+    # Where the model has no intercept, its constant makes the average patient's η zero.
+    intercept = model.intercept if fits.family.has_intercept else -float(means @ model.coef)
     baseline = None
     if analysis.horizon is not None:
         baseline = _baseline(analysis, fits.linear_predictor(model) + intercept, analysis.horizon)
@@ -81,17 +78,19 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
         strength=model.strength,
         parameter=model.penalty.value if model.penalty.parameter else None,
         n_rows=design.n_rows,
-        n_events=round(design.y.sum()) if design.kind.family == "poisson" else design.n_events,
+        n_events=fits.family.total_events(design.y),
         is_synthetic=analysis.source.is_synthetic,
         inputs=tuple(
             _input(analysis, each) for each in design.recipe.predictors if each.name in needed
         ),
         intercept=intercept,
         terms=tuple(terms),
-        seen_range=(float(design.y.min()), float(design.y.max())) if fits.is_gaussian else None,
+        seen_range=(float(design.y.min()), float(design.y.max()))
+        if fits.family.is_linear
+        else None,
         declared_range=settings.final.outcome_range,
-        margin=_conformal_margin(analysis, progress) if fits.is_gaussian else None,
-        spread=() if fits.is_gaussian else _spread(analysis, kept, means, progress),
+        margin=_conformal_margin(analysis, progress) if fits.family.is_linear else None,
+        spread=() if fits.family.is_linear else _spread(analysis, kept, means, progress),
         baseline=baseline,
         seed=settings.plan.seed,
         settings=_record(settings),
@@ -166,7 +165,7 @@ def _baseline(analysis: Analysis, eta: Floats, horizon: float) -> Baseline:
     step = unit * max(each for each in (1, 2, 5) if each * unit <= longest / 100 * (1 + 1e-9))
     grid = [float(f"{k * step:.6g}") for k in range(int(longest / step + 1e-9) + 1)]
     times = np.unique([*grid, horizon])
-    hazard = cumulative_hazard(Observed.of(analysis.data), eta, times)
+    hazard = analysis.data.family.cumulative_hazard(analysis.data.observed, eta, times)
     return Baseline(tuple(times.tolist()), tuple(hazard.tolist()), horizon)
 
 
@@ -176,7 +175,7 @@ def _conformal_margin(analysis: Analysis, progress: Progress) -> float | None:
     if ceil((design.n_patients + 1) * LEVEL) > design.n_patients:
         return None
     plan = FoldPlan(10, 1, analysis.settings.plan.seed)
-    tested = held_out(analysis.data, design.patients, analysis.procedure, plan, None, progress)
+    tested = held_out(analysis.data, analysis.procedure, plan, None, progress)
     # Patients, not rows, are what is exchangeable.
     share = LEVEL * (design.n_patients + 1) / design.n_patients
     return float(np.quantile(np.abs(design.y - tested.links[0]), share, method="inverted_cdf"))
@@ -188,21 +187,11 @@ def _spread(
     """A square root of the kept coefficients' covariance over resamples, at the chosen λ."""
     model, fitted = analysis.model, analysis.fits.fitted_to(analysis.model)
     count = int(np.clip(_MOST_SPREAD_CELLS // (kept.size + 1), 20, SPREAD_REPLICATES))
-    work = partial(
-        _refit,
-        fitted,
-        analysis.design.patients,
-        model.penalty,
-        model.strength,
-        analysis.horizon,
-        analysis.settings.plan.seed,
-    )
-    draws = []
-    for number, draw in enumerate(parallel_map(work, range(count), fitted.X.size), start=1):
-        progress(number / count)
-        if draw is not None:
-            draws.append(draw)
-    if len(draws) < 0.9 * count:
+    work = partial(_refit, fitted, model.penalty, model.strength, analysis.horizon)
+    seeds = [(analysis.settings.plan.seed, number) for number in range(count)]
+    try:
+        draws, _ = sorted_out(repeat(work, seeds, fitted.X.size, count, progress))
+    except TooManyFailures:
         return ()
     intercept, coef = np.split(np.array(draws), [1], axis=1)
     # A term that the model dropped is not asked for, so it counts at its mean.
@@ -214,24 +203,11 @@ def _spread(
 
 
 def _refit(
-    fitted: Dataset,
-    patients: Ints | None,
-    penalty: Penalty,
-    strength: float,
-    horizon: float | None,
-    seed: int,
-    number: int,
-) -> Floats | None:
+    fitted: Dataset, penalty: Penalty, strength: float, horizon: float | None, seed: tuple[int, int]
+) -> Floats:
     """The intercept and coefficients. Imputed copies take turns, which carries their spread."""
-    n_rows = len(fitted.y) // fitted.copies
-    rows = resample(n_rows, patients, seed, number).rows + number % fitted.copies * n_rows
-    sample = fitted.take(rows)
-    try:
-        with one_thread():
-            path = path_of(standardise(sample), penalty, np.array([strength]), Steps(), 0)
-    except PenRegError:
-        return None
-    if horizon is None:
-        return np.append(path.intercept, path.coef)
-    eta = sample.X @ path.coef[0]
-    return np.append(link_of(np.zeros(1), Observed.of(sample), eta, horizon), path.coef)
+    rows = np.arange(len(fitted.y)).reshape(fitted.copies, -1)[seed[1] % fitted.copies]
+    sample = fitted.take(rows[resample(fitted.observed.take(rows), seed).training])
+    path = path_of(standardise(sample), penalty, np.array([strength]), Steps(), 0)
+    level = link_of(path.intercept, sample.observed, sample.X @ path.coef[0], horizon)
+    return np.append(level, path.coef)

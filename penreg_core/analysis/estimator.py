@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import check_penalty
-from penreg_core.models.constraints import Bound
 from penreg_core.models.path import fit_path
-from penreg_core.models.penalty import Penalty
-from penreg_core.selection.cross_validation import Rule, cross_validate
-from penreg_core.selection.folds import MIN_UNITS
+from penreg_core.penalties.catalogue import check_penalty
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.problems.constraints import Bound
+from penreg_core.resampling.cross_validation import Rule, cross_validate
+from penreg_core.resampling.folds import MIN_UNITS
 from penreg_core.tables.design.restrictions import LinearConstraint
 
 

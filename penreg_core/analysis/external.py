@@ -7,14 +7,13 @@ import numpy as np
 
 from penreg_core.analysis.new_rows import Scored, score, with_made_columns
 from penreg_core.common import Ints
-from penreg_core.diagnostics.curves import groups_by
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.performance import Estimate, Tested
-from penreg_core.diagnostics.survival import check_horizon
 from penreg_core.errors import InputError
-from penreg_core.models.families import Cox, check_family
+from penreg_core.evaluation.curves import groups_by
+from penreg_core.evaluation.performance import Estimate, Tested
+from penreg_core.outcomes.family import Observed
+from penreg_core.outcomes.survival import check_horizon
+from penreg_core.resampling.draws import MIN_PATIENTS
 from penreg_core.saved.model import SavedModel
-from penreg_core.selection.comparison import MIN_PATIENTS
 from penreg_core.tables.column import Column
 from penreg_core.tables.design.build import patient_labels, patient_rows
 from penreg_core.tables.levels import match_levels
@@ -70,7 +69,7 @@ def validate_externally(model: SavedModel, table: Table) -> External:
     counts = whole_numbers(table.column(count_column)) if count_column else None
     for sizes in (counts, trials):
         is_used &= sizes is None or sizes > 0
-    if kind.family == "cox":
+    if kind.is_timed:
         is_used &= y[:, 0] >= 0
         if patient_column and (repeats := later_rows(table.column(patient_column))).any():
             if not choices.said(model.patient_column or "", "first-row"):
@@ -93,10 +92,9 @@ def validate_externally(model: SavedModel, table: Table) -> External:
                 "model's own data. It may be in another unit."
             )
         check_horizon(y, horizon)
-    family = Cox(kind.ties) if horizon else check_family(kind.family)
     patients = patient_labels(table.column(patient_column), rows, []) if patient_column else None
-    observed = Observed(family, y, weights[rows], np.log(exposure[rows]))
-    tested = Tested(observed, patients, horizon, model.link(scored.prediction.eta[rows])[None])
+    observed = Observed(kind.fitted_as, y, weights[rows], np.log(exposure[rows]), patients)
+    tested = Tested(observed, horizon, model.link(scored.prediction.eta[rows])[None])
     return External(scored, rows, tested, tested.estimates(model.seed), weight_column)
 
 
@@ -108,7 +106,7 @@ def _outcome_column(model: SavedModel, table: Table, name: str) -> Column:
     for question in column.questions:
         if question.answer is None:
             raise InputError(f"{question.text} Correct or empty those cells in the file.")
-    if not model.outcome_levels or name != (model.kind.status if model.baseline else model.outcome):
+    if not model.outcome_levels or name != model.kind.event_column(model.outcome):
         return column
     # Any other value would count as "no event", so each must be one that the model has seen.
     codes, spellings = column.categories
@@ -159,7 +157,8 @@ def by_subgroup(tested: Tested, column: Column, rows: Ints, seed: int) -> list[S
 
     def is_large(members: Ints) -> bool:
         """A smaller group says little, and could give a patient's outcome away."""
-        patients = members if tested.patients is None else np.unique(tested.patients[members])
+        labels = tested.observed.patients
+        patients = members if labels is None else np.unique(labels[members])
         return patients.size >= MIN_PATIENTS
 
     if not any(map(is_large, groups.values())):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,28 +14,29 @@ from penreg_core.analysis.separation import (
     why_no_plain_fit,
 )
 from penreg_core.analysis.settings import Settings
-from penreg_core.common import Floats, Progress, last_of, no_progress, portion
-from penreg_core.diagnostics.classical import ClassicalTable, classical_table
-from penreg_core.diagnostics.collinearity import Collinearity, collinearity, exact_copies
+from penreg_core.common import Floats, Progress, last_of, no_progress, portion, with_intercept
 from penreg_core.errors import SeparationError
-from penreg_core.models.catalogue import method_keys
-from penreg_core.models.constraints import make_constraints
-from penreg_core.models.dataset import Dataset, Steps
-from penreg_core.models.families import Cox, Family, check_family
-from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
+from penreg_core.evaluation.collinearity import Collinearity, collinearity, exact_copies
+from penreg_core.inference.classical import ClassicalTable, classical_table
 from penreg_core.models.path import check_lambdas, path_of
-from penreg_core.models.penalties import Huber, LeastSquares, Unpenalised
-from penreg_core.models.penalty import Penalty
-from penreg_core.models.standardise import standardise
-from penreg_core.selection.comparison import Comparison, compare, contenders
-from penreg_core.selection.criteria import Criteria
-from penreg_core.selection.cross_validation import CrossValidation, Curve, Rule, judge, tune
-from penreg_core.selection.procedure import Tuned
-from penreg_core.selection.scores import held_out_scores
-from penreg_core.selection.splits import Splits
+from penreg_core.outcomes.family import Family
+from penreg_core.penalties.catalogue import method_keys
+from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
+from penreg_core.problems.constraints import make_constraints
+from penreg_core.problems.dataset import Dataset, Steps
+from penreg_core.problems.standardise import standardise
+from penreg_core.resampling.comparison import Comparison, compare
+from penreg_core.resampling.criteria import Criteria
+from penreg_core.resampling.cross_validation import CrossValidation, Curve, Rule, judge, tune
+from penreg_core.resampling.procedure import Tuned
+from penreg_core.resampling.splits import Splits
 from penreg_core.tables.design.build import Design
 from penreg_core.tables.design.recipe import Learnt
 
+LEADING = Huber.name  # the method that pages set the others against
 Picks = Mapping[str, float]  # by method, a λ in place of the rule's
 
 
@@ -58,8 +60,9 @@ class Model:
         return float(self.cv.lambdas[self.index])
 
     @property
-    def intercept(self) -> float:
-        return float(self.cv.path.intercept[self.index])
+    def intercept(self) -> Any:
+        """A number, or a list for an outcome with several."""
+        return self.cv.path.intercept[self.index].tolist()
 
     @property
     def coef(self) -> Floats:
@@ -122,10 +125,6 @@ class Fits:
         return self.splits.data.family
 
     @property
-    def is_gaussian(self) -> bool:
-        return self.splits.whole.is_gaussian
-
-    @property
     def asked(self) -> dict[str, Penalty]:
         return dict(zip(method_keys(self.penalties), self.penalties, strict=True))
 
@@ -141,9 +140,8 @@ class Fits:
         return judge(self.splits.for_penalty(curves[0].penalty).whole, curves, progress)
 
     def scores(self, model: Model, progress: Progress = no_progress) -> dict[str, float]:
-        return held_out_scores(
-            self.splits.for_penalty(model.penalty), model.penalty, model.strength, progress
-        )
+        splits = self.splits.for_penalty(model.penalty)
+        return splits.scores(model.penalty, model.strength, progress)
 
     def model(self, name: str, rule: Rule, strength: float | None = None) -> Model:
         """At the rule's λ, or at the nearest to one that was picked by hand."""
@@ -166,7 +164,7 @@ class Fits:
     def linear_predictor(self, model: Model) -> Floats:
         """As a new patient would be predicted: gaps are filled in without the outcome."""
         X = self.fitted_to(model).X if self.n_copies == 1 else model.cv.path.steps(self.design.X)
-        return X @ model.coef + model.intercept
+        return with_intercept((X @ model.coef)[None], np.array([model.intercept]))[0]
 
     def coef_by_imputation(self, model: Model) -> Floats:
         """The model refitted to each completed copy at the same λ: (copies, terms)."""
@@ -191,14 +189,6 @@ class Fits:
         return [[self.prepared.names[j] for j in group] for group in exact_copies(self.prepared.X)]
 
 
-def family_of(design: Design) -> Family:
-    return (
-        Cox(design.kind.ties)
-        if design.kind.family == Cox.name
-        else check_family(design.kind.family)
-    )
-
-
 def dataset_of(design: Design, seed: int = 0) -> Dataset:
     check_events(design)
     recipe = replace(design.recipe, seed=seed) if design.recipe.has_anything_to_learn else None
@@ -214,10 +204,11 @@ def dataset_of(design: Design, seed: int = 0) -> Dataset:
         design.factors,
         names,
         recipe,
-        family_of(design),
+        design.family,
         design.offset,
         design.groups,
         constraints,
+        patients=design.patients,
     )
 
 
@@ -234,14 +225,18 @@ def run_fit(design: Design, settings: Settings, progress: Progress = no_progress
 def run_comparison(
     design: Design, settings: Settings, progress: Progress = no_progress
 ) -> tuple[Comparison, Fits]:
-    """The comparison, and each method's fit to all the rows."""
+    """With each method's fit to all the rows. Huber and the unpenalised model always take part."""
     check_events(design, FEWEST_TO_COMPARE)
-    wanted = replace(settings, penalties=tuple(contenders(settings.penalties)))
+    chosen = settings.penalties
+    absent = (
+        kind for kind in (Huber, LeastSquares) if not any(isinstance(each, kind) for each in chosen)
+    )
+    wanted = replace(settings, penalties=(*chosen, *(kind() for kind in absent)))
     fits = run_fit(design, wanted, portion(progress, 0.0, 0.05))
     comparison = compare(
         fits.splits.data,
-        design.patients,
-        settings.procedure(fits.penalties),
+        {key: settings.procedure(penalty) for key, penalty in fits.asked.items()},
+        LEADING,
         settings.outer_plan(design.n_patients),
         portion(progress, 0.05, 1.0),
     )
@@ -252,7 +247,7 @@ def _is_separated(comparison: Comparison, fits: Fits) -> bool:
     """Not merely by a rare level, or by overfitting: so well that the errors fall without end."""
     if not (fits.no_plain_fit or "").startswith(SEPARATION):
         return False
-    ranking = [each.get("auc", each.get("concordance", 0.0)) for each in comparison.scores.values()]
+    ranking = [each.get(fits.family.measures[0].name, 0.0) for each in comparison.scores.values()]
     has_no_floor = any(
         cv.lambda_min == cv.lambdas.min() < cv.lambdas.max() for cv in fits.by_name.values()
     )
@@ -275,11 +270,9 @@ def fit_in_stages(
     `earlier` fits must differ in nothing but their penalties. Those that are unchanged are kept.
     """
     data = dataset_of(design, settings.plan.seed)
-    splits = Splits(
-        data, settings.plan.draw(design.n_rows, design.patients, data.family.events(data.y))
-    )
+    splits = Splits(data, settings.plan.deal(data.observed))
     no_plain_fit = why_no_plain_fit(splits.whole)
-    penalties = _offered(settings.penalties, splits.whole.is_gaussian, no_plain_fit)
+    penalties = _offered(settings.penalties, data.family.is_linear, no_plain_fit)
     if not penalties:
         raise SeparationError(no_plain_fit or "")
     typed = check_lambdas(settings.lambdas)
@@ -307,12 +300,12 @@ def fit_in_stages(
 
 
 def _offered(
-    penalties: Sequence[Penalty], is_gaussian: bool, no_plain_fit: str | None
+    penalties: Sequence[Penalty], is_linear: bool, no_plain_fit: str | None
 ) -> list[Penalty]:
     """The unpenalised model goes by the name that suits the outcome, or goes if there is none."""
     offered = [
         penalty for penalty in dict.fromkeys(penalties) if not isinstance(penalty, LeastSquares)
     ]
     if any(isinstance(each, LeastSquares) for each in penalties) and not no_plain_fit:
-        offered.append(LeastSquares() if is_gaussian else Unpenalised())
+        offered.append(LeastSquares() if is_linear else Unpenalised())
     return offered

@@ -1,25 +1,27 @@
 """Which predictors are real: the tests that suit a design, or why one does not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from penreg_core.analysis.fits import Fits, Model, dataset_of, run_fit
+from penreg_core.analysis.plan import Plan
 from penreg_core.analysis.separation import why_no_plain_fit
 from penreg_core.analysis.settings import Settings
 from penreg_core.common import Progress, no_progress, portion
-from penreg_core.diagnostics.classical import ClassicalTable
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.pooling import pooled_table
-from penreg_core.diagnostics.screening import Screening, screen
-from penreg_core.diagnostics.selective import Selective, selective_inference
-from penreg_core.diagnostics.splitting import Splitting, split_and_test
 from penreg_core.errors import InputError
-from penreg_core.models.dataset import Dataset, Steps
+from penreg_core.inference.classical import ClassicalTable
+from penreg_core.inference.pooling import pooled_table
+from penreg_core.inference.screening import Screening, screen
+from penreg_core.inference.selective import Selective, selective_inference
+from penreg_core.inference.splitting import Splitting, split_and_test
 from penreg_core.models.path import path_of
-from penreg_core.models.penalties import LeastSquares
-from penreg_core.models.penalty import Penalty
-from penreg_core.models.standardise import standardise
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.penalties.unpenalised import LeastSquares
+from penreg_core.problems.dataset import Dataset, Steps
+from penreg_core.problems.standardise import standardise
 from penreg_core.tables import limits
 from penreg_core.tables.design.build import Design
 from penreg_core.tables.design.imputation import MOST_INCOMPLETE
@@ -36,7 +38,7 @@ def run_screening(design: Design, progress: Progress = no_progress) -> Screening
         X = X.copy()
         for span in wide:
             X[:, span][X[:, span].sum(axis=1, keepdims=True) > X[:, span]] = np.nan
-    return screen(X, Observed.of(dataset_of(design)), design.patients, progress)
+    return screen(X, dataset_of(design).observed, progress)
 
 
 def _for_tests(design: Design, seed: int) -> Dataset:
@@ -52,7 +54,7 @@ def _for_tests(design: Design, seed: int) -> Dataset:
 
 
 def _check_weights(design: Design) -> None:
-    if design.weights is not None and design.kind.family != "gaussian":
+    if design.weights is not None and not design.family.is_linear:
         raise InputError("These tests do not hold with row weights, for this kind of outcome.")
 
 
@@ -97,7 +99,7 @@ def run_plain_model(design: Design, seed: int) -> PlainModel:
 def run_selective(
     design: Design, strength: float | None = None, noise_sd: float | None = None
 ) -> Selective:
-    if design.kind.family != "gaussian":
+    if not design.family.is_linear:
         raise InputError(
             "Exact selective tests need an outcome that is a number. Use sample splitting."
         )
@@ -130,12 +132,24 @@ def run_splitting(
     testing = _for_tests(design, settings.plan.seed).preparation
     splitting = split_and_test(
         fits.splits.data,
-        design.patients,
-        settings.procedure([penalty]),
+        settings.procedure(penalty),
         testing,
         portion(progress, 0.05, 1.0),
     )
     return SplitTests(splitting, penalty, model, refitted(fits, model))
+
+
+# By the step of a plan: how it is run.
+TESTS: dict[str, Callable[[Design, Plan, Progress], Any]] = {
+    "screening": lambda design, _, progress: run_screening(design, progress),
+    "plain": lambda design, plan, _: run_plain_model(design, plan.settings.plan.seed),
+    "selective": lambda design, plan, _: run_selective(
+        design, plan.inferences.selective_strength, plan.inferences.noise_sd
+    ),
+    "splitting": lambda design, plan, progress: run_splitting(
+        design, plan.settings, plan.selector, progress
+    ),
+}
 
 
 def refitted(fits: Fits, model: Model) -> np.ndarray | None:

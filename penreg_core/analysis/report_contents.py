@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.equation_building import finish
@@ -14,17 +14,18 @@ from penreg_core.analysis.external import (
     validate_externally,
 )
 from penreg_core.analysis.fits import Model, run_collinearity, run_comparison, run_fit
-from penreg_core.analysis.inference import PlainModel, SplitTests
+from penreg_core.analysis.inference import TESTS, PlainModel, SplitTests
 from penreg_core.analysis.overlap import check_unseen
+from penreg_core.analysis.plan import Plan
 from penreg_core.analysis.sources import Source
 from penreg_core.common import Progress, no_progress, portion
-from penreg_core.diagnostics.collinearity import Collinearity
-from penreg_core.diagnostics.screening import Screening
-from penreg_core.diagnostics.selective import Selective
-from penreg_core.diagnostics.validation import DEFAULT_REPLICATES, Validation
 from penreg_core.errors import InputError
+from penreg_core.evaluation.collinearity import Collinearity
+from penreg_core.evaluation.validation import DEFAULT_REPLICATES, Validation
+from penreg_core.inference.screening import Screening
+from penreg_core.inference.selective import Selective
+from penreg_core.resampling.comparison import Comparison
 from penreg_core.saved.model import SavedModel
-from penreg_core.selection.comparison import Comparison
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.meaning.inquiry import column_of
 
@@ -36,6 +37,7 @@ class Subgroups(NamedTuple):
 
 @dataclass(frozen=True)
 class Findings:
+    plan: Plan
     analysis: Analysis
     model: SavedModel
     collinearity: Collinearity
@@ -67,15 +69,30 @@ def external_of(analysis: Analysis, model: SavedModel, other: Source) -> Externa
 
 def gather(
     analysis: Analysis,
-    compare: bool | Comparison = True,
-    validate: int | Validation = DEFAULT_REPLICATES,
+    compare: bool = True,
+    validate: int = DEFAULT_REPLICATES,
     subgroup: str | None = None,
     external: Source | None = None,
     progress: Progress = no_progress,
 ) -> Findings:
-    """`validate` is the number of resamples, 0 for none. A finished result may stand for either."""
+    """`validate` is the number of resamples, 0 for none."""
+    reading = analysis.source.options
+    plan = Plan(analysis.settings, reading, compare, bool(validate), validate, subgroup)
+    return carry_out(plan, analysis, external, progress)
+
+
+def carry_out(
+    plan: Plan,
+    analysis: Analysis,
+    external: Source | None = None,
+    progress: Progress = no_progress,
+    finished: Callable[[str], Any] = lambda _: None,
+) -> Findings:
+    """`finished` gives the result of any step of this plan that has been run already."""
     design, settings, along_path = analysis.design, analysis.settings, analysis.model
-    if subgroup and not validate:
+    if settings != plan.settings:
+        raise InputError("The analysis was made with other settings than the plan's.")
+    if plan.subgroup and not plan.validate:
         raise InputError("Performance by subgroup needs the validation.")
     omissions = []
 
@@ -86,9 +103,7 @@ def gather(
             omissions.append(f"{failure} {error}")
             return None
 
-    comparison = None if isinstance(compare, bool) else compare
-    validation = None if isinstance(validate, int) else validate
-    groups = outside = None
+    comparison = validation = groups = outside = None
     with one_thread():
         if along_path.cv.lambdas.size < 5 and along_path.strength:
             automatic = replace(settings, penalties=(along_path.penalty,), lambdas=None)
@@ -102,28 +117,28 @@ def gather(
                 "There is no external validation.",
                 partial(external_of, analysis, model, external),
             )
-        if compare is True:
+        if plan.compare:
+            share = portion(progress, 0.1, 0.5)
             comparison = attempt(
                 "The methods were not compared.",
-                lambda: run_comparison(design, settings, portion(progress, 0.1, 0.5))[0],
+                lambda: (finished("compare") or run_comparison(design, settings, share))[0],
             )
-        if isinstance(validate, int) and validate:
-            validation = attempt(
+        if plan.validate:
+            validation = finished("validation") or attempt(
                 "The model was not validated.",
-                partial(analysis.validate, validate, portion(progress, 0.5, 1.0)),
+                partial(analysis.validate, plan.replicates, portion(progress, 0.5, 0.95)),
             )
-        if subgroup and validation:
+        if plan.subgroup and validation:
             groups = attempt(
-                "There are no subgroups.", partial(subgroups_of, analysis, validation, subgroup)
+                "There are no subgroups.",
+                partial(subgroups_of, analysis, validation, plan.subgroup),
             )
-    return Findings(
-        analysis,
-        model,
-        collinearity,
-        along_path,
-        comparison,
-        validation,
-        groups,
-        outside,
-        omissions=tuple(omissions),
-    )
+        share = portion(progress, 0.95, 1.0)
+        tests: dict[str, Any] = {
+            step: finished(step)
+            or attempt("One test is missing.", partial(run, design, plan, share))
+            for step, run in TESTS.items()
+            if getattr(plan.inferences, step)
+        }
+    found = (analysis, model, collinearity, along_path, comparison, validation, groups, outside)
+    return Findings(plan, *found, **tests, omissions=tuple(omissions))

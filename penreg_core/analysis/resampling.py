@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from penreg_core.analysis.fits import Fits, run_fit
+from penreg_core.analysis.plan import Plan
 from penreg_core.analysis.separation import check_events
-from penreg_core.analysis.settings import Settings
 from penreg_core.common import Progress, no_progress, portion
 from penreg_core.errors import InputError, PenRegError
-from penreg_core.selection.bootstrap import Bootstrap, bootstrap
-from penreg_core.tables.choices import ColumnChoices, OutcomeKind
+from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.resampling.bootstrap import Bootstrap, bootstrap
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design.build import Design, build_design
 from penreg_core.tables.meaning.roles import outcome_kind
 from penreg_core.tables.questions import Unanswered
 from penreg_core.tables.table import Table
-
-DEFAULT_REPLICATES = 500
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,10 @@ def choices_for_each(
 
 
 def run_bootstrap(
-    table: Table,
-    settings: Settings,
-    others: Sequence[str],
-    replicates: int,
-    progress: Progress = no_progress,
+    table: Table, plan: Plan, progress: Progress = no_progress
 ) -> Iterator[ByOutcome]:
     """Yields the results so far. Every outcome is checked first, so that a fault shows at once."""
+    settings, others, replicates = plan.settings, *astuple(plan.bootstrap)
     designs = [_design(table, each) for each in choices_for_each(table, settings.columns, others)]
     for design in designs:
         with _naming(design):
@@ -61,8 +57,8 @@ def run_bootstrap(
         start = number / len(designs)
         with _naming(design):
             fits = run_fit(design, settings, portion(progress, start, start + 0.01 / len(designs)))
-            procedure = settings.procedure(fits.penalties)
-            for so_far in bootstrap(fits.splits.data, design.patients, procedure, replicates):
+            procedures = list(map(settings.procedure, fits.penalties))
+            for so_far in bootstrap(fits.splits.data, procedures, replicates):
                 share = (so_far.replicates + len(so_far.failures)) / replicates
                 latest = Resampled(fits, so_far)
                 yield ByOutcome((*finished, latest), (number + share) / len(designs))

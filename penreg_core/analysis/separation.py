@@ -3,10 +3,9 @@
 import numpy as np
 
 from penreg_core.errors import InputError
-from penreg_core.models.dataset import Dataset
-from penreg_core.models.families import Binomial
-from penreg_core.models.penalties import LeastSquares
-from penreg_core.models.standardise import Standardised
+from penreg_core.penalties.unpenalised import LeastSquares
+from penreg_core.problems.dataset import Dataset
+from penreg_core.problems.standardise import Standardised
 from penreg_core.tables.design.build import Design
 from penreg_core.tables.questions import count_of
 
@@ -15,12 +14,7 @@ SEPARATION = "Separation"  # how that reason begins
 
 
 def check_events(design: Design, fewest: int = FEWEST_TO_TUNE) -> None:
-    if design.n_events is None:
-        return
-    counts = {"event": design.n_events}
-    if design.kind.family == Binomial.name:
-        counts["non-event"] = design.n_rows - design.n_events
-    for noun, count in counts.items():
+    for noun, count in design.family.scarce(design.y).items():
         if count < fewest:
             purpose = (
                 "tuning or validation" if count < FEWEST_TO_TUNE else "a comparison of methods"
@@ -33,9 +27,9 @@ def check_events(design: Design, fewest: int = FEWEST_TO_TUNE) -> None:
 
 def why_no_plain_fit(whole: Standardised) -> str | None:
     """Why a yes/no, count or survival outcome has no unpenalised model; None if it has one."""
-    if whole.is_gaussian or LeastSquares.exists(whole):
+    if whole.is_quadratic or LeastSquares.exists(whole):
         return None
-    ratio = whole.data.family.ratio_name
+    ratio = whole.data.family.words.ratio
     culprits = _separating_terms(whole.data)
     if not culprits and not whole.has_full_rank():
         return (
@@ -54,7 +48,7 @@ def _separating_terms(data: Dataset) -> list[str]:
     events = data.family.events(data.y)
     assert events is not None
     among_events = data.X[events]
-    others = data.X[~events] if isinstance(data.family, Binomial) else data.X
+    others = data.X[data.family.rivals(data.y)]
     gap = np.maximum(
         among_events.min(axis=0) - others.max(axis=0), others.min(axis=0) - among_events.max(axis=0)
     )

@@ -1,18 +1,17 @@
-"""Everything that decides a result. Pages and the command line pass the same object."""
+"""Everything that decides the fits, and which of them is the model."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES, NamedPenalty
 from penreg_core.models.path import check_lambdas
-from penreg_core.models.penalty import Penalty
-from penreg_core.selection.cross_validation import Rule, check_rule
-from penreg_core.selection.folds import FoldPlan
-from penreg_core.selection.procedure import Procedure
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES, PENALTIES
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.resampling.cross_validation import CV_RULES, Rule, check_rule
+from penreg_core.resampling.folds import FoldPlan
+from penreg_core.resampling.procedure import Procedure
 from penreg_core.tables.choices import ColumnChoices
 
 LAMBDA_RANGE_POINTS = 50
@@ -24,14 +23,14 @@ class Final:
 
     method: str | None = None  # None: the first penalty
     strength: float | None = None  # a λ picked by hand, in place of the rule's
-    horizon: float | None = None  # for Cox; None: near the median follow-up
+    horizon: float | None = None  # for a time to an event; None: near the median follow-up
     outcome_range: tuple[float, float] | None = None  # predictions are held within it
 
 
 @dataclass(frozen=True)
 class Settings:
     columns: ColumnChoices
-    penalties: tuple[NamedPenalty, ...] = tuple(PENALTIES[name]() for name in DEFAULT_PENALTIES)
+    penalties: tuple[Penalty, ...] = tuple(PENALTIES[name]() for name in DEFAULT_PENALTIES)
     lambdas: tuple[float, ...] | None = None  # None: a grid for each penalty, from the data
     plan: FoldPlan = field(default_factory=FoldPlan)
     rule: Rule = "min"
@@ -45,8 +44,13 @@ class Settings:
         check_lambdas(self.lambdas)
         check_rule(self.rule)
 
-    def procedure(self, penalties: Sequence[Penalty]) -> Procedure:
-        return Procedure(tuple(penalties), self.lambdas, self.rule, self.plan)
+    @property
+    def fitting_rule(self) -> Rule:
+        """Both cross-validation rules read the same curves."""
+        return "min" if self.rule in CV_RULES else self.rule
+
+    def procedure(self, penalty: Penalty) -> Procedure:
+        return Procedure(penalty, self.lambdas, self.rule, self.plan)
 
     def outer_plan(self, n_patients: int) -> FoldPlan:
         """A small study's comparison depends on how the folds fall, so they are drawn thrice."""

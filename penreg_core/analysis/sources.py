@@ -1,7 +1,7 @@
 """Where data come from: a file, a bundled example or a simulation."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +10,11 @@ import numpy as np
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.locations import app_folder
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.saved.files import read_file
 from penreg_core.simulation import cohort
 from penreg_core.simulation.scenario import PATTERNS, Scenario
-from penreg_core.tables.choices import ColumnChoices, OutcomeKind
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.column import Cells
 from penreg_core.tables.meaning.roles import outcome_candidates
 from penreg_core.tables.reading.options import ReadOptions
@@ -31,6 +32,7 @@ class Source:
     is_synthetic: bool = False
     start: ColumnChoices | None = None  # where the suggestions would not do
     opening: str = ""  # the Python that opens it again
+    options: ReadOptions = field(default_factory=ReadOptions)  # with which a file was read
 
     @property
     def cells(self) -> int:
@@ -151,28 +153,26 @@ def source_of(content: bytes, name: str, options: ReadOptions, keeps_text: bool 
     is_synthetic = first.kind == "text" and str(first.categories[1][0]).lower().startswith(
         cohort.ID_PREFIX
     )
-    given = "" if options == ReadOptions() else f", {options!r}"
     outcomes = cohort.OUTCOMES if is_synthetic and set(cohort.OUTCOMES) <= set(table.names) else ()
     return Source(
         name,
         _vetted(table) if outcomes else table,
         outcomes=outcomes,
         is_synthetic=is_synthetic,
-        opening=f"open_file({name!r}{given})",
+        opening=f"open_file({name!r})",
+        options=options,
     )
 
 
 def simulated(scenario: Scenario) -> Source:
     X, y, coef = scenario.draw()
     names = [f"x{j}" for j in range(1, coef.size + 1)]
-    about, status = f"{PATTERNS[scenario.pattern]}.", None
-    if scenario.family == "gaussian":
+    about, (name, *others) = f"{PATTERNS[scenario.pattern]}.", scenario.outcome.y_names
+    if scenario.outcome.is_linear:
         explained = np.var(X @ coef) / (np.var(X @ coef) + scenario.noise_sd**2)
         about += f" The true model explains {explained:.0%} of the variance."
-    outcome = {"y": y}
-    if scenario.family == "cox":
-        outcome, status = {"time": y[:, 0], "event": y[:, 1]}, "event"
-    name = next(iter(outcome))
+    outcome = dict(zip((name, *others), y.reshape(len(y), -1).T, strict=True))
+    status = next(iter(others), None)
     return Source(
         f"Synthetic data: {scenario.n_rows:,} × {coef.size:,}, seed {scenario.seed}",
         table_of(dict(zip(names, X.T, strict=True)) | outcome, "simulation"),

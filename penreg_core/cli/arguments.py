@@ -104,7 +104,9 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
     outcome = parser.add_argument_group("kind of outcome (default: proposed from the data)")
-    outcome.add_argument("--family", choices=("gaussian", "binomial", "poisson", "cox"))
+    outcome.add_argument(
+        "--family", metavar="NAME", help="such as gaussian, binomial, poisson or cox"
+    )
     for flag, text in (
         ("--event", "the values that count as the event"),
         ("--censored", "for Cox: other values, after which the event could still come"),

@@ -8,8 +8,10 @@ from penreg_core.analysis.resampling import choices_for_each
 from penreg_core.analysis.sources import Source
 from penreg_core.cli.output import tell
 from penreg_core.errors import InputError
+from penreg_core.outcomes.catalogue import check_family, families_taking
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.report.text.data_sentences import answer_note
-from penreg_core.tables.choices import TRANSFORMS, ColumnChoices, Duration, OutcomeKind, Role
+from penreg_core.tables.choices import TRANSFORMS, ColumnChoices, Duration, Role
 from penreg_core.tables.design.build import build_design
 from penreg_core.tables.design.restrictions import parse_constraint, split_bounds
 from penreg_core.tables.levels import match_levels
@@ -25,12 +27,9 @@ _ROLE_OPTIONS: dict[str, Role] = {
     "id": "id",
     "weight": "weight",
 }
-_FAMILIES_WITH = {
-    **dict.fromkeys(("status", "start", "other_time", "censored", "competing"), ("cox",)),
-    "exposure": ("poisson",),
-    **dict.fromkeys(("trials", "non_events"), ("binomial",)),
-    "event": ("binomial", "cox"),
-}
+_PARTS = ("status", "start", "other_time", "censored", "competing", "exposure", "trials", "event")
+_FAMILIES_WITH = {part: families_taking(part) for part in _PARTS}
+_FAMILIES_WITH["non_events"] = families_taking("counts_non_events")
 
 
 def flag_of(option: str) -> str:
@@ -160,6 +159,8 @@ def _roles(args: Namespace, table: Table, choices: ColumnChoices) -> ColumnChoic
 
 
 def _outcome_kind(args: Namespace, table: Table) -> OutcomeKind:
+    if args.family is not None:
+        check_family(args.family)
     for option, families in _FAMILIES_WITH.items():
         if getattr(args, option) and args.family not in (None, *families):
             raise InputError(f"{flag_of(option)} does not apply to the {args.family} family.")

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.equation_building import finish
 from penreg_core.analysis.fits import basis_size, run_comparison, run_fit
+from penreg_core.analysis.plan import Bootstrapping, Plan
 from penreg_core.analysis.resampling import run_bootstrap
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import Source
@@ -17,9 +19,9 @@ from penreg_core.cli.columns import column_choices, named_columns
 from penreg_core.cli.options import load_source, make_settings, read_options
 from penreg_core.cli.output import print_frame, print_json, show_progress, tell
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import DEFAULT_PENALTIES
-from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
-from penreg_core.models.penalties import Huber
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES
+from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
+from penreg_core.penalties.huber import Huber
 from penreg_core.report.documents.calculator import calculator
 from penreg_core.report.tables import frames
 from penreg_core.report.text import bootstrap as bootstrap_words
@@ -32,11 +34,11 @@ from penreg_core.report.text import (
     verdict,
 )
 from penreg_core.report.text.wording import TYPED_LAMBDAS, number, setting
+from penreg_core.resampling.comparison import MEAN
+from penreg_core.resampling.cross_validation import RULES
 from penreg_core.saved.files import write_whole
 from penreg_core.saved.model import SavedModel
 from penreg_core.saved.model_file import save_model
-from penreg_core.selection.comparison import FOCUS, MEAN
-from penreg_core.selection.cross_validation import RULES
 from penreg_core.tables.design.build import Design, build_design
 from penreg_core.tables.meaning.roles import meaning_of
 
@@ -78,11 +80,11 @@ def fit(args: Namespace) -> None:
     result |= {
         "intercept": model.intercept,
         "coefficients": dict(zip(model.names, model.coef.tolist(), strict=True)),
-        "cv_rmse" if fits.is_gaussian else "cv_deviance": model.cv_error,
+        fits.family.words.error.shown_key: model.cv_error,
         **scores,
         "violation": model.violation,
     }
-    if not fits.is_gaussian:
+    if fits.family.words.ratio:
         result["ratios"] = dict(
             zip(model.names, frames.ratios_of(model.coef).tolist(), strict=True)
         )
@@ -110,7 +112,7 @@ def compare(args: Namespace) -> None:
             "se": comparison.se(name),
             **comparison.scores[name],
             "terms": float(np.mean(comparison.fold_sizes[name])),
-            "minus_huber": comparison.difference(name, FOCUS)._asdict(),
+            "minus_huber": comparison.difference(name, comparison.reference)._asdict(),
             "minus_mean": comparison.difference(name, MEAN)._asdict(),
         }
         for name in comparison.methods
@@ -127,7 +129,8 @@ def compare(args: Namespace) -> None:
 def bootstrap(args: Namespace) -> None:
     source, design, settings, notes = prepare(args, DEFAULT_PENALTIES)
     others = named_columns(source.table.with_durations(settings.columns), args.also)
-    for so_far in run_bootstrap(source.table, settings, others, args.replicates, show_progress):
+    plan = Plan(settings, source.options, bootstrap=Bootstrapping(tuple(others), args.replicates))
+    for so_far in run_bootstrap(source.table, plan, show_progress):
         show_progress(so_far.fraction)
     outcomes = {}
     notes += tell(bootstrap_words.HOW_TO_READ)
@@ -189,7 +192,7 @@ def prepare(
             *data_sentences.outcome_sentences(design),
             *(
                 [meaning_sentences.time_sentence(table, columns, meaning)]
-                if design.y.ndim > 1
+                if design.kind.is_timed
                 else []
             ),
             *([meaning_sentences.centre_sentence(meaning)] if meaning.centre else []),
@@ -215,7 +218,7 @@ def _print_result(design: Design, result: dict[str, Any], notes: list[str]) -> N
         "synthetic": SYNTHETIC in notes,
         "family": design.kind.family,
         "event": design.kind.event,
-        **({"ties": design.kind.ties} if design.kind.family == "cox" else {}),
+        **asdict(design.family),
         "rows_read": design.rows_read,
         "rows_left_out": {why: rows.size for why, rows in design.rows_left_out.items()},
         "columns_left_out": design.columns_left_out,

@@ -8,9 +8,9 @@ from penreg_core.analysis.settings import LAMBDA_RANGE_POINTS, Final, Settings, 
 from penreg_core.analysis.sources import Source, open_file
 from penreg_core.cli.columns import flag_of
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import PENALTIES, check_penalty
-from penreg_core.models.penalty import Penalty
-from penreg_core.selection.folds import FoldPlan
+from penreg_core.penalties.catalogue import PENALTIES, check_penalty
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.resampling.folds import FoldPlan
 from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.questions import Unanswered
 from penreg_core.tables.reading.options import DECIMAL_MARKS, SEPARATORS, ReadOptions

@@ -7,19 +7,20 @@ from pathlib import Path
 
 from penreg_core.analysis.chosen_model import analyse
 from penreg_core.analysis.new_rows import score
-from penreg_core.analysis.report_contents import gather
+from penreg_core.analysis.plan import Plan
+from penreg_core.analysis.report_contents import carry_out
 from penreg_core.analysis.sources import open_file, source_of
 from penreg_core.cli.commands import check_outputs, prepare, write_model
 from penreg_core.cli.options import read_options
 from penreg_core.cli.output import print_json, show_progress, tell
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import DEFAULT_PENALTIES
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES
 from penreg_core.report.documents.manuscript import check_report_name, write_report
 from penreg_core.report.tables.exports import to_csv
 from penreg_core.report.text import prediction
+from penreg_core.resampling.draws import MAX_REPLICATES
 from penreg_core.saved.files import read_file
 from penreg_core.saved.model_file import open_model
-from penreg_core.selection.bootstrap import MAX_REPLICATES
 from penreg_core.tables.reading.options import ReadOptions
 
 
@@ -58,10 +59,15 @@ def report(args: Namespace) -> None:
         percent_as_fraction=args.percent_as_fraction, records=source.table.reading.options.records
     )
     other = args.external and open_file(args.external, alike)
-    analysis = analyse(source, settings)
-    findings = gather(
-        analysis, not args.no_comparison, args.replicates, subgroup, other, show_progress
+    plan = Plan(
+        settings,
+        source.options,
+        compare=not args.no_comparison,
+        validate=bool(args.replicates),
+        replicates=args.replicates,
+        subgroup=subgroup,
     )
+    findings = carry_out(plan, analyse(source, settings), other, show_progress)
     write_report(findings, args.output)
     write_model(args, findings.model)
     show_progress(1.0)

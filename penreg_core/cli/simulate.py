@@ -83,8 +83,8 @@ def _rows(experiment: Study | paper.PaperRecipe, results: Results) -> list[dict[
             "nonzero": tally.mean("size"),
         }
         if isinstance(experiment, Study):
-            if experiment.scenario.family != "gaussian":
-                columns = {"deviance": columns.pop("mse"), **columns}
+            error = experiment.scenario.outcome.words.error.short.lower()
+            columns = {error: columns.pop("mse"), **columns}
             columns |= {
                 "win_rate": tally.win_rates,
                 "true_selections": tally.mean("true"),

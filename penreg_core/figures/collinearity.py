@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from penreg_core.diagnostics.collinearity import (
+from penreg_core.evaluation.collinearity import (
     MAP_TERMS,
     MODERATE,
     SEVERE,

@@ -20,27 +20,27 @@ from penreg_core.figures.style import (
     literal,
     rows_axis,
 )
-from penreg_core.report.text.wording import label
-from penreg_core.selection.bootstrap import percentile_interval
-from penreg_core.selection.comparison import FOCUS, MEAN, Comparison
+from penreg_core.report.text.wording import capitalised, in_sentence, label
+from penreg_core.resampling.bootstrap import percentile_interval
+from penreg_core.resampling.comparison import MEAN, Comparison
 
 MOST_TERMS = 15
 
 
 def errors(comparison: Comparison) -> go.Figure:
     rows = {name: (comparison.error(name), comparison.se(name)) for name in comparison.methods}
-    measure = "Mean squared error" if comparison.family.name == "gaussian" else "Deviance"
+    measure = capitalised(comparison.family.words.error.full)
     return _intervals(rows, f"{measure} on unseen rows (± SE)")
 
 
 def differences(comparison: Comparison, baseline: str) -> go.Figure:
-    """The mean alone is so far from Huber that it would hide the rest; it has its own chart."""
+    """The mean alone is so far off that it would hide the rest; it has its own chart."""
     rows = {}
     for name in comparison.methods:
         if name not in (baseline, MEAN):
             estimate, _, high = comparison.difference(name, baseline)
             rows[name] = (estimate, high - estimate)
-    other = "Huber" if baseline == FOCUS else "the mean"
+    other = "the mean" if baseline == MEAN else in_sentence(baseline)
     title = f"← better than {other}   ·   difference in error   ·   worse →"
     return _intervals(rows, title, shapes=[guide_line(0, vertical=True)])
 
@@ -125,5 +125,5 @@ def out_of_bag(result: Resampled) -> go.Figure:
         marks.append(
             Interval(label(name), colour_of(name), each.mean(), *percentile_interval(each))
         )
-    measure = "mean squared error" if result.fits.is_gaussian else "deviance"
+    measure = result.fits.family.words.error.full
     return intervals(marks, f"Out-of-bag {measure}, with the middle 95% of resamples")

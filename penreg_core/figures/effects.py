@@ -18,7 +18,7 @@ from penreg_core.figures.style import (
     literal,
 )
 from penreg_core.report.text.wording import capitalised, number
-from penreg_core.selection.criteria import Criteria
+from penreg_core.resampling.criteria import Criteria
 
 _DASHES = ("solid", "dash", "dot")
 _MOST_STEPS = 400
@@ -36,7 +36,7 @@ def partial_effect(fits: Fits, model: Model, effect: PartialEffect) -> go.Figure
             hovertemplate="%{x:.4g}: %{y:.4g}<extra></extra>",
         )
     ]
-    title = capitalised(fits.family.scale_name)
+    title = capitalised(fits.family.words.scale)
     if effect.adjusted is not None:
         traces.insert(0, cloud(NEUTRAL, effect.x, effect.adjusted))
         title = fits.design.outcome + (

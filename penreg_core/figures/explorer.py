@@ -7,8 +7,8 @@ import numpy as np
 from penreg_core.analysis.fits import Model
 from penreg_core.common import Floats, Ints
 from penreg_core.report.text.wording import capitalised
-from penreg_core.selection.criteria import Criteria
-from penreg_core.selection.cross_validation import best_curve
+from penreg_core.resampling.criteria import Criteria
+from penreg_core.resampling.cross_validation import best_curve
 
 LISTED = 14  # coefficients shown beside the cursor
 MOST_PATHS = 100
@@ -35,7 +35,7 @@ def explorer_data(
         "colour": model.penalty.colour,
         "order": order.tolist(),
         "lambdas": cv.lambdas[order].tolist(),
-        "errorName": capitalised(model.family.error_name),
+        "errorName": capitalised(model.family.words.error.shown),
         "error": shown_error(cv.mean[order]).tolist(),
         "low": shown_error((cv.mean - cv.se)[order]).tolist(),
         "high": shown_error((cv.mean + cv.se)[order]).tolist(),

@@ -15,9 +15,11 @@ from penreg_core.figures.style import (
     rows_axis,
     tint,
 )
-from penreg_core.models.penalties import Huber, Lasso, Ridge
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.ridge import Ridge
 from penreg_core.report.text.wording import capitalised, number
-from penreg_core.selection.cross_validation import best_curve
+from penreg_core.resampling.cross_validation import best_curve
 
 MOST_POINTS = 3000
 MOST_TERMS = 25
@@ -38,7 +40,7 @@ def tuning_map(model: Model) -> go.Figure:
     heat = go.Heatmap(
         z=errors,
         colorscale=shades,
-        colorbar={"title": {"text": capitalised(model.family.error_name)}, "thickness": 12},
+        colorbar={"title": {"text": capitalised(model.family.words.error.shown)}, "thickness": 12},
         text=np.array(
             [[f"λ = {each}, {parameter.symbol} = {value}" for each in lambdas] for value in values]
         ),
@@ -95,7 +97,7 @@ def tuning_curves(model: Model) -> go.Figure:
     return chart(
         [points],
         x_title,
-        f"{capitalised(model.family.error_name)} at its best λ (± SE)",
+        f"{capitalised(model.family.words.error.shown)} at its best λ (± SE)",
         xaxis={"type": "category"},
     )
 

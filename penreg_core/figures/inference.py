@@ -6,8 +6,6 @@ import numpy as np
 import plotly.graph_objects as go
 
 from penreg_core.common import Floats
-from penreg_core.diagnostics.screening import adjusted
-from penreg_core.diagnostics.selective import Selective
 from penreg_core.figures.style import (
     ACCENT,
     GUIDE,
@@ -18,6 +16,8 @@ from penreg_core.figures.style import (
     intervals,
     literal,
 )
+from penreg_core.inference.screening import adjusted
+from penreg_core.inference.selective import Selective
 
 MOST_ROWS = 25
 _MOST_POINTS = 1500

@@ -69,6 +69,6 @@ def error_curve(model: Model, strength: float) -> go.Figure:
         band(x, low, high, colour),
         go.Scatter(x=x, y=mean, mode="lines", line_color=colour, showlegend=False),
     ]
-    title = f"{capitalised(model.family.error_name)} (± SE)"
+    title = f"{capitalised(model.family.words.error.shown)} (± SE)"
     marks = [guide_line(strength, vertical=True)] if strength else []
     return chart(traces, LAMBDA_TITLE, title, 300, LAMBDA_AXIS, shapes=marks)

@@ -13,8 +13,7 @@ from penreg_core.figures.style import (
     guide_line,
     intervals,
 )
-from penreg_core.models.families import FAMILIES
-from penreg_core.report.text.prediction import as_typed, is_risk, predicted_name
+from penreg_core.report.text.prediction import as_typed, predicted_name
 from penreg_core.report.text.wording import capitalised
 from penreg_core.saved.model import Prediction, SavedModel, Values
 
@@ -32,8 +31,7 @@ def contributions(model: SavedModel, values: Values) -> go.Figure:
     }
     if rest := order[MOST_ROWS:]:
         rows[f"The other {len(rest):,}"] = sum(moved[columns] for columns in rest)
-    family = FAMILIES[model.kind.family or ""]
-    scale = model.outcome if family.name == "gaussian" else family.scale_name
+    scale = model.family.scale_of(model.outcome)
     colours = [ACCENT if value > 0 else "#E69F00" for value in rows.values()]
     return bars(rows, f"Change in {scale} from the average patient", colours)
 
@@ -44,7 +42,7 @@ def what_if(
     grid, (_, value, low, high, _) = model.what_if(values, name)
     title, axis = (
         capitalised(predicted_name(model)),
-        {"tickformat": "~%"} if is_risk(model) else None,
+        {"tickformat": "~%"} if model.family.is_risk else None,
     )
     if levels := model.input_named[name].levels:
         rows = [

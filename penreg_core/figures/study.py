@@ -19,7 +19,7 @@ from penreg_core.figures.style import (
     rows_axis,
 )
 from penreg_core.report.text.study import error_name, labels
-from penreg_core.selection.comparison import MEAN
+from penreg_core.resampling.comparison import MEAN
 from penreg_core.simulation import paper
 from penreg_core.simulation.replicates import Results
 from penreg_core.simulation.study import SWEEPABLE, Study

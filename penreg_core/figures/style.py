@@ -8,8 +8,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from penreg_core.common import Floats
-from penreg_core.models.catalogue import kind_of
-from penreg_core.selection.comparison import MEAN
+from penreg_core.penalties.catalogue import kind_of
+from penreg_core.resampling.comparison import MEAN
 
 # Readable on the light theme and on the dark.
 NEUTRAL = "#7A8794"

@@ -6,9 +6,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from penreg_core.analysis.external import Subgroup
-from penreg_core.diagnostics import curves
-from penreg_core.diagnostics.performance import MEASURES, Tested
-from penreg_core.diagnostics.validation import Stability
+from penreg_core.evaluation import curves
+from penreg_core.evaluation.performance import Tested
+from penreg_core.evaluation.validation import Stability
 from penreg_core.figures.fit import cloud
 from penreg_core.figures.style import (
     ACCENT,
@@ -22,7 +22,8 @@ from penreg_core.figures.style import (
     guide_line,
     intervals,
 )
-from penreg_core.selection.bootstrap import percentile_interval
+from penreg_core.outcomes.catalogue import MEASURES
+from penreg_core.resampling.bootstrap import percentile_interval
 
 MOST_ROWS = 25
 _PERCENT = {"tickformat": "~%"}

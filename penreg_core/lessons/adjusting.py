@@ -6,11 +6,11 @@ import numpy as np
 
 from penreg_core.analysis.sources import Source, table_of
 from penreg_core.common import Floats
-from penreg_core.diagnostics.classical import classical_table
 from penreg_core.figures.style import ACCENT, NEUTRAL, WARM, chart, named_ticks
+from penreg_core.inference.classical import classical_table
 from penreg_core.lessons.lesson import Control, Lesson, Part, View, dots, line
-from penreg_core.models.dataset import make_dataset
-from penreg_core.models.penalties import LeastSquares
+from penreg_core.penalties.unpenalised import LeastSquares
+from penreg_core.problems.dataset import make_dataset
 
 TRUTH = {"smokes": -0.25, "age": 0.06, "height": 3.5}
 ADJUSTMENTS = {

@@ -7,9 +7,9 @@ from penreg_core.figures.paths import error_curve
 from penreg_core.figures.style import ACCENT, LAMBDA_AXIS, NEUTRAL, WARM, chart
 from penreg_core.lessons.lesson import SAMPLES, Control, Lesson, Part, View, dots, line, source_from
 from penreg_core.models.path import fit_path
-from penreg_core.models.penalties import Ridge
+from penreg_core.penalties.ridge import Ridge
 from penreg_core.report.text.wording import number
-from penreg_core.selection.cross_validation import cross_validate
+from penreg_core.resampling.cross_validation import cross_validate
 from penreg_core.simulation.scenario import Scenario
 
 LAMBDAS = np.geomspace(100, 1e-3, 60)

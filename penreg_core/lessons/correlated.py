@@ -9,8 +9,11 @@ from penreg_core.common import Floats
 from penreg_core.figures.style import NEUTRAL, PALETTE, chart, named_ticks
 from penreg_core.lessons.lesson import SAMPLES, Control, Lesson, Part, View, line, source_from
 from penreg_core.models.path import fit_path
-from penreg_core.models.penalties import AdaptiveLasso, ElasticNet, Lasso, Ridge
-from penreg_core.models.structured import GroupLasso
+from penreg_core.penalties.adaptive_lasso import AdaptiveLasso
+from penreg_core.penalties.elastic_net import ElasticNet
+from penreg_core.penalties.group_lasso import GroupLasso
+from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.ridge import Ridge
 from penreg_core.report.text.wording import percent
 
 SIZES = (25, 50, 100, 250, 1000, 4000)

@@ -7,9 +7,9 @@ import numpy as np
 from penreg_core.common import Floats
 from penreg_core.figures.style import NEUTRAL, chart
 from penreg_core.lessons.lesson import Control, Lesson, Part, View, dots, line, source_from
-from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
+from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.report.text.wording import number
-from penreg_core.selection.cross_validation import CrossValidation, cross_validate
+from penreg_core.resampling.cross_validation import CrossValidation, cross_validate
 
 PIECES = {"Bends": 1, "Steps": 0}
 STRENGTHS = (0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)

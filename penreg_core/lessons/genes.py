@@ -5,14 +5,13 @@ from functools import cache
 import numpy as np
 
 from penreg_core.common import Floats
-from penreg_core.diagnostics.classical import classical_table
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.screening import adjusted, screen
-from penreg_core.diagnostics.selective import Selective, selective_inference
 from penreg_core.figures.inference import against_chance
 from penreg_core.figures.style import ACCENT, WARM, chart, guide_line, named_ticks
+from penreg_core.inference.classical import classical_table
+from penreg_core.inference.screening import adjusted, screen
+from penreg_core.inference.selective import Selective, selective_inference
 from penreg_core.lessons.lesson import SAMPLES, Control, Lesson, Part, View, dots, source_from
-from penreg_core.models.dataset import Dataset, make_dataset
+from penreg_core.problems.dataset import Dataset, make_dataset
 
 PEOPLE, GENES = 40, 384
 WORLDS = {"Two real genes": 1.2, "Pure noise": 0.0}
@@ -46,7 +45,7 @@ def _false_alarms(world: str) -> Floats:
 
 def view(world: str, sample: int) -> View:
     data, truth, picked, naive = _tested(world, sample)
-    p = screen(data.X, Observed.of(data)).p
+    p = screen(data.X, data.observed).p
     order = np.argsort(naive)
     place, genes = np.arange(order.size), picked.terms[order]
     traces = [

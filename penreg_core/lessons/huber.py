@@ -11,7 +11,10 @@ from penreg_core.figures import study as study_figures
 from penreg_core.figures.style import NEUTRAL, chart, guide_line
 from penreg_core.lessons.lesson import Control, Lesson, Part, View, dots, line, source_from
 from penreg_core.models.path import fit_path
-from penreg_core.models.penalties import Huber, Lasso, LeastSquares, Ridge
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.ridge import Ridge
+from penreg_core.penalties.unpenalised import LeastSquares
 from penreg_core.report.text.study import verdict
 from penreg_core.report.text.wording import number
 from penreg_core.simulation.replicates import run

@@ -4,7 +4,7 @@ import numpy as np
 
 from penreg_core.figures.style import ACCENT, NEUTRAL, WARM, chart, named_ticks
 from penreg_core.lessons.lesson import Control, Lesson, Part, View, line, solved, source_from
-from penreg_core.models.penalties import Ridge
+from penreg_core.penalties.ridge import Ridge
 from penreg_core.report.text.wording import number
 
 _ROWS = np.array([[10, 7, 8, 7], [7, 5, 6, 5], [8, 6, 10, 9], [7, 5, 9, 10]], dtype=float)

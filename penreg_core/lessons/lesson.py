@@ -8,8 +8,8 @@ import plotly.graph_objects as go
 
 from penreg_core.analysis.sources import Source, table_of
 from penreg_core.common import Floats
-from penreg_core.models.penalties import Lasso
-from penreg_core.models.penalty import Penalty
+from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.penalty import Penalty
 from penreg_core.solvers.least_squares.quadratic import Quadratic, Rows
 from penreg_core.solvers.least_squares.whole_path import solve_path
 

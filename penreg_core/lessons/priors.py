@@ -13,7 +13,9 @@ from penreg_core.lessons.lesson import (
     solved,
     with_exact_slopes,
 )
-from penreg_core.models.penalties import Huber, Lasso, Ridge
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.ridge import Ridge
 from penreg_core.report.text.wording import in_sentence, number
 
 PRIORS = {"Gaussian": Ridge(), "Laplace": Lasso(), "Huber": Huber(0.75)}

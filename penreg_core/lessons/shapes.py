@@ -14,8 +14,12 @@ from penreg_core.lessons.lesson import (
     solved,
     with_exact_slopes,
 )
-from penreg_core.models.penalties import AdaptiveLasso, ElasticNet, Huber, Lasso, Ridge
-from penreg_core.models.penalty import Penalty
+from penreg_core.penalties.adaptive_lasso import AdaptiveLasso
+from penreg_core.penalties.elastic_net import ElasticNet
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.penalties.ridge import Ridge
 from penreg_core.report.text.wording import number
 
 GRID = np.linspace(-4, 4, 161)

@@ -1,1 +1,1 @@
-"""Penalties, and the paths that join them to a solver."""
+"""Paths, which join an outcome and a penalty to a solver."""

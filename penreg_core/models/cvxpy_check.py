@@ -2,20 +2,19 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.models.dataset import Dataset
-from penreg_core.models.families import Cox, Gaussian
 from penreg_core.models.path import Path
-from penreg_core.models.standardise import standardise
+from penreg_core.problems.dataset import Dataset
+from penreg_core.problems.standardise import standardise
 from penreg_core.solvers.least_squares.quadratic import triangle_of
 
 MAX_CELLS = 1_000_000
-MAX_CONES = 40_000  # one for each row, or under Cox for each patient at risk at each event
+MAX_CONES = 40_000
 
 
 @dataclass(frozen=True)
@@ -41,17 +40,21 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
     Z = centred / np.where(sd > 0, sd, np.inf)
 
     # A number is solved for in units of its SD, where Clarabel's tolerances make sense.
-    scaled, intercept, unit = cp.Variable(len(sd)), cp.Variable(), 1.0
-    if isinstance(family, Gaussian):
+    scaled, unit = cp.Variable(len(sd)), 1.0
+    intercept, observed = cp.Variable(path.intercept.shape[1:]), data.observed.weighted(weights)
+    if family.is_linear:
         outcome = data.y - weights @ data.y
         unit = float(np.sqrt(weights @ outcome**2)) or 1.0
         system = np.column_stack([Z, outcome / unit]) * np.sqrt(weights)[:, None]
         system = triangle_of(system) if len(Z) > len(sd) + 1 else system
-        loss = family.in_cvxpy(system[:, -1], system[:, :-1] @ scaled, np.ones(len(system)))
+        rotated = replace(observed, y=system[:, -1], weights=np.ones(len(system)))
+        loss = family.in_cvxpy(rotated, system[:, :-1] @ scaled)
     else:
-        eta = Z @ scaled + data.row_offset + (0 if isinstance(family, Cox) else intercept)
+        eta = Z @ scaled
+        if family.has_intercept:
+            eta = eta[:, None] + intercept[None] if intercept.ndim else eta + intercept
         copies = (rows[weights[rows] > 0] for rows in np.arange(len(Z)).reshape(data.copies, -1))
-        loss = sum(family.in_cvxpy(data.y[rows], eta[rows], weights[rows]) for rows in copies)
+        loss = sum(family.in_cvxpy(observed.take(rows), eta[rows]) for rows in copies)
     objective = loss + path.penalty.in_cvxpy(scaled, training, path.lambdas[index] / unit**2, unit)
     stated = []
     if (absent := np.flatnonzero((sd == 0) | np.isinf(path.penalty.factors(training)))).size:
@@ -90,11 +93,8 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
 
 def _check_size(data: Dataset) -> None:
     n_rows, n_features = data.X.shape
-    cells, cones = n_rows * n_features, n_rows
-    if isinstance(data.family, Gaussian):
-        cells, cones = min(n_rows, n_features + 1) * n_features, 0
-    elif isinstance(data.family, Cox):
-        cones = int(data.y[:, 1].sum()) * n_rows // (2 * data.copies)
+    cells = (min(n_rows, n_features + 1) if data.family.is_linear else n_rows) * n_features
+    cones = data.family.cones(data.y[: n_rows // data.copies]) * data.copies
     if cells > MAX_CELLS or cones > MAX_CONES:
         raise InputError(
             f"With {n_features:,} terms and {n_rows:,} rows this problem is too large for CVXPY "

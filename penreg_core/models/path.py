@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from penreg_core.common import Floats
+from penreg_core.common import Floats, with_intercept
 from penreg_core.errors import AccuracyError, InputError, SeparationError
-from penreg_core.models.catalogue import check_penalty
-from penreg_core.models.constraints import Bound
-from penreg_core.models.dataset import Levels, Steps, as_matrix, make_dataset, text_levels
-from penreg_core.models.families import Cox, Family
-from penreg_core.models.penalties import LeastSquares
-from penreg_core.models.penalty import Penalty
-from penreg_core.models.standardise import Standardised, standardise
+from penreg_core.outcomes.family import Family
+from penreg_core.penalties.catalogue import check_penalty
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.penalties.unpenalised import LeastSquares
+from penreg_core.problems.constraints import Bound
+from penreg_core.problems.dataset import Levels, Steps, as_matrix, make_dataset, text_levels
+from penreg_core.problems.standardise import Standardised, standardise
 from penreg_core.solvers.least_squares.quadratic import Quadratic
 from penreg_core.solvers.least_squares.whole_path import Solution
 from penreg_core.solvers.linalg.copies import group_copies, probes
@@ -34,7 +34,7 @@ class Path:
     names: tuple[str, ...]
     lambdas: Floats
     coef: Floats  # (lambdas, columns), in original units
-    intercept: Floats
+    intercept: Floats  # (lambdas,), or (lambdas, K) for an outcome with several
     violation: Floats  # of the optimality conditions, as a share of the lasso's largest λ
     column_sd: Floats
     family: Family
@@ -58,7 +58,7 @@ class Path:
         matrix, _ = as_matrix(X, self.levels)
         if matrix.shape[1] != self.n_inputs:
             raise InputError(f"X has {matrix.shape[1]} columns; the fit has {self.n_inputs}.")
-        return self.steps(matrix) @ self.coef.T + self.intercept
+        return with_intercept(self.coef @ self.steps(matrix).T, self.intercept).swapaxes(0, 1)
 
     def predict(self, X: ArrayLike) -> Floats:
         """The outcome, the event's probability, the rate, or the relative hazard."""
@@ -130,7 +130,7 @@ def path_of(
             f"of a linear constraint."
         )
     solution = solve_in_any_order(training, penalty, lambdas)
-    if solution.is_diverging is not None and solution.is_diverging.any() and not only_predicts:
+    if solution.diverges and not only_predicts:
         raise SeparationError(
             "The terms that have no penalty separate the outcome: they predict some "
             "rows perfectly, "
@@ -146,11 +146,9 @@ def path_of(
         np.clip(coef, data.constraints.lower, data.constraints.upper, out=coef)
     coef += 0.0  # no negative zeros in tables
     sd = np.divide(1.0, inverse_sd, out=np.zeros(inverse_sd.size), where=inverse_sd > 0)
-    intercept = (
-        training.baseline if solution.intercept is None else solution.intercept
-    ) - coef @ training.means
-    if isinstance(data.family, Cox):
-        intercept = np.zeros(lambdas.size)
+    intercept = np.zeros(lambdas.size)
+    if data.family.has_intercept:
+        intercept = (training.intercepts(solution).T - coef @ training.means).T
     return Path(
         penalty,
         data.names,
@@ -190,7 +188,7 @@ def _probed(columns: Floats) -> Floats:
 def _sweep_dust(training: Standardised, penalty: Penalty, lambdas: Floats, coef: Floats) -> None:
     """A coefficient too small to move any gradient is rounding error, and no kept term."""
     ridge = penalty.shape.l2 * lambdas[:, None] * np.minimum(training.data.factors, 1e12)
-    unit = training.loss.scale if training.is_gaussian else min(training.loss.scale, 1.0)
+    unit = training.loss.scale if training.is_quadratic else min(training.loss.scale, 1.0)
     coef[np.abs(coef) < _DUST * unit / (1 + ridge)] = 0.0
 
 

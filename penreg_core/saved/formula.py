@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from penreg_core.common import Floats
-from penreg_core.models.highly_adaptive import Basis
+from penreg_core.penalties.highly_adaptive import Basis
 from penreg_core.tables.design.recipe import Learnt, Predictor, Recipe, spline_weights
 
 Formula = Sequence[Any]

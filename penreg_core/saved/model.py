@@ -8,11 +8,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from penreg_core.common import Floats
-from penreg_core.diagnostics.performance import on_outcome_scale
 from penreg_core.errors import InputError
-from penreg_core.models.families import FAMILIES, check_family
+from penreg_core.outcomes.catalogue import check_family
+from penreg_core.outcomes.family import Family
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.saved.formula import Formula, columns_in, evaluate
-from penreg_core.tables.choices import ColumnChoices, OutcomeKind
+from penreg_core.tables.choices import ColumnChoices
 
 # For each input, a number, or the position of a level; NaN where it is missing.
 Values = Mapping[str, Floats]
@@ -82,7 +83,7 @@ class Baseline:
 
 class Prediction(NamedTuple):
     eta: Floats
-    value: Floats  # the outcome, its risk (for Cox, by the horizon), or its rate
+    value: Floats  # the outcome, its risk (by any horizon), or its rate
     low: Floats  # of the 95% interval; NaN if the model has none
     high: Floats
     eta_sd: Floats
@@ -122,8 +123,12 @@ class SavedModel:
             is_sound = bool(np.isfinite(self.predict(self.typical_values(), 1).value[0]))
         except LookupError, TypeError, ValueError:
             is_sound = False
-        if not is_sound or (self.baseline is None) == (self.kind.family == "cox"):
+        if not is_sound or (self.baseline is None) == self.kind.is_timed:
             raise InputError("The model's equation cannot be worked out.")
+
+    @property
+    def family(self) -> Family:
+        return self.kind.fitted_as
 
     @cached_property
     def input_named(self) -> dict[str, Input]:
@@ -169,7 +174,7 @@ class SavedModel:
         return eta + np.log(np.maximum(hazard, 1e-300))
 
     def on_outcome_scale(self, eta: Floats, time: Any = None) -> Floats:
-        value = on_outcome_scale(FAMILIES[self.kind.family or ""], self.link(eta, time))
+        value = self.family.on_outcome_scale(self.link(eta, time))
         declared = self.declared_range
         return np.clip(value, *declared) if declared else value
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.saved import model_schema as schema
 from penreg_core.saved.files import Content, FileFormat, read_file, write_whole
 from penreg_core.saved.model import Baseline, Input, SavedModel, Term
-from penreg_core.tables.choices import ColumnChoices, Correction, Duration, OutcomeKind
+from penreg_core.tables.choices import ColumnChoices, Correction, Duration
 
 
 def _entry(value: object, keys: Any) -> Content:

@@ -15,8 +15,12 @@ import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import PENALTIES
-from penreg_core.models.penalties import AdaptiveLasso, ElasticNet, Huber, Lasso, Ridge
+from penreg_core.penalties.adaptive_lasso import AdaptiveLasso
+from penreg_core.penalties.catalogue import PENALTIES
+from penreg_core.penalties.elastic_net import ElasticNet
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.ridge import Ridge
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.simulation.study import Study, check_replicates
 from penreg_core.simulation.tally import Method, Tally, Trial, trial_of

@@ -4,17 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Protocol
 
 import numpy as np
 
-from penreg_core.common import at_intervals
-from penreg_core.errors import InputError, PenRegError
-from penreg_core.parallel import parallel_map
+from penreg_core.common import at_intervals, no_progress
+from penreg_core.resampling.loop import repeat
 from penreg_core.simulation.journal import Journal, Task
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.simulation.tally import MEASURES, Method, Tally, Trial
-from penreg_core.solvers.threads import one_thread
 
 
 class Experiment(Protocol):
@@ -48,26 +47,16 @@ def run(experiment: Experiment, journal: Journal | None = None) -> Iterator[Resu
     methods, scenarios = experiment.methods, experiment.scenarios
     # Replicate by replicate, so that a whole sweep takes shape at once.
     tasks = [(k, number) for number in range(experiment.replicates) for k in range(len(scenarios))]
-    known = set(journal or ())
-    wanted = [task for task in tasks if task not in known]
-    fresh = parallel_map(partial(_attempt, experiment), wanted, experiment.cells)
+    work, replicates = partial(_trial, experiment), experiment.replicates
+    trials = repeat(work, tasks, experiment.cells, replicates, no_progress, journal, itemgetter(0))
 
     measures = np.empty((len(scenarios), experiment.replicates, len(methods), len(MEASURES)))
     counts, failures = [0] * len(scenarios), [Counter[str]() for _ in scenarios]
     gaps = [np.zeros((len(methods), scenario.n_features)) for scenario in scenarios]
-    for done, (task, is_due) in enumerate(at_intervals(tasks), start=1):
-        if journal and task in known:
-            # Another run of the same study may have finished meanwhile, and cleared it.
-            trial = journal.get(task) or _attempt(experiment, task)
-        else:
-            trial = next(fresh)
-            if journal:
-                journal.add(task, trial)
-        k = task[0]
+    for done, (trial, is_due) in enumerate(at_intervals(trials), start=1):
+        k = tasks[done - 1][0]
         if isinstance(trial, str):
             failures[k][trial] += 1
-            if failures[k].total() > min(experiment.replicates / 2, experiment.replicates - 2):
-                raise InputError(f"Too many replicates could not be fitted. {trial}")
         else:
             measures[k, counts[k]], gaps[k] = trial.measures, gaps[k] + trial.gaps
             counts[k] += 1
@@ -79,9 +68,5 @@ def run(experiment: Experiment, journal: Journal | None = None) -> Iterator[Resu
             yield Results(tallies, done / len(tasks))
 
 
-def _attempt(experiment: Experiment, task: Task) -> Trial | str:
-    try:
-        with one_thread():
-            return experiment.trial(*task)
-    except PenRegError as error:
-        return str(error)
+def _trial(experiment: Experiment, task: Task) -> Trial:
+    return experiment.trial(*task)

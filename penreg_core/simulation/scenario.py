@@ -1,13 +1,15 @@
 """A population with known coefficients, and synthetic samples from it."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.models.families import FAMILIES
+from penreg_core.outcomes.catalogue import FAMILIES
+from penreg_core.outcomes.family import Family
 from penreg_core.tables import limits
 
 PATTERNS = {
@@ -29,7 +31,7 @@ STRUCTURES = {
 }
 NOISES = {"normal": "Normal", "heavy": "Heavy-tailed (Student t, 3 df)"}
 BLOCK = 5
-_LARGEST_SIGNAL = {"binomial": 50.0, "poisson": 3.0, "cox": 20.0}
+
 _LARGEST_SVD = 4_000_000
 
 
@@ -89,20 +91,24 @@ class Scenario:
             if not is_valid:
                 raise InputError(f"A simulation needs {rule}.")
         signal = self._signal_of(self.coef)
-        if self.family == "gaussian" and not (signal or self.noise_sd):
+        if self.outcome.is_linear and not (signal or self.noise_sd):
             raise InputError("A simulation needs effects, noise, or both.")
-        if signal > (largest := _LARGEST_SIGNAL.get(self.family, np.inf)) * (1 + 1e-9):
+        if signal > (largest := self.outcome.largest_signal) * (1 + 1e-9):
             raise InputError(
-                f"The true {FAMILIES[self.family].scale_name} would have an SD of {signal:.3g}; "
+                f"The true {self.outcome.words.scale} would have an SD of {signal:.3g}; "
                 f"the limit for this kind of outcome is {largest:g}. Use smaller effects."
             )
+
+    @property
+    def outcome(self) -> Family:
+        return FAMILIES[self.family]
 
     @property
     def coef(self) -> Floats:
         if self.pattern == "typed":
             return np.array(self.coefficients, dtype=float)
         coef = self._pattern(np.random.default_rng(self.seed))
-        if self.family != "gaussian" and coef.any():
+        if not self.outcome.is_linear and coef.any():
             coef *= self.signal_sd / self._signal_of(coef)
         return coef
 
@@ -121,7 +127,8 @@ class Scenario:
         """`extra_rows` more come from the same population, to test on."""
         generator, coef = self.generator(replicate), self.coef
         X = self._predictors(generator, self.n_rows + extra_rows)
-        return Sample(X, self._outcome(generator, X @ coef), coef)
+        y = self.outcome.simulate(generator, X @ coef, partial(self._noise, generator))
+        return Sample(X, y, coef)
 
     def _predictors(self, generator: np.random.Generator, n_rows: int) -> Floats:
         if self.structure == "paper":
@@ -161,18 +168,10 @@ class Scenario:
         left, _, right = np.linalg.svd(matrix, full_matrices=False)
         return (left[:, :rank] * singular[::-1]) @ right[:rank]
 
-    def _outcome(self, generator: np.random.Generator, eta: Floats) -> Floats:
-        if self.family == "binomial":
-            return (generator.logistic(size=eta.size) < eta).astype(float)
-        if self.family == "poisson":
-            return generator.poisson(np.exp(np.minimum(eta, 30.0))).astype(float)
-        if self.family == "cox":
-            event = generator.exponential(np.exp(-eta))
-            censoring = generator.exponential(2.5, eta.size)  # about three in ten come first
-            return np.column_stack([np.minimum(event, censoring), event <= censoring])
+    def _noise(self, generator: np.random.Generator, size: int) -> Floats:
         if self.noise == "heavy":
-            return eta + self.noise_sd / np.sqrt(3) * generator.standard_t(3, eta.size)
-        return eta + self.noise_sd * generator.standard_normal(eta.size)
+            return self.noise_sd / np.sqrt(3) * generator.standard_t(3, size)
+        return self.noise_sd * generator.standard_normal(size)
 
     def _pattern(self, generator: np.random.Generator) -> Floats:
         size = self.n_features

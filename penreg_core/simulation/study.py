@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES, NamedPenalty
-from penreg_core.models.dataset import make_dataset
 from penreg_core.models.path import check_lambdas
-from penreg_core.models.penalties import Huber, LeastSquares, Unpenalised
-from penreg_core.models.penalty import Penalty
-from penreg_core.selection.comparison import MEAN
-from penreg_core.selection.cross_validation import Rule, check_rule
-from penreg_core.selection.folds import FoldPlan
-from penreg_core.selection.procedure import Procedure
+from penreg_core.outcomes.family import Observed
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES, PENALTIES, NamedPenalty
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
+from penreg_core.problems.dataset import make_dataset
+from penreg_core.resampling.comparison import MEAN
+from penreg_core.resampling.cross_validation import Rule, check_rule
+from penreg_core.resampling.folds import FoldPlan
+from penreg_core.resampling.procedure import Procedure, train
 from penreg_core.simulation.scenario import BLOCK, COUNTED_PATTERNS, Scenario
 from penreg_core.simulation.tally import Method, Trial, trial_of
 
@@ -43,7 +45,7 @@ class Sweep(NamedTuple):
 
 def why_not_swept(scenario: Scenario, setting: str) -> str | None:
     """A setting that the scenario ignores would give a flat curve that looks like a finding."""
-    is_number, is_typed = scenario.family == "gaussian", scenario.pattern == "typed"
+    is_number, is_typed = scenario.outcome.is_linear, scenario.pattern == "typed"
     applies, needs = {
         "noise_sd": (is_number, "an outcome that is a number"),
         "signal_sd": (
@@ -122,7 +124,7 @@ class Study:
         return (*map(self._method, self.penalties), Method(MEAN, "Mean alone"))
 
     def _method(self, penalty: Penalty) -> Method:
-        if isinstance(penalty, LeastSquares) and self.scenario.family != "gaussian":
+        if isinstance(penalty, LeastSquares) and not self.scenario.outcome.is_linear:
             penalty = Unpenalised()
         if not (penalty.parameter and penalty.is_specified):
             return Method(penalty.name, penalty.label)
@@ -138,13 +140,16 @@ class Study:
         # The group lasso is told the blocks of five, as an analyst would know them.
         data = replace(data, groups=(np.arange(truth.size) // BLOCK).tolist())
         plan = FoldPlan(self.folds, seed=replicate)
-        trained = Procedure(self.penalties, self.lambdas, self.rule, plan).train(data)
+        trained = train(
+            [Procedure(each, self.lambdas, self.rule, plan) for each in self.penalties], data
+        )
 
         eta, share = trained.linear_predictors(X[n_rows:]), np.full(n_test, 1 / n_test)
-        if scenario.family == "gaussian":  # the noise's part is known exactly
+        if data.family.is_linear:  # the noise's part is known exactly
             errors = (eta - X[n_rows:] @ truth) ** 2 @ share + scenario.noise_sd**2
         else:
-            errors = data.family.held_out_deviance(y[n_rows:], eta, np.ones(n_test)) / n_test
+            tested = Observed(data.family, y[n_rows:], np.ones(n_test), np.zeros(n_test))
+            errors = data.family.held_out_error(tested, np.arange(n_test), eta)
         coef = np.zeros((len(eta), truth.size))
         for row, model in zip(coef, trained.models, strict=False):
             row[:] = np.nan if model.has_own_terms else model.coef

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from penreg_core.common import Floats
-from penreg_core.selection.comparison import CONFIDENCE, FOCUS, Difference
+from penreg_core.penalties.huber import Huber
+from penreg_core.resampling.comparison import CONFIDENCE, Difference
 
 MEASURES = ("error", "size", "true", "false", "coef_error")
 _SAME = 1e-9  # errors this close belong to one model under two names
@@ -57,7 +58,7 @@ class Tally:
     @property
     def focus(self) -> int:
         """The Huber that the others are measured against: the last, which is the tuned one."""
-        return max(k for k, method in enumerate(self.methods) if method.name == FOCUS)
+        return max(k for k, method in enumerate(self.methods) if method.name == Huber.name)
 
     def values(self, measure: str = "error") -> Floats:
         return self.measures[:, :, MEASURES.index(measure)]

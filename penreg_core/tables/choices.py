@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from penreg_core.errors import InputError
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.tables.design.restrictions import LinearConstraint
 
 Role = Literal["number", "category", "id", "weight", "out"]
@@ -24,38 +25,6 @@ MISSING_METHODS = {
     "drop": "Complete cases only",
 }
 DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
-
-
-@dataclass(frozen=True)
-class OutcomeKind:
-    """In a field that names a column, "" says that there is none."""
-
-    family: str | None = None
-    event: str | tuple[str, ...] | None = None  # the values of the outcome, or of `status`
-    status: str | None = None  # for Cox: the column that says whether the event happened
-    exposure: str | None = None  # for Poisson: the column of time at risk
-    ties: str = "efron"
-    censored: tuple[str, ...] = ()  # values of `status` after which the event could still come
-    competing: tuple[str, ...] = ()  # and those that rule it out
-    other_time: str | None = None  # for Cox: the column with the times that the outcome lacks
-    start: str | None = None  # for Cox: the column of times at which rows enter
-    unit: str | None = None  # of the time
-    trials: str | None = None  # the outcome counts events, out of this column
-    counts_non_events: bool = False  # or else that column counts the patients without an event
-
-    @property
-    def events(self) -> tuple[str, ...]:
-        return (self.event,) if isinstance(self.event, str) else tuple(self.event or ())
-
-    @property
-    def companions(self) -> tuple[str, ...]:
-        """The other columns that are part of the outcome."""
-        own = {
-            "cox": (self.status, self.other_time, self.start),
-            "poisson": (self.exposure,),
-            "binomial": (self.trials,),
-        }
-        return tuple(filter(None, own.get(self.family or "", ())))
 
 
 @dataclass(frozen=True)

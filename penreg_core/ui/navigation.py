@@ -10,7 +10,7 @@ from penreg_core.analysis.sources import Source
 from penreg_core.errors import PenRegError
 from penreg_core.locations import app_folder
 from penreg_core.parallel import scheduler_address
-from penreg_core.report.text.data_sentences import event_name, rows_in_use
+from penreg_core.report.text.data_sentences import rows_in_use
 from penreg_core.tables.design.build import Design
 from penreg_core.ui.components.widgets import literal
 from penreg_core.ui.runtime import visits
@@ -137,9 +137,7 @@ def require_design(space: Workspace) -> tuple[Source, Design]:
         st.page_link(path_of("data"), label="Go to the Data page", icon=":material/arrow_back:")
         st.stop()
     rows = rows_in_use(design)
-    target = event_name(design) if design.kind.family == "binomial" else design.outcome
-    if design.kind.family == "cox":
-        target = f"{design.outcome} until {event_name(design)}"
+    target = design.family.target(design.outcome, design.kind)
     facts = f"{source.title} · predicting {target} · {rows} · terms: {len(design.terms):,}"
     st.caption((":orange-badge[Synthetic] " if source.is_synthetic else "") + literal(facts))
     undo_offer(space)

@@ -37,6 +37,7 @@ def test_a_hand_kept_workbook_becomes_a_survival_study(page, address, tmp_path):
     expect(page.get_by_text("the file also has “Patients”")).to_be_visible()
     choose(page, "Sheet", "Patients")
     page.get_by_text("Make a time from two dates").click()
+    settle(page)  # a list closes while its expander is still opening
     for label, column in (("From", "Surgery"), ("To", "Death"), ("Or else to", "Last seen")):
         choose(page, label, column, exact=True)
     press(page, "Make it the outcome")

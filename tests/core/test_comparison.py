@@ -7,11 +7,11 @@ from penreg_core import Huber, InputError, Lasso, LeastSquares, cross_validate
 from penreg_core.analysis.fits import run_comparison
 from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import simulated
-from penreg_core.models.dataset import make_dataset
+from penreg_core.problems.dataset import make_dataset
 from penreg_core.report.text.verdict import verdict
-from penreg_core.selection.comparison import Comparison, compare
-from penreg_core.selection.folds import FoldPlan, other_rows
-from penreg_core.selection.procedure import Procedure
+from penreg_core.resampling.comparison import Comparison, compare
+from penreg_core.resampling.folds import FoldPlan, other_rows
+from penreg_core.resampling.procedure import Procedure
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.tables.design.build import build_design
 
@@ -25,14 +25,16 @@ def compared(scenario, **options):
 def made_up(**levels):
     noise = np.random.default_rng(0).normal(0, 0.01, (len(levels), 10))
     errors = {name: level + row for (name, level), row in zip(levels.items(), noise, strict=True)}
-    return Comparison(errors, errors, np.full(10, 0.1), 10, 1)
+    return Comparison(errors, errors, np.full(10, 0.1), 10, 1, "huber")
 
 
 def test_outer_errors_equal_nested_cross_validation_by_hand():
     X, y = problem(1, 50, 5)
     inner, outer = FoldPlan(3), FoldPlan(5, seed=2)
-    procedure = Procedure((Huber(), Lasso(), LeastSquares()), None, "1se", inner)
-    result = compare(make_dataset(X, y), None, procedure, outer)
+    procedures = {
+        each.name: Procedure(each(), None, "1se", inner) for each in (Huber, Lasso, LeastSquares)
+    }
+    result = compare(make_dataset(X, y), procedures, "huber", outer)
     for fold, test in enumerate(outer.draw(50)[0]):
         train = other_rows(test, 50)
         for name in ("huber", "lasso", "least_squares"):
@@ -71,7 +73,7 @@ def test_the_verdict_says_what_the_intervals_show(levels, winner, words):
 
 def test_a_method_does_not_beat_itself_by_rounding():
     errors = {"huber": np.ones(10), "ridge": np.ones(10) + 1e-15, "mean": np.full(10, 2.0)}
-    assert Comparison(errors, errors, np.full(10, 0.1), 10, 1).winner is None
+    assert Comparison(errors, errors, np.full(10, 0.1), 10, 1, "huber").winner is None
 
 
 def test_selection_leads_where_few_of_many_predictors_matter():

@@ -15,9 +15,9 @@ from penreg_core import (
     cross_validate,
     fit_path,
 )
-from penreg_core.models.dataset import make_dataset
-from penreg_core.models.standardise import standardise
-from penreg_core.selection.criteria import criteria_of, find_corner
+from penreg_core.problems.dataset import make_dataset
+from penreg_core.problems.standardise import standardise
+from penreg_core.resampling.criteria import criteria_of, find_corner
 
 
 def criteria(X, y, penalty, lambdas, **options):

@@ -15,10 +15,10 @@ from penreg_core import (
     cross_validate,
     fit_path,
 )
-from penreg_core.models.dataset import Dataset
-from penreg_core.selection.cross_validation import is_cut_off
-from penreg_core.selection.folds import FoldPlan
-from penreg_core.selection.splits import Splits
+from penreg_core.problems.dataset import Dataset
+from penreg_core.resampling.cross_validation import is_cut_off
+from penreg_core.resampling.folds import FoldPlan
+from penreg_core.resampling.splits import Splits
 from penreg_core.tables.design.recipe import Predictor, Recipe
 
 AUTOMATIC = [Ridge(), Lasso(), ElasticNet(), AdaptiveLasso(), Huber()]

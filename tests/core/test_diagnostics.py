@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from support import problem
 
-from penreg_core.diagnostics.classical import classical_table
-from penreg_core.diagnostics.collinearity import collinearity, exact_copies
-from penreg_core.models.dataset import make_dataset
+from penreg_core.evaluation.collinearity import collinearity, exact_copies
+from penreg_core.inference.classical import classical_table
+from penreg_core.problems.dataset import make_dataset
 from penreg_core.report.text.data_sentences import condition_sentence, dependence_sentences
 from penreg_core.simulation.scenario import Scenario
 

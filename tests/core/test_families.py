@@ -32,12 +32,12 @@ from penreg_core import (
     fit_path,
 )
 from penreg_core.models.cvxpy_check import check_with_cvxpy
-from penreg_core.models.dataset import make_dataset
 from penreg_core.models.path import path_of
-from penreg_core.models.standardise import standardise
-from penreg_core.selection.folds import FoldPlan, folds_from_labels
-from penreg_core.selection.scores import concordant_pairs, held_out_scores
-from penreg_core.selection.splits import Splits
+from penreg_core.outcomes.concordance import concordant_pairs
+from penreg_core.problems.dataset import make_dataset
+from penreg_core.problems.standardise import standardise
+from penreg_core.resampling.folds import FoldPlan, folds_from_labels
+from penreg_core.resampling.splits import Splits
 
 FAMILIES = ["gaussian", "binomial", "poisson", Cox(), Cox("breslow")]
 PENALTIES = [
@@ -233,9 +233,9 @@ def test_events_are_shared_evenly_between_folds(n_events, folds, seed):
 def test_auc_and_the_brier_score_are_scikit_learns():
     X, y = outcome_for("binomial", 9, 80, 3)
     risk, weights = np.round(X[:, 0]), np.arange(80) % 3 + 1.0
-    assert np.divide(*concordant_pairs(1 - y, y, risk, weights)) == pytest.approx(
-        roc_auc_score(y, risk, sample_weight=weights)
-    )
+    assert np.divide(
+        *concordant_pairs(1 - y, y, risk, weights, np.zeros(80, int))
+    ) == pytest.approx(roc_auc_score(y, risk, sample_weight=weights))
     labels = np.arange(80) % 2
     predicted = np.empty(80)
     for test in (labels == 0, labels == 1):
@@ -243,7 +243,7 @@ def test_auc_and_the_brier_score_are_scikit_learns():
             :, 0
         ]
     splits = Splits(make_dataset(X, y, family="binomial"), folds_from_labels(labels, 80))
-    assert held_out_scores(splits, Ridge(), 0.1)["brier"] == pytest.approx(
+    assert splits.scores(Ridge(), 0.1)["brier"] == pytest.approx(
         brier_score_loss(y, predicted), rel=1e-6
     )
 

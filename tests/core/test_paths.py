@@ -23,7 +23,7 @@ from penreg_core import (
     fit_path,
 )
 from penreg_core.models.cvxpy_check import check_with_cvxpy
-from penreg_core.models.dataset import make_dataset
+from penreg_core.problems.dataset import make_dataset
 from penreg_core.solvers.least_squares import whole_path
 
 FIXED_WEIGHTS = [Ridge(), Lasso(), ElasticNet(0.5), ElasticNet(0.02), Huber(0.2), Huber(0.01)]

@@ -18,10 +18,10 @@ from penreg_core import (
     cross_validate,
     fit_path,
 )
-from penreg_core.diagnostics.classical import classical_table
-from penreg_core.diagnostics.collinearity import collinearity
-from penreg_core.models.dataset import make_dataset
-from penreg_core.selection.scores import concordant_pairs
+from penreg_core.evaluation.collinearity import collinearity
+from penreg_core.inference.classical import classical_table
+from penreg_core.outcomes.concordance import concordant_pairs
+from penreg_core.problems.dataset import make_dataset
 
 
 def options_of(case):
@@ -58,9 +58,8 @@ def objective(case, X, y, path):
     weights /= weights.sum()
     eta = path.linear_predictor(X).T + np.log(np.asarray(options_of(case).get("exposure", 1)))
     if case["family"] == "cox":
-        order = path.family.row_order(y)
-        likelihood = path.family.likelihood(y[order], np.ones(len(y)), None, 1)
-        loss = likelihood.value(eta[:, order]) / len(y)
+        likelihood = path.family.likelihood(make_dataset(X, y, family=path.family).observed, 1)
+        loss = likelihood.value(eta) / len(y)
     else:
         by_row = {
             "gaussian": lambda: (y - eta) ** 2 / 2,
@@ -185,7 +184,7 @@ def test_unpenalised(case):
     if "concordance" in case:
         gain = data.family.deviance(y, 0 * eta, ones) - data.family.deviance(y, eta, ones)
         assert gain / 2 == pytest.approx(case["loglik"] - case["loglik_null"], rel=1e-7)
-        assert np.divide(*concordant_pairs(*y.T, eta[0], ones)) == pytest.approx(
+        assert np.divide(*concordant_pairs(*y.T, eta[0], ones, 0 * ones)) == pytest.approx(
             case["concordance"], rel=1e-7
         )
 

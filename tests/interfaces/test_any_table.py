@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import penreg_core as penreg
 from penreg_core.analysis.sources import source_of
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.penalties.catalogue import PENALTIES
 from penreg_core.report.documents.manuscript import manuscript
 from penreg_core.report.text import inference, methods_text
 from penreg_core.saved.model_file import MODEL_FILE

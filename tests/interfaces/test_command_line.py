@@ -13,7 +13,7 @@ from penreg_core import Cox, fit_path
 from penreg_core.analysis.settings import parse_grid
 from penreg_core.cli import main
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.penalties.catalogue import PENALTIES
 
 METHODS = {
     "ols": ["--penalty", "least-squares"],

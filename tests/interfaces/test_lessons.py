@@ -179,7 +179,7 @@ def test_a_lessons_data_can_be_analysed_and_its_figure_saved(number, part):
 def test_every_glossary_term_backs_some_control():
     files = [
         *ROOT.glob("pages/*.py"),
-        *ROOT.glob("penreg_core/ui/*.py"),
+        *ROOT.glob("penreg_core/ui/**/*.py"),
         *ROOT.glob("penreg_core/lessons/*.py"),
     ]
     code = "".join(file.read_text("utf-8") for file in files)

@@ -14,7 +14,7 @@ from streamlit.testing.v1 import AppTest
 from support import INPUTS, ROOT, outcome_for
 
 from penreg_core.analysis.sources import EXAMPLES, open_example, simulated
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.penalties.catalogue import PENALTIES
 from penreg_core.report.tables.exports import to_csv
 from penreg_core.simulation.scenario import Scenario
 from penreg_core.tables.design.build import build_design
@@ -260,7 +260,7 @@ def test_workspaces_are_bounded_and_freed_once_their_tab_has_gone(monkeypatch):
 def test_every_number_follows_a_pick_and_each_method_keeps_its_own():
     app = visit(start(open_example("diabetes")), "fit")
     space = app.session_state["workspace"]
-    settings, fits = space.jobs["fit"].key, space.jobs["fit"].result
+    settings, fits = space.plan.settings, space.jobs["fit"].result
     own = {name: float(fits.by_name[name].lambdas[20]) for name in ("huber", "lasso")}
     for name, strength in own.items():
         space.picks.make(settings, name, strength)

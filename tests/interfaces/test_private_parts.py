@@ -15,14 +15,15 @@ from streamlit.runtime.scriptrunner import ScriptRunContext
 from streamlit.runtime.uploaded_file_manager import UploadedFileManager
 from support import ROOT
 
-from penreg_core.solvers.compiled import compiled_leaf
+from penreg_core.solvers.compiled import compiled, compiled_leaf
 
 
 def test_a_leaf_kernel_counts_no_references():
     def allocating(size):
         return np.zeros(size)
 
-    with pytest.raises((numba.TypingError, RuntimeError), match="NRT"):
+    assert compiled(allocating)(3).size == 3
+    with pytest.raises(numba.TypingError, match="Only accept returning of array passed"):
         compiled_leaf(allocating)(3)
 
 

@@ -27,21 +27,19 @@ from penreg_core import (
     run_splitting,
     simulated,
 )
-from penreg_core.diagnostics.classical import classical_table
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.pooling import pool, pooled_table
-from penreg_core.diagnostics.screening import adjusted, screen
-from penreg_core.diagnostics.selective import selective_inference, truncated_tails
-from penreg_core.models.dataset import make_dataset
+from penreg_core.inference.classical import classical_table
+from penreg_core.inference.pooling import pool, pooled_table
+from penreg_core.inference.screening import adjusted, screen
+from penreg_core.inference.selective import selective_inference, truncated_tails
+from penreg_core.problems.dataset import make_dataset
 from penreg_core.report.text.inference import splitting_frame
 from penreg_core.tables.design.build import build_design
 from penreg_core.tables.meaning.roles import accept_likely
 
 
 def screened(X, y, family="gaussian", patients=None, **options):
-    return screen(
-        X, Observed.of(make_dataset(np.nan_to_num(X), y, family=family, **options)), patients
-    )
+    data = make_dataset(np.nan_to_num(X), y, family=family, **options)
+    return screen(X, replace(data, patients=patients).observed)
 
 
 def design_of(name, outcome="barthel_12w"):

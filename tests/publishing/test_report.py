@@ -25,12 +25,12 @@ from penreg_core import (
 from penreg_core.cli import main
 from penreg_core.figures.static import image
 from penreg_core.figures.style import bars
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.penalties.catalogue import PENALTIES
 from penreg_core.report.documents.calculator import calculator
 from penreg_core.report.documents.document import Figure, to_html
 from penreg_core.report.documents.manuscript import manuscript
 from penreg_core.report.tables.exports import to_excel
-from penreg_core.report.text.references import PENALTY_SOURCES, cited_in
+from penreg_core.report.text.references import cited_in
 from penreg_core.saved.model_file import MODEL_FILE
 
 QUICK = ["--penalty", "lasso", "--folds", "3", "--replicates", "20", "--sigma", "1"]
@@ -76,10 +76,10 @@ def test_odd_names_stay_text_in_both_reports(tmp_path):
     assert cited == set(re.findall(r" ((?:19|20)\d\d)[;.]", references))
 
 
-@pytest.mark.parametrize("name", PENALTY_SOURCES)
+@pytest.mark.parametrize("name", [name for name, kind in PENALTIES.items() if kind.source])
 def test_each_penaltys_source_has_a_reference(name):
-    (work,) = cited_in([PENALTY_SOURCES[name]])
-    assert name in PENALTIES and work.startswith(re.match(r"\w+", PENALTY_SOURCES[name])[0])
+    (work,) = cited_in([PENALTIES[name].source])
+    assert work.startswith(re.match(r"\w+", PENALTIES[name].source)[0])
 
 
 @pytest.mark.parametrize(

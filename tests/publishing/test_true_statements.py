@@ -259,7 +259,7 @@ def test_the_script_runs_as_it_says_from_any_folder(findings, tmp_path):
     cohort(0).to_csv(folder / "cohort.csv", index=False)
     cohort(1).to_csv(folder / "second site.csv", index=False)
     (folder / "analysis.py").write_text(
-        script(findings, False, 20, opened(cohort(1), "second site.csv")), "utf-8"
+        script(findings, opened(cohort(1), "second site.csv")), "utf-8"
     )
     subprocess.run(
         [sys.executable, folder / "analysis.py"], cwd=tmp_path, check=True, capture_output=True

@@ -22,13 +22,23 @@ from penreg_core import (
     simulated,
 )
 from penreg_core.analysis.report_contents import subgroups_of
-from penreg_core.diagnostics import curves, performance
-from penreg_core.diagnostics.one_predictor import Observed
-from penreg_core.diagnostics.performance import measure
-from penreg_core.diagnostics.sample_size import for_a_number, sample_size
-from penreg_core.diagnostics.survival import cumulative_hazard, observed_risk
-from penreg_core.models.families import FAMILIES, Cox
+from penreg_core.figures.study import curves
+from penreg_core.outcomes.catalogue import FAMILIES
+from penreg_core.outcomes.cox import Cox
+from penreg_core.outcomes.family import Observed
+from penreg_core.outcomes.measures import Predicted
+from penreg_core.outcomes.sample_size import for_a_number
+from penreg_core.outcomes.survival import observed_risk
 from penreg_core.report.text.validation import main_measure
+from penreg_core.ui.panels.validation_panel import performance, sample_size
+
+
+def measure(*given):
+    return Predicted(*given).measured()
+
+
+def sample_size(rows, *given):
+    return rows.family.sample_size(rows, *given)
 
 
 def observed(family, y):
@@ -59,7 +69,7 @@ def test_measures_match_scikit_learn_and_statsmodels():
         r2_score(X[:, 1], link)
     )
 
-    tested = performance.Tested(observed("binomial", y), None, None, link[None])
+    tested = performance.Tested(observed("binomial", y), None, link[None])
     false, true = curves.roc(tested)
     assert -np.trapezoid(true, false) == pytest.approx(found["auc"], abs=0.005)
     for threshold, benefit, _ in np.transpose(curves.decision_curve(tested))[::7]:
@@ -91,7 +101,9 @@ def test_survival_estimates_match_statsmodels():
     fit = sm.PHReg(y[:, 0], X, y[:, 1]).fit()
     times, before, _ = fit.baseline_cumulative_hazard[0]
     breslow = replace(observed("cox", y), family=Cox("breslow"))
-    assert cumulative_hazard(breslow, X @ fit.params, times[:-1]) == pytest.approx(before[1:])
+    assert breslow.family.cumulative_hazard(breslow, X @ fit.params, times[:-1]) == pytest.approx(
+        before[1:]
+    )
 
 
 def test_sample_sizes_match_pmsampsize():

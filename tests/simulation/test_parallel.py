@@ -19,12 +19,12 @@ from support import problem
 from penreg_core import Huber, InputError, Lasso, PenRegError, parallel
 from penreg_core.cli import main
 from penreg_core.common import last_of
-from penreg_core.models.dataset import make_dataset
+from penreg_core.problems.dataset import make_dataset
+from penreg_core.resampling.bootstrap import bootstrap
+from penreg_core.resampling.comparison import compare
+from penreg_core.resampling.folds import FoldPlan
+from penreg_core.resampling.procedure import Procedure
 from penreg_core.saved.study_file import STUDY_FILE
-from penreg_core.selection.bootstrap import bootstrap
-from penreg_core.selection.comparison import compare
-from penreg_core.selection.folds import FoldPlan
-from penreg_core.selection.procedure import Procedure
 from penreg_core.simulation.journal import Journal
 from penreg_core.simulation.replicates import run
 from penreg_core.simulation.scenario import Scenario
@@ -44,10 +44,11 @@ def eager(monkeypatch, tmp_path):
 
 
 def everything():
-    data, procedure = make_dataset(*problem(0)), Procedure(STUDY.penalties, plan=FoldPlan(3))
+    data = make_dataset(*problem(0))
+    procedures = {each.name: Procedure(each, plan=FoldPlan(3)) for each in STUDY.penalties}
     (tally,) = last_of(run(STUDY)).tallies
-    resampled = last_of(bootstrap(data, None, procedure, 8))
-    compared = compare(data, None, procedure, FoldPlan(6))
+    resampled = last_of(bootstrap(data, list(procedures.values()), 8))
+    compared = compare(data, procedures, "lasso", FoldPlan(6))
     parts = (tally.measures, tally.total_gaps, resampled.coef, compared.fold_errors["lasso"])
     return np.concatenate([part.ravel() for part in parts])
 

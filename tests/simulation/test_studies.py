@@ -16,7 +16,7 @@ from penreg_core.analysis.fits import run_collinearity
 from penreg_core.analysis.sources import open_example
 from penreg_core.common import last_of
 from penreg_core.figures.study import winners_map
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.penalties.catalogue import PENALTIES
 from penreg_core.report.text.study import failure_notes, sweep_verdict, verdict
 from penreg_core.saved.study_file import STUDY_FILE
 from penreg_core.simulation.cohort import stroke_cohort

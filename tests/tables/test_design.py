@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from penreg_core import LeastSquares, PenalizedRegressor, Ridge
 from penreg_core.analysis.fits import dataset_of, run_fit
 from penreg_core.analysis.settings import Settings
-from penreg_core.selection.folds import FoldPlan
-from penreg_core.selection.splits import Splits
+from penreg_core.resampling.folds import FoldPlan
+from penreg_core.resampling.splits import Splits
 from penreg_core.solvers.least_squares.whole_path import Solution
 from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design.build import build_design

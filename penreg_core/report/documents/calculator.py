@@ -16,7 +16,7 @@ def calculator(model: SavedModel) -> bytes:
         "intervalNote": prediction.interval_sentence(model),
         "equation": "\n".join([*prediction.equation(model), "", prediction.EQUATION_KEY]),
         "synthetic": model.is_synthetic,
-        "family": model.kind.family,
+        "isRisk": model.family.is_risk,
         "outcome": model.outcome,
         "inputs": [
             asdict(each) | {"title": each.title, "accepted": each.accepted} for each in model.inputs
@@ -32,4 +32,5 @@ def calculator(model: SavedModel) -> bytes:
     # With no "<" left, a name cannot end the script element.
     inert = json.dumps(data).replace("<", "\\u003c")
     template = files(__package__).joinpath("calculator.html").read_text("utf-8")
+    template = template.replace("ON_OUTCOME_SCALE", model.family.words.javascript)
     return template.replace("MODEL_AS_JSON", inert).encode()

@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from penreg_core.analysis.report_contents import Findings
-from penreg_core.diagnostics import curves
-from penreg_core.diagnostics.performance import Estimate, Tested
 from penreg_core.errors import InputError
+from penreg_core.evaluation import curves
+from penreg_core.evaluation.performance import Estimate, Tested
 from penreg_core.figures import collinearity as collinearity_figures
 from penreg_core.figures import comparison as comparison_figures
 from penreg_core.figures import paths
 from penreg_core.figures import validation as figures
 from penreg_core.figures.prediction import what_if
 from penreg_core.figures.style import label_synthetic
-from penreg_core.models.families import Binomial, Cox
 from penreg_core.report.documents.document import Block, Figure, Heading, Lines, Table, to_html
 from penreg_core.report.documents.word import to_word
 from penreg_core.report.tables import frames, participants, tripod
@@ -33,7 +32,6 @@ from penreg_core.report.text.references import cited_in
 from penreg_core.report.text.wording import listed
 from penreg_core.saved.files import write_whole
 from penreg_core.saved.formula import columns_in
-from penreg_core.selection.comparison import FOCUS
 
 MOST_ROWS = 60
 _MOST_CURVES = 8
@@ -86,7 +84,7 @@ def _top(caption: str, frame: pd.DataFrame) -> Table:
 def _opening(findings: Findings) -> Iterator[Block]:
     analysis, checked = findings.analysis, findings.validation
     model = findings.model
-    subject = f"the time to {data_sentences.event_name(analysis.design)}" if model.baseline else ""
+    subject = f"the time to {analysis.design.event_name}" if model.baseline else ""
     yield Heading(f"A prediction model for {subject or model.outcome}", 1)
     if findings.model.is_synthetic:
         yield (
@@ -198,18 +196,18 @@ def _comparison(findings: Findings) -> Iterator[Block]:
         yield verdict.verdict(comparison)
         yield Table("Error on rows that no method had seen.", frames.comparison_frame(comparison))
         caption = "Each method's error minus Huber's, with simultaneous 95% intervals."
-        yield Figure(caption, comparison_figures.differences(comparison, FOCUS))
+        yield Figure(caption, comparison_figures.differences(comparison, comparison.reference))
 
 
 def _curves(
     tested: Tested, estimates: Mapping[str, Estimate], outcome: str, where: str
 ) -> Iterator[Block]:
-    figure = figures.calibration(curves.calibration(tested), validation.unit_of(tested, outcome))
+    figure = figures.calibration(curves.calibration(tested), tested.quantity(outcome))
     yield Figure(
         f"Calibration {where}, in groups of patients. {validation.calibration_sentence(estimates)}",
         figure,
     )
-    if isinstance(tested.observed.family, Binomial | Cox):
+    if tested.observed.family.is_risk:
         yield Figure(f"ROC curve {where}.", figures.roc(tested))
         yield Figure(f"Decision curve {where}.", figures.decision_curve(tested))
 
@@ -239,7 +237,7 @@ def _internal(findings: Findings) -> Iterator[Block]:
         "and are not tests."
     )
     yield _top(caption, validation.stability_frame(analysis, stability))
-    figure = figures.movement(stability, validation.unit_of(tested, analysis.design.outcome))
+    figure = figures.movement(stability, tested.quantity(analysis.design.outcome))
     if findings.model.inputs:
         yield Figure(validation.movement_sentence(checked), figure)
     yield Heading("Sample size", 3)

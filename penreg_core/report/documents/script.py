@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import re
 import textwrap
 
 from penreg_core.analysis.equation_building import versions
@@ -12,11 +11,11 @@ from penreg_core.report.text.prediction import settings_text
 
 _BODY = """
 HERE = Path(__file__).parent
+plan = {plan}
 source = {source}
-settings = {settings}
 
 if __name__ == "__main__":
-    analysis = analyse(source, settings)
+    analysis = analyse(source, plan.settings)
     model = finish(analysis)
     print(*equation(model), sep="\\n")
     if len(sys.argv) > 1:
@@ -25,10 +24,8 @@ if __name__ == "__main__":
         print(scored.prediction.value.tolist(), *scored.notes, sep="\\n")
         sys.exit()
     save_model(model, HERE / "penreg_model.json")
-    findings = gather(
-        analysis, compare={compare!r}, validate={validate!r}, subgroup={subgroup!r}{external}
-    )
-{extras}    write_report(findings, HERE / "penreg_report.html")
+    findings = carry_out(plan, analysis{external})
+    write_report(findings, HERE / "penreg_report.html")
 """
 _HEAD = '''"""Reproduces an analysis made with PenReg {version}{synthetic}.
 
@@ -39,7 +36,7 @@ Given the name of a file of new patients, it prints their predictions instead.
 """
 
 import sys
-{replace}from pathlib import Path
+from pathlib import Path
 
 from penreg_core import (
 {imports}
@@ -49,28 +46,18 @@ sys.stdout.reconfigure(encoding="utf-8")
 '''
 
 
-def script(findings: Findings, compare: bool, replicates: int, other: Source | None = None) -> str:
+def script(findings: Findings, other: Source | None = None) -> str:
     """`other` is the file of the external validation."""
     source = findings.analysis.source
-    is_file, extras = source.opening.startswith("open_file"), _extras(findings)
-    subgroup = findings.subgroups and findings.subgroups.column
-    added = "".join(
-        f"    findings = replace(findings, {name}={code})\n" for name, code in extras.items()
-    )
-    settings = settings_text(findings.analysis.settings).replace("\n", "\n" + " " * 11)
+    is_file = source.opening.startswith("open_file")
     body = _BODY.format(
-        source=_beside(source),
-        settings=settings,
-        compare=compare,
-        validate=replicates,
-        subgroup=subgroup,
-        external=f", external={_beside(other)}" if other else "",
-        extras=added,
+        source=_beside(source, "plan.reading"),
+        plan=settings_text(findings.plan).replace("\n", "\n" + " " * 7),
+        external=f", external={_beside(other, repr(other.options))}" if other else "",
     )
     calls = (node.func for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Call))
     called = {each.id for each in calls if isinstance(each, ast.Name)} - {
         *dir(builtins),
-        "replace",
         "Path",
     }
     return (
@@ -80,30 +67,13 @@ def script(findings: Findings, compare: bool, replicates: int, other: Source | N
             where=f"Save it beside the data file{'s' if other else ''}.\n"
             if is_file or other
             else "",
-            replace="from dataclasses import replace\n" if extras else "",
             imports=textwrap.indent(textwrap.fill(", ".join(sorted(called)), 90), "    "),
         )
         + body
     )
 
 
-def _beside(source: Source) -> str:
-    return re.sub(r"^open_file\(", "open_file(HERE / ", source.opening)
-
-
-def _extras(findings: Findings) -> dict[str, str]:
-    """The code for each further part of the findings."""
-    calls = {}
-    if findings.screening:
-        calls["screening"] = "run_screening(analysis.design)"
-    if findings.plain:
-        calls["plain"] = "run_plain_model(analysis.design, settings.plan.seed)"
-    if found := findings.selective:
-        strength = found.strength if found.is_strength_given else None
-        noise_sd = found.noise.sd if found.noise.source == "given" else None
-        calls["selective"] = f"run_selective(analysis.design, {strength!r}, {noise_sd!r})"
-    if findings.splitting:
-        calls["splitting"] = (
-            f"run_splitting(analysis.design, settings, {findings.splitting.penalty!r})"
-        )
-    return calls
+def _beside(source: Source, options: str) -> str:
+    if (name := source.opening.removeprefix("open_file(")) == source.opening:
+        return source.opening
+    return f"open_file(HERE / {name[:-1]}, {options})"

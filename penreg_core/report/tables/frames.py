@@ -7,13 +7,12 @@ import pandas as pd
 
 from penreg_core.analysis.fits import Fits, Model, Picks
 from penreg_core.common import Floats
-from penreg_core.diagnostics.collinearity import INTERCEPT, Decomposition
-from penreg_core.models.families import Cox
-from penreg_core.models.penalties import LeastSquares
-from penreg_core.report.text.wording import capitalised, label, setting
-from penreg_core.selection.comparison import FOCUS, Comparison
-from penreg_core.selection.cross_validation import Rule
-from penreg_core.selection.scores import SCORE_NAMES
+from penreg_core.evaluation.collinearity import Decomposition
+from penreg_core.outcomes.catalogue import MEASURES
+from penreg_core.penalties.unpenalised import LeastSquares
+from penreg_core.report.text.wording import capitalised, in_sentence, label, setting
+from penreg_core.resampling.comparison import Comparison
+from penreg_core.resampling.cross_validation import Rule
 
 
 def true_coefficients(fits: Fits, truth: Mapping[str, float] | None) -> Floats | None:
@@ -32,9 +31,7 @@ def methods_frame(fits: Fits, rule: Rule, picks: Picks | None = None) -> pd.Data
             "λ": [model.strength for model in models],
             "Tuned with λ": [setting(model.penalty) for model in models],
             "Terms kept": [np.count_nonzero(model.coef) for model in models],
-            "Typical miss (CV RMSE)" if fits.is_gaussian else "CV deviance": [
-                model.cv_error for model in models
-            ],
+            fits.family.words.error.shown_column: [model.cv_error for model in models],
         }
     )
     return (
@@ -45,18 +42,19 @@ def methods_frame(fits: Fits, rule: Rule, picks: Picks | None = None) -> pd.Data
 
 
 def coefficient_frame(fits: Fits, model: Model, truth: Floats | None = None) -> pd.DataFrame:
+    intercepts = fits.family.intercept_names(fits.design.y)
+    blank = np.zeros(len(intercepts))
     frame = pd.DataFrame(
         {
-            "Term": [INTERCEPT, *model.names],
-            "Coefficient": np.append(model.intercept, model.coef),
-            "Per SD": np.append(np.nan, model.coef_per_sd),
+            "Term": [*intercepts, *model.names],
+            "Coefficient": np.append(blank + model.intercept, model.coef),
+            "Per SD": np.append(blank * np.nan, model.coef_per_sd),
         }
     )
     if truth is not None and not model.has_own_terms:
-        frame["True (synthetic)"] = np.append(0.0, truth)
-    frame["Note"] = ["", *_term_notes(fits, model)]
-    frame = _without_baseline(fits, frame)
-    ratio = capitalised(fits.family.ratio_name)
+        frame["True (synthetic)"] = np.append(blank, truth)
+    frame["Note"] = [""] * blank.size + _term_notes(fits, model)
+    ratio = capitalised(fits.family.words.ratio)
     shown = ratios_of if ratio else np.asarray
     if ratio:
         frame.insert(1, ratio, ratios_of(frame["Coefficient"].where(frame["Per SD"].notna())))
@@ -76,11 +74,6 @@ def coefficient_frame(fits: Fits, model: Model, truth: Floats | None = None) -> 
 
 def ratios_of(coef: Floats) -> Floats:
     return np.exp(np.minimum(coef, 700.0))
-
-
-def _without_baseline(fits: Fits, frame: pd.DataFrame) -> pd.DataFrame:
-    """A Cox model has no intercept."""
-    return frame[1:].copy() if isinstance(fits.family, Cox) else frame
 
 
 def with_recipe(frame: pd.DataFrame, model: Model) -> pd.DataFrame:
@@ -126,12 +119,14 @@ def _term_notes(fits: Fits, model: Model) -> list[str]:
 def side_by_side_frame(
     fits: Fits, models: Mapping[str, Model], truth: Floats | None = None
 ) -> pd.DataFrame:
-    frame = pd.DataFrame({"Term": [INTERCEPT, *fits.prepared.names]})
+    intercepts = fits.family.intercept_names(fits.design.y)
+    frame = pd.DataFrame({"Term": [*intercepts, *fits.prepared.names]})
+    blank = np.zeros(len(intercepts))
     for name, model in models.items():
-        frame[label(name)] = np.append(model.intercept, model.coef)
+        frame[label(name)] = np.append(blank + model.intercept, model.coef)
     if truth is not None:
-        frame["True (synthetic)"] = np.append(0.0, truth)
-    return _without_baseline(fits, frame)
+        frame["True (synthetic)"] = np.append(blank, truth)
+    return frame
 
 
 def imputation_frame(model: Model, by_copy: Floats) -> pd.DataFrame:
@@ -148,20 +143,26 @@ def imputation_frame(model: Model, by_copy: Floats) -> pd.DataFrame:
 
 
 def comparison_frame(comparison: Comparison) -> pd.DataFrame:
-    rows, is_gaussian = [], comparison.family.name == "gaussian"
+    rows, family, reference = [], comparison.family, comparison.reference
     for name in comparison.methods:
-        gap = (np.nan,) * 3 if name == FOCUS else comparison.difference(name, FOCUS)
+        gap = (np.nan,) * 3 if name == reference else comparison.difference(name, reference)
         rows.append(
             {
                 "Method": label(name),
-                "Error (MSE)" if is_gaussian else "Deviance": comparison.error(name),
+                family.words.error.column: comparison.error(name),
                 "SE": comparison.se(name),
-                **({"Typical miss (RMSE)": comparison.error(name) ** 0.5} if is_gaussian else {}),
+                **(
+                    {"Typical miss (RMSE)": comparison.error(name) ** 0.5}
+                    if family.is_linear
+                    else {}
+                ),
                 **{
-                    SCORE_NAMES[score]: value
+                    MEASURES[score].label: value
                     for score, value in comparison.scores.get(name, {}).items()
                 },
-                **dict(zip(("Minus Huber", "95% from", "95% to"), gap, strict=True)),
+                **dict(
+                    zip((f"Minus {in_sentence(reference)}", "95% from", "95% to"), gap, strict=True)
+                ),
                 "Terms kept": comparison.fold_sizes[name].mean(),
             }
         )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from penreg_core.analysis.chosen_model import Analysis
-from penreg_core.diagnostics.curves import SMALLEST_GROUP
+from penreg_core.evaluation.curves import SMALLEST_GROUP
 from penreg_core.report.text.wording import number, percent
 from penreg_core.tables.column import Column
 from penreg_core.tables.design.build import Design
@@ -38,9 +38,9 @@ def baseline_frame(analysis: Analysis, predictors: Sequence[str]) -> pd.DataFram
     if (events := analysis.data.family.events(design.y)) is not None and not events.all():
         groups |= {"No event": rows[~events], "Event": rows[events]}
     categories = {each.name for each in design.recipe.predictors if each.reference is not None}
-    outcomes = () if design.kind.family == "binomial" else (design.outcome,)
+    outcomes = () if design.kind.is_yes_or_no else (design.outcome,)
     columns = [column_of(table, choices, name) for name in (*predictors, *outcomes)]
-    if design.kind.family == "cox" and design.kind.other_time:
+    if design.kind.is_timed and design.kind.other_time:
         times = times_of(columns[-1], design.kind, partial(column_of, table, choices))
         columns[-1] = replace(columns[-1], numbers=times)
     lines = [

@@ -3,19 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from penreg_core.analysis.fits import LEADING
 from penreg_core.analysis.resampling import Resampled
-from penreg_core.diagnostics.collinearity import INTERCEPT
-from penreg_core.models.families import Cox
-from penreg_core.report.text.data_sentences import (
-    event_name,
-    missing_sentence,
-    outcome_sentences,
-    redone,
-)
+from penreg_core.report.text.data_sentences import missing_sentence, outcome_sentences, redone
 from penreg_core.report.text.wording import capitalised, in_sentence, label, listed, number
-from penreg_core.selection.bootstrap import percentile_interval
-from penreg_core.selection.comparison import FOCUS, MEAN
-from penreg_core.selection.cross_validation import Rule
+from penreg_core.resampling.bootstrap import percentile_interval
+from penreg_core.resampling.comparison import MEAN
+from penreg_core.resampling.cross_validation import Rule
 
 HOW_TO_READ = (
     "The SD is that of the bootstrap estimates. It is not divided by the square root of their "
@@ -30,8 +24,8 @@ def _scale(result: Resampled) -> str:
     fits = result.fits
     return (
         fits.design.outcome
-        if fits.is_gaussian
-        else f"{fits.family.scale_name} of {event_name(fits.design)}"
+        if fits.family.is_linear
+        else f"{fits.family.words.scale} of {fits.design.event_name}"
     )
 
 
@@ -50,19 +44,20 @@ def coefficient_frame(result: Resampled, rule: Rule) -> pd.DataFrame:
         if not (model := fits.model(name, rule)).has_own_terms:
             draws = result.bootstrap.coef[:, k]
             low, high = percentile_interval(draws)
+            names = [*fits.family.intercept_names(fits.design.y), *model.names]
             columns = {
                 "Outcome": fits.design.outcome,
                 "Scale": _scale(result),
                 "Method": label(name),
-                "Term": [INTERCEPT, *model.names],
-                "Estimate": np.append(model.intercept, model.coef),
+                "Term": names,
+                "Estimate": np.append(model.intercept, model.coef)[-len(names) :],
                 "Bootstrap mean": draws.mean(axis=0),
                 "Bootstrap SD": draws.std(axis=0, ddof=1),
                 "95% from": low,
                 "95% to": high,
                 "Kept, %": 100 * np.mean(draws != 0, axis=0),
             }
-            parts.append(pd.DataFrame(columns)[int(isinstance(fits.family, Cox)) :])
+            parts.append(pd.DataFrame(columns))
     return pd.concat(parts) if parts else pd.DataFrame()
 
 
@@ -87,15 +82,15 @@ def error_frame(result: Resampled) -> pd.DataFrame:
         {
             "Outcome": result.fits.design.outcome,
             "Method": map(label, names),
-            f"Out-of-bag {'MSE' if result.fits.is_gaussian else 'deviance'}": errors.mean(axis=0),
+            f"Out-of-bag {result.fits.family.words.error.short}": errors.mean(axis=0),
             "Bootstrap SD": errors.std(axis=0, ddof=1),
             "95% from": low,
             "95% to": high,
         }
     )
-    if FOCUS in names:
-        gaps = errors - errors[:, [names.index(FOCUS)]]
-        gaps[:, names.index(FOCUS)] = np.nan
+    if LEADING in names:
+        gaps = errors - errors[:, [names.index(LEADING)]]
+        gaps[:, names.index(LEADING)] = np.nan
         frame["Minus Huber"] = gaps.mean(axis=0)
         frame["Its 95% from"], frame["Its 95% to"] = percentile_interval(gaps)
     return frame

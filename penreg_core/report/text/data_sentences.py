@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from penreg_core.diagnostics.collinearity import (
+from penreg_core.evaluation.collinearity import (
     HIGH_VIF,
-    INTERCEPT,
     MODERATE,
     MOST_SEARCHED,
     SEVERE,
     Collinearity,
     Decomposition,
 )
-from penreg_core.report.text.meaning_sentences import correction_sentences, event_values
+from penreg_core.outcomes.family import INTERCEPT
+from penreg_core.report.text.meaning_sentences import correction_sentences
 from penreg_core.report.text.wording import capitalised, listed, number
 from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design.build import Design
@@ -41,13 +41,6 @@ def reading_notes(table: Table, choices: ColumnChoices) -> list[str]:
     return notes if len(notes) <= 30 else [*notes[:30], f"{len(notes) - 30:,} more such notes."]
 
 
-def event_name(design: Design) -> str:
-    kind = design.kind
-    if not kind.events:
-        return design.outcome
-    return f"{kind.status if kind.family == 'cox' else design.outcome} = {event_values(kind)}"
-
-
 def constraint_texts(design: Design) -> list[str]:
     bounds = [
         f"{name} {sign} {edge:g}"
@@ -65,29 +58,16 @@ def rows_in_use(design: Design) -> str:
 
 def outcome_sentences(design: Design) -> list[str]:
     """Which model the outcome gets and what its event is; nothing for a plain number."""
-    kind, events = design.kind, design.n_events
-    if events is None:
-        return []
-    if kind.family == "poisson":
-        per = f" per unit of {kind.exposure}" if kind.exposure else ""
-        return [f"Poisson regression of the count {design.outcome}{per}."]
-    model = (
-        "Logistic regression"
-        if kind.family == "binomial"
-        else f"Cox regression of {design.outcome}"
-    )
     total = f"{design.n_rows:,} {'patients' if design.count_column else 'rows'}"
-    return [
-        f"{model}: the event is {event_name(design)}, in {events:,} of {total}.",
-        *few_events(design),
-    ]
+    tally = f"{design.n_events or 0:,} of {total}"
+    headline = design.family.headline(design.outcome, design.kind, tally)
+    return [headline, *few_events(design)] if headline else []
 
 
 def few_events(design: Design) -> list[str]:
-    events, family = design.n_events, design.kind.family
-    if events is None or family == "poisson":
+    if not design.family.is_risk:
         return []
-    fewer = min(events, design.n_rows - events) if family == "binomial" else events
+    events, fewer = design.n_events, design.family.effective_rows(design.y)
     counted = "events" if fewer == events else "non-events"
     return (
         [

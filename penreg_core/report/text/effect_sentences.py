@@ -5,24 +5,24 @@ import numpy as np
 from penreg_core.analysis.effects import PartialEffect
 from penreg_core.analysis.fits import Fits, Model
 from penreg_core.common import Floats, Ints
+from penreg_core.outcomes.catalogue import MEASURES
 from penreg_core.report.text.wording import listed, number, percent
-from penreg_core.selection.criteria import Criteria
-from penreg_core.selection.cross_validation import CV_RULES, RULES
-from penreg_core.selection.scores import SCORE_NAMES
+from penreg_core.resampling.criteria import Criteria
+from penreg_core.resampling.cross_validation import CV_RULES, RULES
 from penreg_core.tables.questions import count_of
 
 
 def scores_sentence(scores: dict[str, float]) -> str:
     ranks = " (0.5 is chance, 1 is perfect)"
     parts = [
-        f"{SCORE_NAMES[name]} {value:.3f}{' (lower is better)' if name == 'brier' else ranks}"
+        f"{MEASURES[name].label} {value:.3f}{' (lower is better)' if name == 'brier' else ranks}"
         for name, value in scores.items()
     ]
     return f"On held-out rows: {listed(parts)}."
 
 
 def rates_sentence(fits: Fits, observed: Floats) -> str:
-    shown = percent if fits.family.name == "binomial" else number
+    shown = percent if fits.family.is_risk else number
     if observed.size == 1:
         return f"The model gives every row the same prediction, {shown(observed[0])}."
     return (
@@ -45,7 +45,7 @@ def survival_sentence(fits: Fits, curves: list[tuple[Floats, Floats]]) -> str:
 
 def effect_sentence(fits: Fits, effect: PartialEffect) -> str:
     name, grid, curve, *_ = effect
-    subject = fits.design.outcome if fits.is_gaussian else fits.family.scale_name
+    subject = fits.family.scale_of(fits.design.outcome)
     span = float(np.ptp(curve))
     if span <= 1e-10 * np.abs(curve).max():
         return f"The model does not use {name}."

@@ -3,31 +3,27 @@
 import numpy as np
 
 from penreg_core.analysis.fits import Fits, Model
-from penreg_core.models.families import Cox
-from penreg_core.models.penalties import (
-    AdaptiveLasso,
-    ElasticNet,
-    Huber,
-    Lasso,
-    LeastSquares,
-    Ridge,
-)
-from penreg_core.models.relaxed import LassoRefit, RelaxedLasso
-from penreg_core.models.structured import GroupLasso
+from penreg_core.penalties.adaptive_lasso import AdaptiveLasso
+from penreg_core.penalties.elastic_net import ElasticNet
+from penreg_core.penalties.group_lasso import GroupLasso
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.relaxed import LassoRefit, RelaxedLasso
+from penreg_core.penalties.ridge import Ridge
+from penreg_core.penalties.unpenalised import LeastSquares
 
 _MOST_FACTORS = 60
 
 
 def objective(fits: Fits, model: Model) -> str:
     """In LaTeX, with this fit's λ."""
-    has_intercept = not isinstance(fits.family, Cox)
     within = r" \in C" if fits.prepared.constraints else ""
     term = r"P(b)" if not model.penalty.is_separable else r"\sum_j w_j\,\psi(b_j)"
     mantissa, _, exponent = f"{model.strength:.6g}".partition("e")
     strength = mantissa + (rf"\times 10^{{{int(exponent)}}}" if exponent else "")
     return (
-        rf"\min_{{b{within}}}\ {fits.family.loss_formula} + {strength} \cdot {term}, \qquad "
-        rf"\eta_i = {'b_0 + ' if has_intercept else ''}z_i^\top b"
+        rf"\min_{{b{within}}}\ {fits.family.words.loss_formula} + {strength} \cdot {term}, \qquad "
+        rf"\eta_i = {'b_0 + ' if fits.family.has_intercept else ''}z_i^\top b"
     )
 
 
@@ -56,8 +52,7 @@ def equivalents(fits: Fits, model: Model) -> dict[str, str]:
         elif not is_plain:
             listed = ", ".join(f"{each:.8g}" if each < np.inf else "Inf" for each in factors)
             found["glmnet"] += f", penalty.factor = c({listed})"
-        if isinstance(fits.family, Cox):
-            found["glmnet"] += f', cox.ties = "{fits.family.ties}"'
+        found["glmnet"] += fits.family.glmnet_options()
         if is_relaxed:
             blend = penalty.value if penalty.parameter else 0
             found["glmnet"] += f", relax = TRUE; in coef(), s = {given:.8g}, gamma = {blend:g}"
@@ -65,13 +60,16 @@ def equivalents(fits: Fits, model: Model) -> dict[str, str]:
             is_plain
             and not fits.design.bounds
             and fits.design.offset is None
-            and (call := _scikit_learn(fits.family.name, ratio, strength, n_rows))
+            and strength
+            and (call := fits.family.scikit_learn(ratio, strength, n_rows))
         ):
             weighted = ", giving both the weights as sample_weight, divided by their mean"
-            found["scikit-learn"] = f"{call}, after StandardScaler{weighted * (not is_unweighted)}"
+            found["scikit-learn"] = (
+                f"{call}, after StandardScaler{'' if is_unweighted else weighted}"
+            )
     elif (
         isinstance(penalty, GroupLasso)
-        and fits.family.name in ("gaussian", "binomial")
+        and fits.family.has_group_peers
         and is_plain
         and is_unweighted
         and not fits.design.bounds
@@ -79,23 +77,8 @@ def equivalents(fits: Fits, model: Model) -> dict[str, str]:
         found["grpreg" if penalty.orthonormal else "gglasso, on standardised columns"] = (
             f"lambda = {strength:.8g}"
         )
-    if fits.is_gaussian and is_unweighted and not model.has_own_terms:
+    if fits.family.is_linear and is_unweighted and not model.has_own_terms:
         found["Hbid et al. (2020), whose loss is RSS/2"] = f"λ = {n_rows * strength:.8g}" + (
             f", σ = {model.sigma:.8g}" if isinstance(penalty, Huber) else ""
         )
     return found
-
-
-def _scikit_learn(family: str, ratio: float, strength: float, n_rows: int) -> str | None:
-    if not strength:
-        return None
-    if family == "gaussian" and ratio:
-        return f"ElasticNet(alpha={strength:.8g}, l1_ratio={ratio:.8g})"
-    if family == "gaussian":
-        return f"Ridge(alpha={n_rows * strength:.8g})"
-    if family == "binomial":
-        return (
-            f"LogisticRegression(C={1 / (n_rows * strength):.8g}, l1_ratio={ratio:.8g}, "
-            f"solver='saga')"
-        )
-    return f"PoissonRegressor(alpha={strength:.8g})" if family == "poisson" and not ratio else None

@@ -7,12 +7,13 @@ import numpy as np
 from penreg_core.analysis.fits import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.models.cvxpy_check import CvxpyCheck
-from penreg_core.models.penalties import AdaptiveLasso, LeastSquares
-from penreg_core.models.relaxed import LassoRefit, RelaxedLasso, lacks_refit
-from penreg_core.models.structured import TotalVariation
-from penreg_core.report.text.data_sentences import constraint_texts, event_name
+from penreg_core.penalties.adaptive_lasso import AdaptiveLasso
+from penreg_core.penalties.relaxed import LassoRefit, RelaxedLasso, lacks_refit
+from penreg_core.penalties.total_variation import TotalVariation
+from penreg_core.penalties.unpenalised import LeastSquares
+from penreg_core.report.text.data_sentences import constraint_texts
 from penreg_core.report.text.wording import listed, number, percent, setting
-from penreg_core.selection.cross_validation import best_curve, is_cut_off
+from penreg_core.resampling.cross_validation import best_curve, is_cut_off
 from penreg_core.tables.questions import count_of
 
 
@@ -40,7 +41,7 @@ def paths_sentence(fits: Fits, model: Model) -> str:
 
 def curve_sentence(model: Model) -> str:
     cv, family = model.cv, model.family
-    own = f"{family.error_name} {number(model.cv_error)}"
+    own = f"{family.words.error.shown} {number(model.cv_error)}"
     if cv.lambdas.size == 1:
         return f"Only λ = {number(model.strength)} was tried ({own})."
     start = (
@@ -53,7 +54,7 @@ def curve_sentence(model: Model) -> str:
     lowest = (
         f"{start}{'The' if is_best else f'With {setting(cv.penalty)}, the'} error is lowest at λ "
         f"= {number(cv.lambda_min)} "
-        f"({family.error_name} {number(family.shown_error(cv.mean.min()))})"
+        f"({family.words.error.shown} {number(family.shown_error(cv.mean.min()))})"
     )
     if cv.lambda_min == cv.lambdas.max():
         return f"{lowest}, the strongest penalty tried: no weaker one did better."
@@ -113,12 +114,12 @@ def meaning_sentence(fits: Fits, model: Model) -> str:
         return (
             "These are the basis functions in the model. Its curves are the easier way to read it."
         )
-    ratio, recipe = fits.family.ratio_name, fits.design.recipe
+    ratio, recipe = fits.family.words.ratio, fits.design.recipe
     sentence = (
         f"Each coefficient is the change in {fits.design.outcome} for one unit of its term, the "
         "others held fixed. Per SD puts the terms on one scale."
-        if fits.is_gaussian
-        else f"Each {ratio} multiplies the {ratio.split()[0]} of {event_name(fits.design)} for one "
+        if fits.family.is_linear
+        else f"Each {ratio} multiplies the {ratio.split()[0]} of {fits.design.event_name} for one "
         "unit of its term, the others held fixed; 1 means no effect. The coefficient is "
         "its logarithm."
     )
@@ -169,7 +170,7 @@ def cvxpy_sentence(check: CvxpyCheck) -> str:
 
 def no_classical_table(fits: Fits) -> str:
     design = fits.design
-    if fits.prepared.constraints or (design.weights is not None and not fits.is_gaussian):
+    if fits.prepared.constraints or (design.weights is not None and not fits.family.is_linear):
         return (
             "No p-values are given: the usual ones do not hold with these constraints or weights."
         )

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from penreg_core.analysis.fits import family_of
 from penreg_core.analysis.inference import PlainModel, SplitTests
 from penreg_core.common import Floats
-from penreg_core.diagnostics.collinearity import INTERCEPT
-from penreg_core.diagnostics.screening import ADJUSTMENTS, Screening, adjusted
-from penreg_core.diagnostics.selective import Selective
-from penreg_core.diagnostics.splitting import SPLITS
+from penreg_core.inference.screening import ADJUSTMENTS, Screening, adjusted
+from penreg_core.inference.selective import Selective
+from penreg_core.inference.splitting import SPLITS
 from penreg_core.report.tables.frames import ratios_of
 from penreg_core.report.text.wording import capitalised, in_sentence, listed, number
 from penreg_core.tables.design.build import Design
@@ -51,7 +49,7 @@ def term_names(design: Design) -> list[str]:
 
 
 def _effects(design: Design, estimate: Floats, low: Floats, high: Floats) -> dict[str, Floats]:
-    ratio = capitalised(family_of(design).ratio_name)
+    ratio = capitalised(design.family.words.ratio)
     shown = ratios_of if ratio else np.asarray
     return {ratio or "Coefficient": shown(estimate), "95% from": shown(low), "95% to": shown(high)}
 
@@ -90,9 +88,11 @@ def screening_verdict(design: Design, found: Screening) -> str:
 
 
 def screening_method(design: Design, found: Screening) -> str:
-    family = design.kind.family
-    test = "t tests" if family == "gaussian" and not found.is_robust else "score tests"
-    allowance = ", allowing for extra variation in the counts" if family == "poisson" else ""
+    family = design.family
+    test = "t tests" if family.is_linear and not found.is_robust else "score tests"
+    allowance = (
+        ", allowing for extra variation in the counts" if family.may_be_overdispersed else ""
+    )
     if found.is_robust:
         allowance = ", with sandwich variances" + (
             " by patient" if design.patients is not None else ""
@@ -108,11 +108,11 @@ def plain_frame(design: Design, plain: PlainModel) -> pd.DataFrame:
     table = plain.table
     frame = pd.DataFrame(
         {
-            "Term": [INTERCEPT, *term_names(design)][-table.se.size :],
+            "Term": [*design.family.intercept_names(design.y), *term_names(design)],
             **_effects(
                 design, table.estimate, table.estimate - table.margin, table.estimate + table.margin
             ),
-            "SE" if design.kind.family == "gaussian" else "SE of its log": table.se,
+            "SE" if design.family.is_linear else "SE of its log": table.se,
             "p": table.p,
         }
     )

@@ -2,19 +2,13 @@
 
 import numpy as np
 
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.report.text.wording import listed, number
-from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration, OutcomeKind
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration
 from penreg_core.tables.meaning.inquiry import column_of
 from penreg_core.tables.meaning.roles import LATER, Meaning
 from penreg_core.tables.questions import count_of
 from penreg_core.tables.table import Table
-
-_KINDS = {
-    "gaussian": "a number, fitted by linear regression",
-    "binomial": "a yes or no, fitted by logistic regression",
-    "poisson": "a count, fitted by Poisson regression",
-    "cox": "the time to an event, fitted by Cox regression",
-}
 
 
 def event_values(kind: OutcomeKind) -> str:
@@ -33,10 +27,11 @@ def outcome_sentence(choices: ColumnChoices, meaning: Meaning) -> str:
     kind, name = meaning.kind, choices.outcome
     if is_kind_open(meaning):
         return f"The outcome is '{name}'. Its kind is asked about below."
-    if kind.family == "binomial" and kind.trials:
+    if kind.takes("trials") and kind.trials:
         beside = "against" if kind.counts_non_events else "out of"
         return f"The outcome is '{name}' {beside} '{kind.trials}', fitted by logistic regression."
-    return f"The outcome, '{name}', is {_KINDS[kind.family or '']}."
+    words = kind.fitted_as.words
+    return f"The outcome, '{name}', is {words.noun}, fitted by {words.model} regression."
 
 
 def row_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
@@ -50,7 +45,7 @@ def row_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
         return f"A row stands for as many patients as '{choices.count}' says{total}."
     for name, (column, role, _) in meaning.assigned.items():
         if role == "id" and (n_patients := len(column.categories[1])) < (~column.missing).sum():
-            if meaning.kind.family == "cox" and choices.said(name, "first-row"):
+            if meaning.kind.is_timed and choices.said(name, "first-row"):
                 return f"Of each patient in '{name}', only the first row is used."
             return (
                 f"A row is one visit or sample. '{name}' says whose: there are {n_patients:,} "
@@ -61,8 +56,8 @@ def row_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
 
 def event_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
     kind = meaning.kind
-    holder = kind.status if kind.family == "cox" else choices.outcome
-    if kind.family == "binomial" and kind.trials:
+    holder = kind.event_column(choices.outcome)
+    if kind.takes("trials") and kind.trials:
         total = f": {np.nansum(meaning.outcome.y):,.0f} in all" if meaning.outcome else ""
         return f"'{holder}' counts the patients who had the event{total}."
     if not (holder and kind.events):

@@ -4,11 +4,9 @@ from typing import Any, NamedTuple
 
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.report_contents import Findings
-from penreg_core.models.families import TIES
-from penreg_core.models.penalties import LeastSquares
+from penreg_core.penalties.unpenalised import LeastSquares
 from penreg_core.report.text import data_sentences, inference, prediction, validation, verdict
 from penreg_core.report.text.meaning_sentences import correction_sentences
-from penreg_core.report.text.references import PENALTY_SOURCES
 from penreg_core.report.text.wording import (
     TYPED_LAMBDAS,
     in_sentence,
@@ -17,7 +15,7 @@ from penreg_core.report.text.wording import (
     rule_phrase,
     setting,
 )
-from penreg_core.selection.folds import LEAVE_ONE_OUT
+from penreg_core.resampling.folds import LEAVE_ONE_OUT
 from penreg_core.tables.meaning.changes import later_columns
 from penreg_core.tables.meaning.roles import questions_for
 from penreg_core.tables.questions import count_of
@@ -36,17 +34,6 @@ _DECISIONS = {
     "flagged-missing": "flagged values were treated as missing",
     "fractions": "fractions were converted to percentages",
     "first-row": "only each patient's first row was used",
-}
-_MODELS = {
-    "gaussian": "linear",
-    "binomial": "logistic",
-    "poisson": "Poisson",
-    "cox": "Cox proportional hazards",
-}
-_LOSSES = {
-    "gaussian": "half the mean squared error",
-    "cox": "the negative log partial likelihood over the number of rows",
-    "": "the mean negative log-likelihood",
 }
 
 
@@ -202,23 +189,15 @@ def _missing(analysis: Analysis) -> str:
 
 def _model(analysis: Analysis) -> str:
     design, settings, model = analysis.design, analysis.settings, analysis.model
-    kind, penalty = design.kind, model.penalty
+    words, penalty = design.family.words, model.penalty
     text = (
-        f"A {_MODELS[kind.family or '']} regression of {design.outcome} was fitted to all "
+        f"A {words.full_model} regression of {design.outcome} was fitted to all "
         f"{design.n_rows:,} rows"
     )
-    details = {
-        f"the event being {data_sentences.event_name(design)}": kind.family in ("binomial", "cox"),
-        f"with time in {kind.unit}": kind.family == "cox" and kind.unit,
-        f"taking the time from {kind.other_time} where it was missing": kind.family == "cox"
-        and kind.other_time,
-        f"treating {listed(kind.censored)} as censoring": kind.family == "cox" and kind.censored,
-        f"with {TIES[kind.ties]}'s handling of ties": kind.family == "cox",
-        "without a test that the hazards are proportional": kind.family == "cox",
-        f"with {kind.exposure} as the exposure": kind.family == "poisson" and kind.exposure,
-        f"with rows weighted by {design.weight_column}": design.weights is not None,
-    }
-    text += "".join(f", {detail}" for detail, applies in details.items() if applies)
+    details = design.family.details(design.outcome, design.kind)
+    if design.weights is not None:
+        details.append(f"with rows weighted by {design.weight_column}")
+    text = ", ".join([text, *details])
     if isinstance(penalty, LeastSquares):
         return f"{text}, without a penalty."
     text += f". The penalty was {in_sentence(penalty.name)}"
@@ -230,7 +209,7 @@ def _model(analysis: Analysis) -> str:
         for name, value in vars(penalty).items()
         if value is not None and not (penalty.parameter and name == penalty.parameter.field)
     ]
-    asides = "; ".join(filter(None, [PENALTY_SOURCES.get(penalty.name), *others]))
+    asides = "; ".join(filter(None, [penalty.source, *others]))
     text += f" ({asides})." if asides else "."
     tuned = listed([f"λ = {number(model.strength)}", *filter(None, [setting(penalty)])])
     if settings.final.strength is not None:
@@ -259,7 +238,7 @@ def _model(analysis: Analysis) -> str:
         )
     return (
         f"{text} Among {grid}, {rule_phrase(settings.rule, folds)} chose {tuned}. λ multiplies "
-        f"the penalty, which is added to {_LOSSES.get(kind.family or '', _LOSSES[''])}."
+        f"the penalty, which is added to {words.loss}."
     )
 
 

@@ -1,13 +1,13 @@
 """A saved model's predictions and its equation, in words."""
 
 import re
+from dataclasses import replace
 from pprint import pformat
 
 import numpy as np
 import pandas as pd
 
 from penreg_core.analysis.new_rows import Scored
-from penreg_core.report.text.meaning_sentences import event_values
 from penreg_core.report.text.wording import capitalised, label, number
 from penreg_core.saved.formula import Formula
 from penreg_core.saved.model import SavedModel, Values
@@ -17,32 +17,21 @@ from penreg_core.tables.table import Table
 DIGITS = 8
 
 
-def is_risk(model: SavedModel) -> bool:
-    return model.kind.family in ("binomial", "cox")
-
-
 def predicted_name(model: SavedModel) -> str:
-    kind, hint = (
-        model.kind,
-        f" ({model.outcome_hint})" if model.outcome_hint not in model.outcome.casefold() else "",
-    )
-    if model.baseline:
-        time = f"{model.outcome} = {model.baseline.horizon:g}{hint}"
-        made = {each.status: each.end for each in model.reading.durations}
-        return (
-            f"risk of {made.get(kind.status) or f'{kind.status} = {event_values(kind)}'} by {time}"
+    kind, hint = model.kind, model.outcome_hint
+    for each in model.reading.durations:  # a status that was made from a date goes by its name
+        kind = (
+            replace(kind, status=each.end, event=None)
+            if each.status and each.status == kind.status
+            else kind
         )
-    if kind.family == "binomial":
-        return f"risk of {model.outcome}" + (f" = {event_values(kind)}" if kind.events else "")
-    if kind.family == "poisson":
-        return f"expected {model.outcome}" + (
-            f" per unit of {kind.exposure}" if kind.exposure else ""
-        )
-    return f"predicted {model.outcome}{hint}"
+    unit = "" if hint in model.outcome.casefold() else f" ({hint})"
+    horizon = model.baseline.horizon if model.baseline else None
+    return model.family.predicted(model.outcome, kind, unit, horizon)
 
 
 def shown(model: SavedModel, value: float) -> str:
-    if not is_risk(model):
+    if not model.family.is_risk:
         return number(value, 4)
     # No model knows a risk to be nil, or certain.
     return (
@@ -122,11 +111,9 @@ def equation(model: SavedModel) -> list[str]:
     """Lines from which a reader can work out any prediction."""
     lines = [f"η = {_figure(model.intercept)}"]
     lines += [f"    {_signed(term.coef)} × {_written(model, term.formula)}" for term in model.terms]
-    link = {"gaussian": "η", "binomial": "1 / (1 + exp(−η))", "poisson": "exp(η)"}.get(
-        model.kind.family or ""
-    )
+    link = model.family.words.prediction
     if model.baseline:
-        link = f"1 − exp(−{_figure(model.baseline.at(model.baseline.horizon))} × exp(η))"
+        link = link.format(hazard=_figure(model.baseline.at(model.baseline.horizon)))
     if declared := model.declared_range:
         link = f"min(max(η, {_figure(declared[0])}), {_figure(declared[1])})"
     return [*lines, f"prediction = {link}", f"That is the {predicted_name(model)}."]

@@ -3,19 +3,6 @@
 import re
 from collections.abc import Iterable
 
-# The Huber penalty is cited in a sentence of its own.
-PENALTY_SOURCES = {
-    "ridge": "Hoerl and Kennard 1970",
-    "lasso": "Tibshirani 1996",
-    "elastic_net": "Zou and Hastie 2005",
-    "adaptive_lasso": "Zou 2006",
-    "group_lasso": "Yuan and Lin 2006",
-    "total_variation": "Rudin, Osher and Fatemi 1992",
-    "relaxed_lasso": "Hastie, Tibshirani and Tibshirani 2020",
-    "lasso_refit": "Hastie, Tibshirani and Tibshirani 2020",
-    "hal": "Benkeser and van der Laan 2016",
-}
-
 _WORKS = {
     "Belsley, Kuh and Welsch 1980": (
         "Belsley DA, Kuh E, Welsch RE. Regression diagnostics: identifying influential data and "

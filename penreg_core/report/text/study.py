@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from penreg_core.report.text.wording import TYPED_LAMBDAS, listed, number, percent, rule_phrase
-from penreg_core.selection.comparison import CONFIDENCE, MEAN
+from penreg_core.resampling.comparison import CONFIDENCE, MEAN
 from penreg_core.simulation import paper
 from penreg_core.simulation.replicates import Results
 from penreg_core.simulation.study import SWEEPABLE, Study
@@ -16,7 +16,7 @@ from penreg_core.tables.questions import count_of
 
 
 def error_name(study: Study) -> str:
-    return "Test MSE" if study.scenario.family == "gaussian" else "Test deviance"
+    return f"Test {study.scenario.outcome.words.error.short}"
 
 
 def labels(tally: Tally, positions: Sequence[int]) -> list[str]:
@@ -34,11 +34,9 @@ def verdict(tally: Tally) -> str:
     if len(leaders) == len(tally.methods):
         return "No clear difference between any of the methods, or the mean alone."
     if len(leaders) > 1:
-        behind = "" if tally.focus in leaders else " Huber is clearly behind."
-        is_other_huber = any(tally.methods[k].name == "huber" for k in leaders)
-        return (
-            f"A tie for the lowest error: {_named(tally, leaders)}.{behind * (not is_other_huber)}"
-        )
+        has_huber = any(tally.methods[k].name == "huber" for k in leaders)
+        behind = "" if has_huber else " Huber is clearly behind."
+        return f"A tie for the lowest error: {_named(tally, leaders)}.{behind}"
     best, runner_up, *_ = tally.ranking
     gap = tally.mean()[runner_up] - tally.mean()[best]
     return (

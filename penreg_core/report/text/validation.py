@@ -8,47 +8,29 @@ import pandas as pd
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.external import External, Subgroup
 from penreg_core.common import Bools
-from penreg_core.diagnostics.performance import MEASURES, Estimate, Tested
-from penreg_core.diagnostics.sample_size import FALLBACK_SHARE, OVERALL_RISK, SampleSize
-from penreg_core.diagnostics.validation import Stability, Validation
-from penreg_core.models.families import Binomial, Cox, Gaussian
+from penreg_core.evaluation.performance import Estimate, Tested
+from penreg_core.evaluation.validation import Stability, Validation
+from penreg_core.outcomes.measures import Measure
+from penreg_core.outcomes.sample_size import FALLBACK_SHARE, OVERALL_RISK, SampleSize
 from penreg_core.report.text.data_sentences import redone
 from penreg_core.report.text.wording import listed, number, percent
-from penreg_core.selection.bootstrap import percentile_interval
+from penreg_core.resampling.bootstrap import percentile_interval
 from penreg_core.tables.questions import count_of
 
 Estimates = Mapping[str, Estimate]
 
-# Each family's main measure, and its value for a model that knows nothing.
-_MAIN = {
-    "gaussian": ("r2", 0),
-    "binomial": ("auc", 0.5),
-    "poisson": ("explained", 0),
-    "cox": ("concordance", 0.5),
-}
-
 
 def main_measure(tested: Tested) -> str:
-    return _MAIN[tested.observed.family.name][0]
+    return tested.observed.family.measures[0].name
 
 
-def unit_of(tested: Tested, outcome: str) -> str:
-    """What is predicted."""
-    family = tested.observed.family
-    if isinstance(family, Cox):
-        return f"risk by {outcome} = {tested.horizon:g}"
-    return (
-        outcome
-        if isinstance(family, Gaussian)
-        else "risk"
-        if isinstance(family, Binomial)
-        else "rate"
-    )
+def shown_measures(tested: Tested) -> list[Measure]:
+    return [each for each in tested.observed.family.measures if each.label]
 
 
-def measure_label(name: str, tested: Tested) -> str:
-    is_timed = tested.horizon is not None and name != "concordance"
-    return MEASURES[name] + (f" at {tested.horizon:g}" if is_timed else "")
+def measure_label(measure: Measure, tested: Tested) -> str:
+    is_timed = tested.horizon is not None and not measure.spans_follow_up
+    return measure.label + (f" at {tested.horizon:g}" if is_timed else "")
 
 
 def with_interval(estimate: Estimate, level: str = "") -> str:
@@ -64,13 +46,15 @@ def with_interval(estimate: Estimate, level: str = "") -> str:
 
 
 def verdict(tested: Tested, estimates: Estimates, where: str) -> str:
-    name, useless = _MAIN[tested.observed.family.name]
-    estimate = estimates[name]
-    label = MEASURES[name] if name in ("r2", "auc") else MEASURES[name].lower()
+    main = tested.observed.family.measures[0]
+    estimate, label = (
+        estimates[main.name],
+        main.label if main.label.isupper() else main.label.lower(),
+    )
     sentence = f"{where}, the {label} is {with_interval(estimate, '95% interval ')}."
     return (
         sentence
-        if estimate.low > useless
+        if estimate.low > main.useless
         else f"{sentence} That is not clearly better than guessing."
     )
 
@@ -97,9 +81,11 @@ def calibration_sentence(estimates: Estimates) -> str:
 def performance_frame(
     tested: Tested, estimates: Estimates, apparent: Mapping[str, float] | None = None
 ) -> pd.DataFrame:
-    names = [name for name in MEASURES if name in estimates]
+    names = [each.name for each in shown_measures(tested)]
     value, low, high = np.transpose([estimates[name] for name in names])
-    frame = pd.DataFrame({"Measure": [measure_label(name, tested) for name in names]})
+    frame = pd.DataFrame(
+        {"Measure": [measure_label(each, tested) for each in shown_measures(tested)]}
+    )
     if apparent is not None:
         frame["On its own rows"] = [
             round(apparent[name], 7 if name == "intercept" else 10) + 0.0 for name in names
@@ -124,7 +110,7 @@ def method_sentence(analysis: Analysis, validation: Validation) -> str:
         stability = f"Stability was measured on {count:,} bootstrap resamples of the patients. "
         return (
             "With so few patients or events for each term, correcting a model's own fit fails, so "
-            f"performance was measured by {folds}{repeats}. {stability * bool(count)}{steps}"
+            f"performance was measured by {folds}{repeats}. {stability if count else ''}{steps}"
         )
     return (
         "Performance was corrected for optimism by the .632+ bootstrap (Efron and Tibshirani "
@@ -183,7 +169,7 @@ def stability_frame(analysis: Analysis, stability: Stability) -> pd.DataFrame:
 
 def movement_sentence(validation: Validation) -> str:
     moves = validation.stability.movement
-    is_risk = isinstance(validation.held_out.observed.family, Binomial | Cox)
+    is_risk = validation.held_out.observed.family.is_risk
     typical, most = (
         f"{number(100 * each, 2)} percentage points" if is_risk else number(each, 2)
         for each in (float(moves.mean()), float(np.quantile(moves, 0.95)))
@@ -212,7 +198,7 @@ def size_verdict(analysis: Analysis, size: SampleSize) -> str:
 
 
 def size_method(analysis: Analysis, size: SampleSize) -> str:
-    kind = "R²" if analysis.fits.is_gaussian else "Cox–Snell R²"
+    kind = size.kind
     basis = f"the validated {kind}, {size.r_squared:g}"
     if size.is_assumed:
         basis = (
@@ -229,13 +215,9 @@ def size_method(analysis: Analysis, size: SampleSize) -> str:
             f"{size.needed[OVERALL_RISK]:,} patients; as in pmsampsize, that is reported, and not "
             "required."
         )
-    counts = (
-        " Only their shrinkage criterion carries over to counts."
-        if analysis.design.kind.family == "poisson"
-        else ""
-    )
+    note = f" {size.note}" if size.note else ""
     return (
-        f"The criteria (Riley et al. 2020) were applied after the fact, with {basis}.{counts}{rate}"
+        f"The criteria (Riley et al. 2020) were applied after the fact, with {basis}.{note}{rate}"
     )
 
 
@@ -252,13 +234,15 @@ SUBGROUP_NOTE = "On held-out rows, with 95% intervals. A group of under 10 patie
 
 
 def subgroup_frame(column: str, groups: Sequence[Subgroup], tested: Tested) -> pd.DataFrame:
-    names = [name for name in MEASURES if any(name in each.estimates for each in groups)]
     rows = [
         {
             f"Subgroup of {column}": each.name,
             "Rows": each.n_rows,
             **({} if each.n_events is None else {"Events": each.n_events}),
-            **{measure_label(name, tested): with_interval(each.estimates[name]) for name in names},
+            **{
+                measure_label(one, tested): with_interval(each.estimates[one.name])
+                for one in shown_measures(tested)
+            },
         }
         for each in groups
     ]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from penreg_core.analysis.fits import Model
+from penreg_core.outcomes.catalogue import MEASURES
+from penreg_core.penalties.catalogue import kind_of
 from penreg_core.report.text.wording import capitalised, in_sentence, listed, number, percent
-from penreg_core.selection.comparison import CONFIDENCE, FOCUS, MEAN, Comparison
-from penreg_core.selection.scores import SCORE_NAMES
+from penreg_core.resampling.comparison import CONFIDENCE, MEAN, Comparison
 
 SEPARATED = (
     "No method can be called better: the predictors separate the outcome, so each error falls for "
@@ -26,9 +27,9 @@ def verdict(comparison: Comparison) -> str:
         gain = 1 - comparison.error(best) / comparison.error(runner_up)
         # A partial likelihood has no natural zero, so a share of it would mean nothing.
         margin = (
-            number(comparison.error(runner_up) - comparison.error(best))
-            if comparison.family.name == "cox"
-            else percent(gain)
+            percent(gain)
+            if comparison.family.has_natural_zero
+            else number(comparison.error(runner_up) - comparison.error(best))
         )
         return capitalised(
             f"{in_sentence(best)} predicts clearly better than every other method, with an error "
@@ -37,20 +38,21 @@ def verdict(comparison: Comparison) -> str:
     if not comparison.better_than_mean:
         return "No clear difference: no method was shown to predict better than the mean alone."
 
-    others = [name for name in comparison.methods if name != FOCUS]
-    ahead = [name for name in others if comparison.beats(name, FOCUS)]
-    behind = [name for name in others if comparison.beats(FOCUS, name)]
+    reference, own = comparison.reference, in_sentence(comparison.reference)
+    others = [name for name in comparison.methods if name != reference]
+    ahead = [name for name in others if comparison.beats(name, reference)]
+    behind = [name for name in others if comparison.beats(reference, name)]
     level = [name for name in others if name not in ahead + behind]
     clauses = []
     if ahead:
-        clauses.append(f"Huber predicts clearly worse than {_names(ahead)}")
+        clauses.append(f"{own} predicts clearly worse than {_names(ahead)}")
     if level:
-        clauses.append(f"no clear difference between Huber and {_names(level, 'or')}")
+        clauses.append(f"no clear difference between {own} and {_names(level, 'or')}")
     if behind:
-        # Say so of all that did, lest beating the mean read as Huber's own merit.
+        # Say so of all that did, lest beating the mean read as its own merit.
         winners = comparison.better_than_mean
-        if behind != [MEAN] or winners == [FOCUS]:
-            clauses.append(f"Huber predicts clearly better than {_names(behind)}")
+        if behind != [MEAN] or winners == [reference]:
+            clauses.append(f"{own} predicts clearly better than {_names(behind)}")
         elif level and set(level) <= set(winners):
             clauses.append("each of them beats the mean alone")
         else:
@@ -65,9 +67,9 @@ def verdict(comparison: Comparison) -> str:
 
 def errors_sentence(comparison: Comparison, outcome: str) -> str:
     best = next(name for name in comparison.methods if name != MEAN)
-    if comparison.family.name != "gaussian":
+    if not comparison.family.is_linear:
         scores = [
-            f"{SCORE_NAMES[name]} {value:.3f}" for name, value in comparison.scores[best].items()
+            f"{MEASURES[name].label} {value:.3f}" for name, value in comparison.scores[best].items()
         ]
         return capitalised(
             f"{in_sentence(best)} has the lowest deviance, {number(comparison.error(best), 4)}"
@@ -85,14 +87,15 @@ def errors_sentence(comparison: Comparison, outcome: str) -> str:
 
 
 def differences_sentence(comparison: Comparison) -> str:
-    others = [name for name in comparison.methods if name not in (FOCUS, MEAN)]
-    clear = [name for name in others if comparison.difference(name, FOCUS).is_clear]
+    reference, own = comparison.reference, in_sentence(comparison.reference)
+    others = [name for name in comparison.methods if name not in (reference, MEAN)]
+    clear = [name for name in others if comparison.difference(name, reference).is_clear]
     if comparison.is_separated:
         return "Under separation these differences say nothing about the methods."
     if not clear:
-        return "Every interval includes zero, so these data cannot tell Huber from any of these."
+        return f"Every interval includes zero, so these data cannot tell {own} from any of these."
     return f"The interval excludes zero for {_names(clear)}" + (
-        "." if clear == others else "; the others cannot be told from Huber on these data."
+        "." if clear == others else f"; the others cannot be told from {own} on these data."
     )
 
 
@@ -123,12 +126,16 @@ def sizes_sentence(comparison: Comparison) -> str:
     sizes = {
         name: comparison.fold_sizes[name].mean() for name in comparison.methods if name != MEAN
     }
-    smallest = min(sizes, key=sizes.__getitem__)
-    if sizes[smallest] == sizes[FOCUS]:
-        return f"No method keeps fewer terms than Huber's {number(sizes[FOCUS])}."
+    smallest, reference = min(sizes, key=sizes.__getitem__), comparison.reference
+    own, aside = (
+        in_sentence(reference),
+        "" if kind_of(reference).selects else ", which does not select,",
+    )
+    if sizes[smallest] == sizes[reference]:
+        return f"No method keeps fewer terms than {own}'s {number(sizes[reference])}."
     return capitalised(
         f"{in_sentence(smallest)} gives the smallest model, with {number(sizes[smallest])} terms "
-        f"on average; Huber, which does not select, keeps {number(sizes[FOCUS])}."
+        f"on average; {own}{aside} keeps {number(sizes[reference])}."
     )
 
 

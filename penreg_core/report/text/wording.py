@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from penreg_core.models.catalogue import kind_of
-from penreg_core.models.penalties import Huber
-from penreg_core.models.penalty import Penalty
-from penreg_core.selection.comparison import MEAN
+from penreg_core.penalties.catalogue import kind_of
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.resampling.comparison import MEAN
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -36,10 +36,15 @@ class Shape(NamedTuple):
 class Solution(NamedTuple):
     coef: Floats  # (n_lambdas, n_features), standardised
     violation: Floats  # (n_lambdas,), as a share of the plain lasso's largest λ
-    intercept: Floats | None = None  # at the columns' means; None where that is the outcome's mean
+    # At the columns' means, (n_lambdas,) or (n_lambdas, K); None where λ does not move it.
+    intercept: Floats | None = None
     is_diverging: Bools | None = None  # no finite optimum exists: the outcome is separated
     freedom: Floats | None = None  # effective degrees of freedom, on request
     size: Floats | None = None  # Σ w ψ(b), on request
+
+    @property
+    def diverges(self) -> bool:
+        return self.is_diverging is not None and bool(self.is_diverging.any())
 
     def take(self, rows: Any) -> Solution:
         return Solution(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]

@@ -14,10 +14,14 @@ _BATCH_CELLS = 2**18
 
 
 class Likelihood(ABC):
-    has_intercept = True
+    n_intercepts = 1
     is_quadratic = False
-    null_intercept = 0.0
+    null_intercept: float | Floats = 0.0  # of the fit with no predictors
     curvature = 1.0  # typical, for a column of unit variance
+
+    def intercept_columns(self, n_rows: int) -> Floats:
+        """How each intercept enters each row's η. To raise them all must raise every η alike."""
+        return np.ones((self.n_intercepts, n_rows))
 
     @abstractmethod
     def value(self, eta: Floats) -> Floats: ...
@@ -34,7 +38,7 @@ class Likelihood(ABC):
 class Squares(Likelihood):
     """‖outcome − η‖²/2, for rows that are already centred and weighted."""
 
-    has_intercept, is_quadratic = False, True
+    n_intercepts, is_quadratic = 0, True
 
     def __init__(self, outcome: Floats) -> None:
         self.outcome = outcome

@@ -11,7 +11,7 @@ from penreg_core.solvers.newton.likelihoods import Likelihood
 
 @dataclass(frozen=True)
 class Smooth:
-    columns: Floats  # one row for each predictor, then a row of ones if there is an intercept
+    columns: Floats  # one row for each predictor, then for each intercept
     likelihood: Likelihood
     weights: Floats  # under which the predictors have unit variance
     n_rows: int
@@ -20,12 +20,13 @@ class Smooth:
 
     @property
     def predictors(self) -> Floats:
-        return self.columns[: len(self.columns) - self.likelihood.has_intercept]
+        return self.columns[: len(self.columns) - self.likelihood.n_intercepts]
 
     @cached_property
     def target(self) -> Floats:
         """Minus the gradient at the fit with no predictors."""
-        eta = np.full((1, self.columns.shape[1]), self.likelihood.null_intercept)
+        intercepts = self.columns[len(self.predictors) :]
+        eta = np.full((1, len(intercepts)), self.likelihood.null_intercept) @ intercepts
         return self.predictors @ self.likelihood.residual(eta)[0]
 
     @cached_property

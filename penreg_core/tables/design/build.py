@@ -7,13 +7,15 @@ import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
+from penreg_core.outcomes.family import Family
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.tables import limits
-from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKind
-from penreg_core.tables.column import Column
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices
+from penreg_core.tables.column import Column, words_of
 from penreg_core.tables.design.encoding import base_matrix, encode
 from penreg_core.tables.design.imputation import MOST_INCOMPLETE
 from penreg_core.tables.design.recipe import Predictor, Recipe, Term
-from penreg_core.tables.design.remarks import lone_values, outcome_notes
+from penreg_core.tables.design.remarks import lone_values
 from penreg_core.tables.design.restrictions import LinearConstraint
 from penreg_core.tables.meaning.inquiry import Assigned, column_of
 from penreg_core.tables.meaning.outcome_values import (
@@ -64,10 +66,18 @@ class Design:
         return self.rows_read - sum(rows.size for rows in self.rows_left_out.values())
 
     @property
+    def family(self) -> Family:
+        return self.kind.fitted_as
+
+    @property
     def n_events(self) -> int | None:
         """The rows with an event, or a count above zero; None for a number."""
-        events = self.y if self.y.ndim == 1 else self.y[:, 1]
-        return None if self.kind.family == "gaussian" else int(np.count_nonzero(events))
+        events = self.family.events(self.y)
+        return None if events is None else int(events.sum())
+
+    @property
+    def event_name(self) -> str:
+        return self.kind.event_name(self.outcome)
 
     @property
     def n_rows(self) -> int:
@@ -109,13 +119,13 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         if each.column.labels and "not-patients" in choices.answers.get(name, ()):
             labelled = np.concatenate(list(each.column.labels.values()))
             leave_out(np.isin(np.arange(table.n_rows), labelled), f"'{name}' names no patient")
-        if kind.family == "cox" and choices.said(name, "first-row"):
+        if kind.is_timed and choices.said(name, "first-row"):
             leave_out(later_rows(each.column), "it is not the patient's first row")
     if choices.said(choices.outcome, "once"):
         compared = compared_columns(column_of(table, choices, choices.outcome), assigned)
         leave_out(copied_rows(compared), "it is a copy of another row")
     leave_out(np.isnan(y if y.ndim == 1 else y.sum(axis=1)), "the outcome is missing")
-    if kind.family == "cox":
+    if kind.is_timed:
         leave_out(y[:, 0] < 0, "the time is negative")
     for sizes in (counts, trials):
         if sizes is not None:
@@ -142,7 +152,8 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         )
 
     limits.check_shape(rows.size, len(candidates), "design")
-    notes = outcome_notes(choices.outcome, outcomes, kind)
+    remark = kind.fitted_as.remark(choices.outcome, words_of(choices.outcome), outcomes)
+    notes = [remark] if remark else []
     every = slice(None) if rows.size == used.sum() == table.n_rows else rows  # spares a copy
     predictors, values = encode(candidates, every, choices, notes)
     if len(predictors) <= _MOST_SCREENED:

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration, OutcomeKind, Role
+from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration, Role
 from penreg_core.tables.limits import MAX_LEVELS
 from penreg_core.tables.meaning.inquiry import column_of
 from penreg_core.tables.meaning.roles import LATER, assign_roles, outcome_kind
@@ -73,7 +74,7 @@ def with_correction(
     if name in references and (still := following([references.pop(name)])):
         references[name] = still[0]
     choices = replace(choices, references=references)
-    if name != (kind.status if kind.family == "cox" else choices.outcome):
+    if name != kind.event_column(choices.outcome):
         return choices
     said = choices.kind
     return choices.with_kind(
@@ -98,12 +99,12 @@ def with_outcome(
     changed = replace(choices, outcome=name, kind=earlier or OutcomeKind())
     for part in {choices.outcome, *before.companions} - {name}:
         changed = changed.answering(part, "later", instead_of=["known"])
-    if before.family != "cox" or not (is_time or looks_like_time(column_of(table, choices, name))):
+    if not before.is_timed or not (is_time or looks_like_time(column_of(table, choices, name))):
         return changed
-    if earlier and earlier.family == "cox":
+    if earlier and earlier.is_timed:
         return changed
     proposed = outcome_kind(table, changed)
-    if proposed.family == "cox" and _has_own_status(table, changed, proposed, before):
+    if proposed.is_timed and _has_own_status(table, changed, proposed, before):
         return changed
     return replace(changed, kind=replace(before, other_time=None, start=None, unit=None))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from penreg_core.tables.choices import OutcomeKind
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Inquiry, kind_option
@@ -75,7 +75,7 @@ def propose_trials(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind | None:
         likely = "non-events" if are_others else "trials"
         if not is_within:
             del options["trials"]
-        is_likely = is_named or is_table or kind.family == "binomial"
+        is_likely = is_named or is_table or kind.takes("trials")
         text = (
             f"'{outcome.name}' and '{name}' look like numbers of patients. Does '{outcome.name}' "
             "count those who had an event?"
@@ -99,7 +99,7 @@ def _is_capped_by(outcome: Column, column: Column) -> bool:
 
 def settle_count(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
     """For a count, or for whole numbers that may be one. The family may be left open."""
-    outcome, is_count = inquiry.outcome, kind.family == "poisson"
+    outcome, is_count = inquiry.outcome, kind.takes("exposure")
     if kind.exposure is not None or outcome.numbers is None:
         return kind
     if not is_count and not (could_be_count(outcome) and outcome.span[0] == 0):

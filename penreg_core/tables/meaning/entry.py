@@ -7,7 +7,7 @@ import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.tables.choices import OutcomeKind
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Inquiry, kind_option
 from penreg_core.tables.meaning.times import is_time

@@ -9,7 +9,8 @@ import numpy as np
 
 from penreg_core.common import Bools, Floats
 from penreg_core.errors import InputError
-from penreg_core.tables.choices import ColumnChoices, OutcomeKind
+from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.column import Column
 from penreg_core.tables.levels import is_yes_or_no
 from penreg_core.tables.meaning import names
@@ -52,8 +53,8 @@ def speaks_of_survival(levels: Sequence[str]) -> bool:
 
 
 def settle_event(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> OutcomeKind:
-    """`column` is the outcome, or for Cox the status."""
-    is_status = kind.family == "cox"
+    """`column` is the outcome, or for a time the status."""
+    is_status = kind.is_timed
     given = levels_named(column, kind.events)
     if column.is_ticked:
         return _ask_about_blanks(inquiry, kind, column)
@@ -150,7 +151,7 @@ def _ask_about_blanks(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> Ou
 def _ask_which(
     inquiry: Inquiry, kind: OutcomeKind, column: Column, is_open: bool = False
 ) -> OutcomeKind:
-    counts, name, is_status = _counts(column), column.name, kind.family == "cox"
+    counts, name, is_status = _counts(column), column.name, kind.is_timed
     if not is_status and len(counts) == 1:
         raise InputError(f"The outcome '{name}' never varies: there is nothing to predict.")
     if not is_status and len(counts) > 2:

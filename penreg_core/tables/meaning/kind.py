@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from penreg_core.tables.choices import OutcomeKind
+from penreg_core.outcomes.catalogue import families_taking
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.tables.meaning.counts import is_named_count, propose_trials, settle_count
 from penreg_core.tables.meaning.entry import check_no_stretches
 from penreg_core.tables.meaning.events import settle_event
@@ -13,37 +14,37 @@ from penreg_core.tables.meaning.survival import propose_status, settle_survival
 def propose_family(inquiry: Inquiry) -> OutcomeKind:
     """With the columns that complete the outcome. It asks one question at most."""
     kind, outcome = inquiry.choices.kind, inquiry.outcome
-    implied = {
-        "cox": kind.status or kind.start or kind.other_time or kind.censored or kind.competing,
-        "poisson": kind.exposure,
-        "binomial": kind.trials,
-    }
-    family = kind.family or next((name for name, given in implied.items() if given), None)
+    implied = (
+        families_taking(part)[0]
+        for part in ("status", "start", "other_time", "censored", "competing", "exposure", "trials")
+        if getattr(kind, part)
+    )
+    family = kind.family or next(implied, None)
     if family is None and (outcome.kind != "number" or outcome.has_two_values or outcome.is_ticked):
         family = "binomial"
     kind = replace(kind, family=family)
     is_count = family is None and not kind.events and is_named_count(outcome)
-    may_be_time = family in (None, "cox") and kind.status is None and not is_count
+    may_be_time = kind.may_take("status") and kind.status is None and not is_count
     if may_be_time and (status := propose_status(inquiry, kind)):
-        return replace(kind, family="cox", status=status)
+        return replace(kind, family=family or "cox", status=status)
     if family is None and kind.events and not inquiry.questions:
         return replace(kind, family="binomial")
-    is_open = family in (None, "binomial") and not (kind.events or inquiry.questions)
+    is_open = kind.may_take("trials") and not (kind.events or inquiry.questions)
     if is_open and kind.trials is None and (tallied := propose_trials(inquiry, kind)):
         return tallied
     if is_count:
         kind = replace(kind, family="poisson")
-    if kind.family in (None, "poisson") and not inquiry.questions:
+    if kind.may_take("exposure") and not inquiry.questions:
         kind = settle_count(inquiry, kind)
     return replace(kind, family=kind.family or "gaussian")
 
 
 def settle_details(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
     """The event and the times. Raises if they call for a model that PenReg lacks."""
-    if kind.family == "cox":
+    if kind.is_timed:
         return settle_survival(inquiry, kind)
     has_levels = inquiry.outcome.kind in ("number", "text") and not kind.trials
-    if kind.family == "binomial" and has_levels and not inquiry.questions:
+    if kind.is_yes_or_no and has_levels and not inquiry.questions:
         if not inquiry.choices.kind.family:
             check_no_stretches(inquiry)
         return settle_event(inquiry, kind, inquiry.outcome)

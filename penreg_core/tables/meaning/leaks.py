@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penreg_core.common import Floats, Ints
-from penreg_core.tables.choices import OutcomeKind
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.events import lead
@@ -48,7 +48,7 @@ def ask_about_timing(
         for target in targets
         if (found := _evidence(column, sample, target, chance))
     }
-    if not shown and kind.family == "gaussian":
+    if not shown and kind.fitted_as.is_linear:
         shown = _sums(examined, sample, targets[0])
     end = names.moment_of(outcome.words)
     for column in predictors:
@@ -94,11 +94,11 @@ def _by_kinship(column: Column, outcome: Column, kind: OutcomeKind, rows: Ints, 
     if column.kind != "number" or column.numbers is None:
         return ""
     x = column.numbers[rows]
-    if kind.family == "binomial" and looks_like_time(column) and lead(x, y == 0, y == 1) > 2.5:
+    if kind.is_yes_or_no and looks_like_time(column) and lead(x, y == 0, y == 1) > 2.5:
         return "looks like a length of follow-up, which the event cuts short"
     known = ~np.isnan(x)
     if (
-        kind.family != "gaussian"
+        not kind.fitted_as.is_linear
         or outcome.name not in column.name
         or names.is_of_a_moment(column.words)
     ):

@@ -8,7 +8,7 @@ import numpy as np
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
-from penreg_core.tables.choices import OutcomeKind
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.tables.column import Column
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.questions import quote_some
@@ -41,7 +41,7 @@ def as_status(column: Column) -> Column:
 
 
 def outcome_values(name: str, kind: OutcomeKind, columns: Callable[[str], Column]) -> Outcome:
-    column = columns(name)
+    column, family = columns(name), kind.fitted_as
     if column.kind in ("empty", "date"):
         if column.kind == "empty":
             raise InputError(f"The outcome '{name}' is empty.")
@@ -49,17 +49,17 @@ def outcome_values(name: str, kind: OutcomeKind, columns: Callable[[str], Column
             f"The outcome '{name}' holds dates. Make a time from two dates first.",
             "--duration NAME=START,END",
         )
-    if kind.family == "binomial" and not kind.trials:
+    if kind.is_yes_or_no and not kind.trials:
         return Outcome(event_indicator(column, kind.events))
     if column.numbers is None:
         found = quote_some(column.categories[1][:5], 3)
         raise InputError(f"This kind of outcome is a number, but '{name}' holds {found}.")
-    if kind.family == "gaussian":
+    if not family.parts:
         return Outcome(numbers_of(column))
-    if kind.family == "poisson":
+    if kind.takes("exposure"):
         exposure = not_negative(columns(kind.exposure), "be an exposure") if kind.exposure else None
         return Outcome(not_negative(column, "be a count"), exposure)
-    if kind.family == "binomial" and kind.trials:
+    if kind.takes("trials") and kind.trials:
         events, trials = (whole_numbers(each) for each in (column, columns(kind.trials)))
         trials = trials + events * kind.counts_non_events
         if (events > trials).any():

@@ -7,7 +7,8 @@ import numpy as np
 
 from penreg_core.common import Bools
 from penreg_core.errors import InputError
-from penreg_core.tables.choices import MISSING_METHODS, PREDICTOR_ROLES, ColumnChoices, OutcomeKind
+from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.tables.choices import MISSING_METHODS, PREDICTOR_ROLES, ColumnChoices
 from penreg_core.tables.design.imputation import MOST_INCOMPLETE
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.inquiry import Assigned, Inquiry, column_of
@@ -76,14 +77,14 @@ def _work_out(inquiry: Inquiry) -> Meaning:
         for each in inquiry.column(name).questions
     ]
     # A stray word or code in the outcome may be the whole cause of a doubt about its kind.
-    if stop and not kind.status and kind.family == "cox":
+    if stop and not kind.status and kind.is_timed:
         own = []
     if any(question.answer is None for question in own):
         inquiry.questions.clear()
         outcome = None
     if outcome and not inquiry.table.reading.is_vetted:
         ask_about_rows(inquiry, kind, assigned)
-        if kind.family == "cox":
+        if kind.is_timed:
             ask_about_repeats(inquiry, kind, assigned)
         if all(question.answer for question in inquiry.questions):
             _ask_about_predictors(inquiry, kind, outcome, assigned)
@@ -138,7 +139,7 @@ def _other_endpoints(inquiry: Inquiry, kind: OutcomeKind) -> set[str]:
     ]
     times = {each.name for each in hinted if is_time(each)}
     statuses = {each.name for each in hinted if is_status(each)}
-    if kind.family == "cox" or (times and statuses):
+    if kind.is_timed or (times and statuses):
         found |= times | statuses
     spans = [
         each.name
@@ -153,11 +154,7 @@ def _other_endpoints(inquiry: Inquiry, kind: OutcomeKind) -> set[str]:
     for span in spans[:100]:
         stem = names.stem(terms[span])
         for status in flags[:100]:
-            if (
-                stem
-                and stem == names.stem(terms[status])
-                and (kind.family == "cox" or status in statuses)
-            ):
+            if stem and stem == names.stem(terms[status]) and (kind.is_timed or status in statuses):
                 found |= {span, status}
     return found
 

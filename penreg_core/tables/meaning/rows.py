@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
-from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKind, Role
+from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Role
 from penreg_core.tables.column import Column
 from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.counts import could_be_count, is_tally
@@ -41,7 +42,7 @@ def ask_about_rows(inquiry: Inquiry, kind: OutcomeKind, assigned: dict[str, Assi
     if not inquiry.questions:
         _ask_about_codes(inquiry, assigned)
     firsts = (each.column for each in islice(assigned.values(), 30))
-    if kind.family != "cox" or all(suggest_role(each)[0] != "id" for each in firsts):
+    if not kind.is_timed or all(suggest_role(each)[0] != "id" for each in firsts):
         _ask_about_copies(inquiry, assigned)
 
 

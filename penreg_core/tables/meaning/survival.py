@@ -8,7 +8,8 @@ import numpy as np
 
 from penreg_core.common import Bools
 from penreg_core.errors import InputError
-from penreg_core.tables.choices import Duration, OutcomeKind
+from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.tables.choices import Duration
 from penreg_core.tables.column import Column
 from penreg_core.tables.levels import is_yes_or_no, match_levels
 from penreg_core.tables.meaning import names
@@ -38,29 +39,29 @@ class _Status(NamedTuple):
 
 def propose_status(inquiry: Inquiry, kind: OutcomeKind) -> str | None:
     """The status column if the outcome is, or probably is, a time to an event."""
-    outcome, is_cox = inquiry.outcome, kind.family == "cox"
+    outcome, is_timed = inquiry.outcome, kind.is_timed
     own = next((each for each in inquiry.choices.durations if each.name == outcome.name), None)
     if own and own.status:
         return own.status
-    if not (is_cox or could_be_time(outcome)):
+    if not (is_timed or could_be_time(outcome)):
         return None
     terms = names.terms_of(outcome.words)
-    is_hinted = is_cox or bool(own) or names.hints_at_time(terms)
+    is_hinted = is_timed or bool(own) or names.hints_at_time(terms)
     found = _statuses(inquiry, terms, kind)
     if not is_hinted:
         found = [each for each in found if each.strength >= _ADJACENT]
-    if is_hinted and not is_cox and not (found and found[0].strength >= _NAMED):
+    if is_hinted and not is_timed and not (found and found[0].strength >= _NAMED):
         _check_for_hidden_censoring(inquiry, own)
     if not found:
         return None
     best = found[0]
     is_alone = len(found) == 1 or found[1].strength < best.strength
-    is_plain = is_cox or names.is_plainly_a_time(terms) or best.strength == _PAIRED or bool(own)
+    is_plain = is_timed or names.is_plainly_a_time(terms) or best.strength == _PAIRED or bool(own)
     if (
         is_hinted
         and is_plain
         and is_alone
-        and best.strength >= (_NAMED if is_cox else _PLAIN)
+        and best.strength >= (_NAMED if is_timed else _PLAIN)
         and best.column.kind != "date"
     ):
         return best.column.name
@@ -82,9 +83,9 @@ def propose_status(inquiry: Inquiry, kind: OutcomeKind) -> str | None:
     if is_probable or (side == 1 and (is_named or is_coded)) or (is_hinted and is_named):
         likely = f"status {best.column.name}" if is_alone or side == 1 else None
     else:
-        likely = None if is_cox or side == 1 or (side and is_plain) else "number"
-    _ask_for_status(inquiry, [each.column.name for each in found[:_MOST_OFFERED]], is_cox, likely)
-    return best.column.name if is_cox or likely not in (None, "number") else None
+        likely = None if is_timed or side == 1 or (side and is_plain) else "number"
+    _ask_for_status(inquiry, [each.column.name for each in found[:_MOST_OFFERED]], is_timed, likely)
+    return best.column.name if is_timed or likely not in (None, "number") else None
 
 
 def _has_its_time(inquiry: Inquiry, status: Column) -> bool:
@@ -171,11 +172,13 @@ def _ends_together(time: Column, status: Column) -> bool:
     )
 
 
-def _ask_for_status(inquiry: Inquiry, offered: list[str], is_cox: bool, likely: str | None) -> None:
+def _ask_for_status(
+    inquiry: Inquiry, offered: list[str], is_timed: bool, likely: str | None
+) -> None:
     name = inquiry.outcome.name
     options = {
         f"status {each}": kind_option(
-            f"{'' if is_cox else 'Yes: '}'{each}' says whether it happened",
+            f"{'' if is_timed else 'Yes: '}'{each}' says whether it happened",
             flag("status", each),
             family="cox",
             status=each,
@@ -183,7 +186,7 @@ def _ask_for_status(inquiry: Inquiry, offered: list[str], is_cox: bool, likely: 
         for each in offered
     }
     text = f"Which column says whether the event happened at the time in '{name}'?"
-    if not is_cox:
+    if not is_timed:
         text = f"Is '{name}' the time to an event that some patients had not yet had?"
         options["number"] = kind_option(
             "No, it is a plain number", "--family gaussian", family="gaussian"

@@ -11,7 +11,7 @@ from penreg_core.common import Floats
 from penreg_core.figures import paths
 from penreg_core.figures.explorer import explorer_data
 from penreg_core.report.text import fit_sentences
-from penreg_core.selection.criteria import Criteria
+from penreg_core.resampling.criteria import Criteria
 from penreg_core.ui.components.widgets import image_buttons
 
 _KEY = "explorer"

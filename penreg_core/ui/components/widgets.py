@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator as Container
 
 from penreg_core.common import Progress
 from penreg_core.figures.style import label_synthetic
 from penreg_core.report.tables.exports import fits_in_excel, to_csv, to_excel
 from penreg_core.solvers.compiled import COMPILING, is_compiling
-from penreg_core.ui.runtime.internals import Container
 from penreg_core.ui.runtime.jobs import Job
 from penreg_core.ui.runtime.workspace import workspace
 
@@ -186,6 +186,13 @@ def in_background[Result](
             return None
     result: Result = job.result
     return result
+
+
+def run_step[Result](
+    step: str, label: str, work: Callable[[Progress], Iterator[Result] | Result], **options: Any
+) -> Result | None:
+    """`in_background`, for a step of the workspace's plan."""
+    return in_background(step, workspace().plan.inputs(step), label, work, **options)
 
 
 def live[Result](

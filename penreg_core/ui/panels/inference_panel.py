@@ -1,19 +1,22 @@
 """The Inference page's tabs."""
 
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
 import streamlit as st
 
 from penreg_core.analysis import inference as tests
-from penreg_core.analysis.settings import Settings
 from penreg_core.figures import inference as figures
-from penreg_core.models.catalogue import PENALTIES
+from penreg_core.penalties.catalogue import PENALTIES
 from penreg_core.report.text import inference as words
 from penreg_core.report.text.glossary import help_on
 from penreg_core.report.text.wording import label
 from penreg_core.tables.design.build import Design
 from penreg_core.ui.components.widgets import (
     bullets,
-    in_background,
     kept,
+    run_step,
     show_chart,
     show_table,
     show_verdict,
@@ -21,13 +24,18 @@ from penreg_core.ui.components.widgets import (
 from penreg_core.ui.runtime.workspace import workspace
 
 
-def screening(design: Design, settings: Settings) -> None:
-    found = in_background(
-        "screening",
-        settings.columns,
-        "Testing each predictor",
-        lambda progress: tests.run_screening(design, progress),
-    )
+def _run(step: str, label: str, design: Design, **options: Any) -> Any:
+    """A test joins the plan, and so the report, unless it is refused."""
+    space = workspace()
+    plan = space.revise(inferences=replace(space.plan.inferences, **options))
+    found = run_step(step, label, partial(tests.TESTS[step], design, plan), tell=st.info)
+    asked: dict[str, Any] = {step: not (space.jobs[step].error or space.jobs[step].cancelled)}
+    space.revise(inferences=replace(plan.inferences, **asked))
+    return found
+
+
+def screening(design: Design) -> None:
+    found = _run("screening", "Testing each predictor", design)
     if found is None:
         return
     show_verdict(
@@ -53,16 +61,8 @@ def screening(design: Design, settings: Settings) -> None:
     )
 
 
-def plain_model(design: Design, settings: Settings) -> None:
-    seed = settings.plan.seed
-    plain = in_background(
-        "plain",
-        (settings.columns, seed),
-        "Fitting",
-        lambda _: tests.run_plain_model(design, seed),
-        st.info,
-    )
-    if plain:
+def plain_model(design: Design) -> None:
+    if plain := _run("plain", "Fitting", design):
         show_verdict(
             "Which matter once all the others are allowed for?",
             words.plain_verdict(design, plain),
@@ -72,9 +72,9 @@ def plain_model(design: Design, settings: Settings) -> None:
         st.caption(" ".join(words.cautions(plain)))
 
 
-def selective(design: Design, settings: Settings) -> None:
+def selective(design: Design) -> None:
     strength, noise_sd = None, None
-    if design.kind.family == "gaussian":
+    if design.family.is_linear:
         with st.container(horizontal=True):
             strength, noise_sd = (
                 st.number_input(
@@ -106,14 +106,7 @@ def selective(design: Design, settings: Settings) -> None:
                     ),
                 )
             )
-    key = (settings.columns, strength, noise_sd)
-    found = in_background(
-        "selective",
-        key,
-        "Testing",
-        lambda _: tests.run_selective(design, strength, noise_sd),
-        st.info,
-    )
+    found = _run("selective", "Testing", design, selective_strength=strength, noise_sd=noise_sd)
     if found is None:
         return
     *warnings, caution = words.cautions(found)
@@ -138,7 +131,7 @@ def selective(design: Design, settings: Settings) -> None:
         st.caption(caution)
 
 
-def splitting(design: Design, settings: Settings) -> None:
+def splitting(design: Design) -> None:
     names = [name for name, kind in PENALTIES.items() if kind.selects]
     name = st.selectbox(
         "Penalty that selects",
@@ -148,15 +141,9 @@ def splitting(design: Design, settings: Settings) -> None:
         help="Huber and ridge keep every term.",
         **kept("selector"),
     )
-    penalty = next((each for each in settings.penalties if each.name == name), PENALTIES[name]())
-    found = in_background(
-        "splitting",
-        (settings, name),
-        "Selecting on one half, testing on the other",
-        lambda progress: tests.run_splitting(design, settings, penalty, progress),
-        st.info,
-    )
-    if found:
+    if found := _run(
+        "splitting", "Selecting on one half, testing on the other", design, selector=name
+    ):
         show_verdict(
             "Which hold up on patients who played no part in picking them?",
             words.splitting_verdict(design, found),

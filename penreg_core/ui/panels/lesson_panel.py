@@ -7,7 +7,7 @@ import streamlit as st
 
 from penreg_core.lessons.catalogue import open_lesson
 from penreg_core.lessons.lesson import Control, Lesson
-from penreg_core.models.catalogue import DEFAULT_PENALTIES
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES
 from penreg_core.report.text.glossary import help_on
 from penreg_core.solvers.compiled import COMPILING, is_compiling
 from penreg_core.ui import navigation

@@ -5,9 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator as Container
 
 from penreg_core.analysis.sources import Source
-from penreg_core.models.families import FAMILIES, TIES
+from penreg_core.outcomes.catalogue import FAMILIES
+from penreg_core.outcomes.cox import TIES
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.report.text import meaning_sentences as sentences
 from penreg_core.report.text.glossary import help_on
 from penreg_core.tables.choices import DAYS_IN, PREDICTOR_ROLES, ColumnChoices
@@ -20,7 +23,6 @@ from penreg_core.tables.meaning.roles import meaning_of
 from penreg_core.tables.meaning.times import could_be_time, is_time
 from penreg_core.ui.components.widgets import bound, literal
 from penreg_core.ui.panels.columns_panel import predictor_picker
-from penreg_core.ui.runtime.internals import Container
 from penreg_core.ui.runtime.workspace import Workspace
 
 _MOST_OFFERED = 300  # columns from each end of the table: lists of thousands slow the browser
@@ -76,14 +78,12 @@ class _Study:
         self.offered = list(dict.fromkeys(names[:_MOST_OFFERED] + names[-_MOST_OFFERED:]))
 
     def draw(self) -> None:
-        family = self.kind.family
-        if sentences.is_kind_open(self.meaning):
-            family = None
-        if family in ("binomial", "cox"):
+        kind = OutcomeKind() if sentences.is_kind_open(self.meaning) else self.kind
+        if kind.takes("event"):
             self._event()
-        if family == "cox":
+        if kind.is_timed:
             self._time()
-        if family == "poisson":
+        if kind.takes("exposure"):
             with _line(sentences.exposure_sentence(self.kind)):
                 self._part(
                     "Exposure, if follow-up differs",
@@ -108,20 +108,20 @@ class _Study:
         def change(family: str) -> None:
             choices, outcome = self.choices, self._column(self.choices.outcome)
             times = [name for name in self.offered if is_time(self._column(name))]
-            if family == "cox" and outcome.has_two_values and times:  # it is then the status
-                survival = replace(self.kind, family=family, status=outcome.name)
+            survival = replace(self.kind, family=family, status=outcome.name)
+            if survival.is_timed and outcome.has_two_values and times:  # it is then the status
                 self.space.choose(replace(choices, outcome=times[0], kind=survival))
             else:
                 self.space.choose(choices.with_kind(family=family, event=None))
 
         is_open = sentences.is_kind_open(self.meaning) or (
-            self.kind.family == "cox" and not (self.kind.status or self.choices.kind.family)
+            self.kind.is_timed and not (self.kind.status or self.choices.kind.family)
         )
         st.selectbox(
             "Kind of outcome",
             list(FAMILIES),
             None if is_open else 0,
-            format_func=lambda name: FAMILIES[name].label,
+            format_func=lambda name: FAMILIES[name].words.label,
             help="Proposed from the column's values and name. Change it if it is wrong.",
             width=250,
             placeholder="To be settled",
@@ -166,10 +166,10 @@ class _Study:
         )
 
     def _event(self) -> None:
-        kind, is_cox = self.kind, self.kind.family == "cox"
-        holder = self._column(kind.status if is_cox and kind.status else self.choices.outcome)
+        kind, is_timed = self.kind, self.kind.is_timed
+        holder = self._column(kind.status if is_timed and kind.status else self.choices.outcome)
         with _line(sentences.event_sentence(self.table, self.choices, self.meaning)):
-            if is_cox:
+            if is_timed:
                 self._pick(
                     "Did the event happen?",
                     kind.status,
@@ -178,10 +178,10 @@ class _Study:
                     help_on("Event"),
                     "Choose a column",
                 )
-            has_event_value = kind.status if is_cox else not kind.trials
+            has_event_value = kind.status if is_timed else not kind.trials
             if has_event_value and holder.has_at_most(MOST_OUTCOME_LEVELS):
                 self._event_values(list(holder.categories[1]))
-            if not is_cox and could_be_count(holder) and not holder.has_two_values:
+            if not is_timed and could_be_count(holder) and not holder.has_two_values:
                 about = "If the outcome counts events, the column with the number of patients."
                 self._part("Or it is out of", "trials", could_be_count, about)
                 if kind.trials:
@@ -212,7 +212,7 @@ class _Study:
         st.multiselect(
             "The event is any of", levels, width=240, select_all=False, **common, **state
         )
-        if kind.family == "cox" and (kind.censored or kind.competing):
+        if kind.is_timed and (kind.censored or kind.competing):
             rest = [level for level in levels if level not in events]
             st.multiselect(
                 "Also censoring",

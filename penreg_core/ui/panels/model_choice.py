@@ -12,21 +12,20 @@ from penreg_core.analysis.fits import Fits, fit_in_stages
 from penreg_core.analysis.settings import Final, Settings
 from penreg_core.analysis.sources import Source
 from penreg_core.common import Progress
-from penreg_core.diagnostics.survival import default_horizon
-from penreg_core.diagnostics.validation import DEFAULT_REPLICATES
 from penreg_core.errors import InputError
-from penreg_core.models.penalty import Penalty
+from penreg_core.evaluation.validation import DEFAULT_REPLICATES
+from penreg_core.outcomes.survival import default_horizon
+from penreg_core.penalties.penalty import Penalty
 from penreg_core.report.documents.calculator import calculator
 from penreg_core.report.text.glossary import help_on
 from penreg_core.report.text.wording import in_sentence, label, listed, number
+from penreg_core.resampling.draws import MAX_REPLICATES
 from penreg_core.saved.model import SavedModel
 from penreg_core.saved.model_file import MODEL_FILE
-from penreg_core.selection.bootstrap import MAX_REPLICATES
 from penreg_core.tables.design.build import Design
-from penreg_core.ui.components.widgets import bound, file_button, in_background, kept, literal
+from penreg_core.ui.components.widgets import bound, file_button, kept, literal, run_step
 from penreg_core.ui.panels.settings_panel import settings_panel
-from penreg_core.ui.runtime.picks import fitting_key
-from penreg_core.ui.runtime.workspace import Workspace
+from penreg_core.ui.runtime.workspace import Workspace, workspace
 
 
 def current_fits(space: Workspace, design: Design, early: bool = False) -> tuple[Settings, Fits]:
@@ -45,9 +44,9 @@ def current_fits(space: Workspace, design: Design, early: bool = False) -> tuple
 def fits_for(
     space: Workspace, design: Design, settings: Settings, early: bool = False
 ) -> Fits | None:
-    key = fitting_key(settings)
     last: Any = space.jobs.get("fit")
-    earlier = last.result if last and replace(last.key, penalties=key.penalties) == key else None
+    is_alike = last and space.plan.inputs("curves").items() <= last.key.items()
+    earlier = last.result if is_alike else None
     first = shown_method(space, settings.penalties)
 
     def work(progress: Progress) -> Iterator[Fits] | Fits:
@@ -56,7 +55,7 @@ def fits_for(
     def is_enough(fits: Fits) -> bool:
         return early and shown_method(space, fits.penalties) in fits.by_name
 
-    return in_background("fit", key, "Fitting and cross-validating", work, is_enough=is_enough)
+    return run_step("fit", "Fitting and cross-validating", work, is_enough=is_enough)
 
 
 def shown_method(space: Workspace, penalties: Sequence[Penalty]) -> str:
@@ -77,7 +76,7 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
             width=220,
             **bound("model", method, lambda name: setattr(space, "method", name)),
         )
-        if design.kind.family == "cox":
+        if design.kind.is_timed:
             horizon = st.number_input(
                 literal(f"Horizon ({design.outcome})"),
                 0.0,
@@ -88,7 +87,7 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
                 width=200,
                 **kept(space.key_for("horizon")),
             )
-        if fits.is_gaussian:
+        if fits.family.is_linear:
             about = (
                 "If the outcome has limits, such as Barthel 0 to 20, predictions are held "
                 "within them."
@@ -111,6 +110,7 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
             st.caption("Give both limits.")
     limits = None if not declared or None in declared else (declared[0], declared[1])
     settings = replace(settings, final=Final(method, strength, horizon, limits))
+    space.use_settings(settings)
     try:
         return Analysis(source, settings, fits)
     except InputError as error:
@@ -120,19 +120,12 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
 
 def finished_model(analysis: Analysis) -> SavedModel | None:
     label = "Working out the prediction's interval"
-    return in_background(
-        "model", analysis.settings, label, lambda progress: finish(analysis, progress)
-    )
+    return run_step("model", label, lambda progress: finish(analysis, progress))
 
 
-def validation_key(analysis: Analysis) -> Settings:
-    """Limits on the outcome do not change a validation."""
-    return replace(analysis.settings, final=replace(analysis.settings.final, outcome_range=None))
-
-
-def resamples_input() -> int:
+def resamples_input() -> None:
     about = help_on("Bootstrap", also="More resamples give steadier intervals, and take longer.")
-    return st.number_input(
+    replicates = st.number_input(
         "Validation resamples",
         20,
         MAX_REPLICATES,
@@ -141,6 +134,7 @@ def resamples_input() -> int:
         help=about,
         **kept("validation resamples"),
     )
+    workspace().revise(replicates=replicates)
 
 
 def model_downloads(model: SavedModel) -> None:

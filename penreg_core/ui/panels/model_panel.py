@@ -12,15 +12,14 @@ from penreg_core.figures import effects as effect_figures
 from penreg_core.figures import fit as figures
 from penreg_core.figures.validation import calibration
 from penreg_core.models.cvxpy_check import check_with_cvxpy
-from penreg_core.models.families import TIES, Cox
-from penreg_core.models.relaxed import LassoRefit, RelaxedLasso
-from penreg_core.models.structured import TotalVariation
+from penreg_core.penalties.relaxed import LassoRefit, RelaxedLasso
+from penreg_core.penalties.total_variation import TotalVariation
 from penreg_core.report.tables import frames
 from penreg_core.report.text import effect_sentences, equivalents
 from penreg_core.report.text import fit_sentences as sentences
 from penreg_core.report.text.data_sentences import constraint_texts
 from penreg_core.report.text.wording import listed
-from penreg_core.selection.criteria import Criteria
+from penreg_core.resampling.criteria import Criteria
 from penreg_core.ui.components.widgets import (
     bullets,
     has_job,
@@ -37,7 +36,7 @@ from penreg_core.ui.runtime.workspace import workspace
 
 def model_panel(fits: Fits, model: Model, truth: Floats | None, judged: Criteria | None) -> None:
     key = (workspace().jobs["fit"].key, model.penalty, model.index)
-    if fits.family.name in ("binomial", "cox"):
+    if fits.family.scores:
         scores = in_background(
             "scores", key, "Scoring held-out rows", lambda progress: fits.scores(model, progress)
         )
@@ -59,7 +58,7 @@ def model_panel(fits: Fits, model: Model, truth: Floats | None, judged: Criteria
     sections: dict[str, Callable[[], None]] = {
         "Coefficients": lambda: _coefficients(fits, model, truth),
     }
-    if fits.is_gaussian:
+    if fits.family.is_linear:
         sections["Fitted values and residuals"] = lambda: _residuals(fits, model)
     else:
         sections["Predicted and observed"] = lambda: _events(fits, model)
@@ -102,7 +101,7 @@ def _residuals(fits: Fits, model: Model) -> None:
 
 
 def _events(fits: Fits, model: Model) -> None:
-    if isinstance(fits.family, Cox):
+    if fits.design.kind.is_timed:
         curves = effects.survival_curves(fits, model)
         figure = effect_figures.survival(model, curves, fits.design.outcome)
         show_chart(
@@ -113,7 +112,7 @@ def _events(fits: Fits, model: Model) -> None:
         return
     groups = effects.grouped_rates(fits, model)
     figure = calibration(
-        groups, "risk" if fits.family.name == "binomial" else "rate", model.penalty.colour
+        groups, fits.family.quantity(fits.design.outcome, None), model.penalty.colour
     )
     show_chart(
         "Observed against predicted, in groups",
@@ -154,11 +153,10 @@ def _imputations(fits: Fits, model: Model) -> None:
 def _mathematics(fits: Fits, model: Model) -> None:
     st.latex(equivalents.objective(fits, model))
     st.latex(("" if model.penalty.is_separable else "P(b) = ") + model.penalty.formula)
-    ties = f" Tied times follow {TIES[fits.family.ties]}." if isinstance(fits.family, Cox) else ""
     st.markdown(
         "The terms $z$ are centred and scaled to unit variance, and the outcome is not rescaled. "
         "$w_j$ is a term's penalty factor. With row weights, the means, the variances and the loss "
-        f"are all weighted.{ties}"
+        f"are all weighted. {fits.family.loss_note()}"
     )
     if stated := constraint_texts(fits.design):
         say(f"C is the set where {listed(stated, 12)}.")

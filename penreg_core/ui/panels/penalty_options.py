@@ -7,9 +7,10 @@ import streamlit as st
 
 from penreg_core.analysis.fits import basis_size
 from penreg_core.errors import InputError
-from penreg_core.models.highly_adaptive import HighlyAdaptiveLasso
-from penreg_core.models.penalties import INITIAL_ESTIMATES, AdaptiveLasso
-from penreg_core.models.structured import GroupLasso, TotalVariation
+from penreg_core.penalties.adaptive_lasso import INITIAL_ESTIMATES, AdaptiveLasso
+from penreg_core.penalties.group_lasso import GroupLasso
+from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
+from penreg_core.penalties.total_variation import TotalVariation
 from penreg_core.tables.design.build import Design
 from penreg_core.ui.components.widgets import kept, literal
 from penreg_core.ui.runtime.workspace import workspace

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from penreg_core.errors import InputError
-from penreg_core.models.families import FAMILIES
+from penreg_core.outcomes.catalogue import FAMILIES
 from penreg_core.report.text.glossary import help_on
 from penreg_core.simulation.scenario import COUNTED_PATTERNS, NOISES, PATTERNS, STRUCTURES, Scenario
 from penreg_core.simulation.typed_coefficients import as_runs, parse_runs
@@ -95,12 +95,12 @@ def scenario_panel() -> Callable[[], Scenario]:
         )
         number("n_rows", "Rows (n)", 5, limits.MAX_ROWS)
     with outcome:
-        kinds = {name: each.label for name, each in FAMILIES.items()}
+        kinds = {name: each.words.label for name, each in FAMILIES.items()}
         family = FAMILIES[choice("family", "The outcome is", kinds, about=help_on("Outcome"))]
-        is_number = family.name == "gaussian"
+        is_number = family.is_linear
         number("noise_sd", "Noise SD", 0.0, 1e6, is_number, step=0.5, help=help_on("Noise"))
         choice("noise", "Noise", NOISES, is_number)
-        about = f"The SD of the true {family.scale_name} across patients."
+        about = f"The SD of the true {family.words.scale} across patients."
         is_scaled = not is_number and pattern not in ("typed", "none")
         number("signal_sd", "Signal SD", 0.0, 50.0, is_scaled, step=0.25, help=about)
     with effects:

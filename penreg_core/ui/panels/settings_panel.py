@@ -10,17 +10,14 @@ from penreg_core.analysis.settings import (
     parse_grid,
 )
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES
-from penreg_core.models.penalties import (
-    Huber,
-    LeastSquares,
-    Unpenalised,
-)
-from penreg_core.models.penalty import Penalty
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES, PENALTIES
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
 from penreg_core.report.text.glossary import help_on
 from penreg_core.report.text.wording import label, listed, number
-from penreg_core.selection.cross_validation import RULES
-from penreg_core.selection.folds import LEAVE_ONE_OUT, FoldPlan
+from penreg_core.resampling.cross_validation import RULES
+from penreg_core.resampling.folds import LEAVE_ONE_OUT, FoldPlan
 from penreg_core.tables.choices import ColumnChoices
 from penreg_core.tables.design.build import Design
 from penreg_core.ui.components.widgets import kept, literal
@@ -42,7 +39,7 @@ def settings_panel(
         workspace().settings["grids are for"] = subject
         st.session_state.update({"grid λ": "", "grid σ": ""})
     offered = [name for name in PENALTIES if name != Unpenalised.name]
-    is_number = design.kind.family == "gaussian"
+    is_number = design.family.is_linear
     with st.sidebar:
         names = st.pills(
             "Penalties",
@@ -90,10 +87,12 @@ def settings_panel(
             typed_penalty(name, typed.get(name, ""), options.get(name, {})) for name in names
         )
         lambdas = parse_grid(typed["λ"], "λ", LAMBDA_RANGE_POINTS)
-        return Settings(columns, penalties, lambdas, plan, rule, **outer)
+        settings = Settings(columns, penalties, lambdas, plan, rule, **outer)
     except InputError as error:
         st.error(literal(str(error)))
         st.stop()
+    workspace().use_settings(settings)
+    return settings
 
 
 def grid_input(symbol: str, subject: str, about: str, **state: Any) -> str:

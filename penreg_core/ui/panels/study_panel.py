@@ -8,11 +8,12 @@ import streamlit as st
 
 from penreg_core.analysis.settings import LAMBDA_RANGE_POINTS, parse_grid
 from penreg_core.errors import InputError
-from penreg_core.models.catalogue import DEFAULT_PENALTIES, PENALTIES
-from penreg_core.models.penalties import Huber, Unpenalised
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES, PENALTIES
+from penreg_core.penalties.huber import Huber
+from penreg_core.penalties.unpenalised import Unpenalised
 from penreg_core.report.text.glossary import help_on
 from penreg_core.report.text.wording import label
-from penreg_core.selection.cross_validation import RULES
+from penreg_core.resampling.cross_validation import RULES
 from penreg_core.simulation.presets import PRESETS, Preset
 from penreg_core.simulation.study import MAX_REPLICATES, SWEEPABLE, WHOLE_NUMBERS, Study, Sweep
 from penreg_core.ui.components.widgets import in_address, literal, shown_if

@@ -10,8 +10,8 @@ from penreg_core.figures import fit as figures
 from penreg_core.report.text import effect_sentences, fit_sentences
 from penreg_core.report.text.glossary import help_on
 from penreg_core.report.text.wording import number
-from penreg_core.selection.criteria import Criteria, best_by, l_curve_across
-from penreg_core.selection.cross_validation import Curve
+from penreg_core.resampling.criteria import Criteria, best_by, l_curve_across
+from penreg_core.resampling.cross_validation import Curve
 from penreg_core.ui.components.widgets import in_background, kept, show_chart
 from penreg_core.ui.runtime.workspace import workspace
 
@@ -49,7 +49,7 @@ def parameter_chart(model: Model) -> None:
 
 
 def criteria_charts(fits: Fits, model: Model, own: Criteria) -> None:
-    misfit = "Mean squared residual" if fits.is_gaussian else "Mean deviance"
+    misfit = fits.family.words.error.in_sample
     left, right = st.columns(2, gap="large")
     with left:
         show_chart(

@@ -1,18 +1,18 @@
 """The Validate page's tabs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.report_contents import external_of, subgroups_of
-from penreg_core.common import Progress
-from penreg_core.diagnostics import curves
-from penreg_core.diagnostics.performance import Estimate, Tested
-from penreg_core.diagnostics.validation import Validation
+from penreg_core.evaluation import curves
+from penreg_core.evaluation.performance import Estimate, Tested
+from penreg_core.evaluation.validation import Validation
 from penreg_core.figures import validation as figures
 from penreg_core.figures.fit import MOST_POINTS
-from penreg_core.models.families import Binomial, Cox
 from penreg_core.report.text import validation as words
 from penreg_core.report.text.glossary import help_on
 from penreg_core.report.text.prediction import scored_frame
@@ -20,26 +20,23 @@ from penreg_core.ui.components.widgets import (
     download,
     in_background,
     kept,
+    run_step,
     show_chart,
     show_table,
     show_verdict,
 )
-from penreg_core.ui.panels.model_choice import finished_model, validation_key
+from penreg_core.ui.panels.model_choice import finished_model
 from penreg_core.ui.panels.second_file import second_file
 from penreg_core.ui.runtime.workspace import workspace
 
 
-def validated(analysis: Analysis, replicates: int, early: bool = False) -> Validation | None:
+def validated(analysis: Analysis, early: bool = False) -> Validation | None:
     """If `early`, as soon as the performance is known."""
 
-    def work(progress: Progress) -> Iterator[Validation] | Validation:
-        return analysis.validate_in_stages(replicates, progress)
-
-    key, label = (
-        (validation_key(analysis), replicates),
-        "Repeating the whole recipe on each resample",
-    )
-    return in_background("validation", key, label, work, is_enough=lambda _: early)
+    work: Any = partial(analysis.validate_in_stages, workspace().plan.replicates)
+    label = "Repeating the whole recipe on each resample"
+    found: Validation | None = run_step("validation", label, work, is_enough=lambda _: early)
+    return found
 
 
 def performance(analysis: Analysis, checked: Validation) -> None:
@@ -54,9 +51,9 @@ def performance(analysis: Analysis, checked: Validation) -> None:
 def _curves(tested: Tested, estimates: Mapping[str, Estimate], outcome: str) -> None:
     left, right = st.columns(2, gap="large")
     with left:
-        figure = figures.calibration(curves.calibration(tested), words.unit_of(tested, outcome))
+        figure = figures.calibration(curves.calibration(tested), tested.quantity(outcome))
         show_chart("Calibration", figure, words.calibration_sentence(estimates))
-    if isinstance(tested.observed.family, Binomial | Cox):
+    if tested.observed.family.is_risk:
         with right:
             sentence = (
                 "The further the curve bows above the line, the better the model ranks patients."
@@ -67,10 +64,10 @@ def _curves(tested: Tested, estimates: Mapping[str, Estimate], outcome: str) -> 
             show_chart("Decision curve", figures.decision_curve(tested), sentence)
 
 
-def stability(analysis: Analysis, replicates: int) -> None:
-    if (checked := validated(analysis, replicates)) is None:
+def stability(analysis: Analysis, _: Validation) -> None:
+    if (checked := validated(analysis)) is None:
         return
-    found, unit = checked.stability, words.unit_of(checked.held_out, analysis.design.outcome)
+    found, unit = checked.stability, checked.held_out.quantity(analysis.design.outcome)
     left, right = st.columns(2, gap="large")
     with left:
         show_chart(
@@ -115,15 +112,15 @@ def subgroup_choice(analysis: Analysis) -> str | None:
         width=300,
         **kept(key),
     )
+    workspace().revise(subgroup=name)
     return name
 
 
 def subgroups(analysis: Analysis, checked: Validation) -> None:
     if (name := subgroup_choice(analysis)) is None:
         return
-    key = (validation_key(analysis), name)
-    found = in_background(
-        "subgroups", key, "Measuring each subgroup", lambda _: subgroups_of(analysis, checked, name)
+    found = run_step(
+        "subgroups", "Measuring each subgroup", lambda _: subgroups_of(analysis, checked, name)
     )
     if found:
         show_table(words.subgroup_frame(*found, checked.held_out), "subgroups")
@@ -158,7 +155,7 @@ def external(analysis: Analysis, _: Validation) -> None:
         return
     found = in_background(
         "external",
-        (analysis.settings, other),
+        (space.plan.inputs("model"), other),
         "Testing the model",
         lambda _: external_of(analysis, model, other),
     )

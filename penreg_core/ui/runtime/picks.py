@@ -1,9 +1,7 @@
 """The λ that the user picked by hand, one for each method."""
 
-from dataclasses import replace
-
+from penreg_core.analysis.plan import Plan
 from penreg_core.analysis.settings import Settings
-from penreg_core.selection.cross_validation import CV_RULES
 
 
 class Picks:
@@ -39,10 +37,4 @@ class Picks:
 
 def _curve(settings: Settings, method: str) -> object:
     own = [each for each in settings.penalties if each.name == method]
-    return own, fitting_key(replace(settings, penalties=Settings.penalties))
-
-
-def fitting_key(settings: Settings) -> Settings:
-    """Without what changes no fit. Both cross-validation rules read the same curves."""
-    rule = "min" if settings.rule in CV_RULES else settings.rule
-    return Settings(settings.columns, settings.penalties, settings.lambdas, settings.plan, rule)
+    return own, Plan(settings).inputs("curves")

@@ -52,8 +52,8 @@ def _warm_up() -> None:
     """Load or compile every kernel while the user is still reading the first page."""
     import numpy as np
 
-    from penreg_core.models.penalties import ElasticNet
-    from penreg_core.selection.cross_validation import cross_validate
+    from penreg_core.penalties.elastic_net import ElasticNet
+    from penreg_core.resampling.cross_validation import cross_validate
     from penreg_core.simulation.scenario import Scenario
     from penreg_core.solvers.threads import one_thread
 

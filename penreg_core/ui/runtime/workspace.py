@@ -1,18 +1,20 @@
 """One browser tab's data, choices and results. Nothing here is shared between users."""
 
 import weakref
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
 
 import streamlit as st
 
+from penreg_core.analysis.plan import Plan
+from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import Source, source_of
 from penreg_core.errors import PenRegError
+from penreg_core.outcomes.kind import OutcomeKind
 from penreg_core.saved.model import SavedModel
 from penreg_core.tables import limits
-from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, OutcomeKind, Role
+from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Role
 from penreg_core.tables.design.build import Design, build_design
 from penreg_core.tables.meaning.changes import with_outcome
 from penreg_core.tables.questions import Question, Unanswered
@@ -63,6 +65,7 @@ class Replaced(NamedTuple):
     choices: ColumnChoices | None
     upload: Upload | None
     picks: Picks
+    plan: Plan | None
     jobs: dict[str, Job]
     other_files: dict[str, Upload]
     settings: dict[str, Any]
@@ -89,6 +92,7 @@ class Workspace:
         self.revision = 0  # changes when the columns table has to forget its edits
         self.method = ""  # the one shown on the Fit page
         self.picks = Picks()
+        self._plan: Plan | None = None
         self.replaced: list[Replaced] = []  # the latest last
         self.removals = 0  # an uploader forgets its file only under a new key
         self._loaded_from: Upload | None = None
@@ -140,6 +144,7 @@ class Workspace:
             earlier.loads,
         )
         self.upload = self._loaded_from = earlier.upload
+        self._plan = earlier.plan
         self.jobs |= earlier.jobs
         self.other_files |= earlier.other_files
         self.revision += 1
@@ -170,6 +175,7 @@ class Workspace:
                 self.choices,
                 self._loaded_from,
                 self.picks,
+                self._plan,
                 finished,
                 files,
                 dict(self.settings),
@@ -177,7 +183,7 @@ class Workspace:
             )
             self.replaced = [*self.replaced, kept][-_MOST_REPLACED:]
         self._remembered.clear()
-        self.loads, self.picks = next(_serial), Picks()
+        self.loads, self.picks, self._plan = next(_serial), Picks(), None
         self.earlier_roles, self._earlier_kinds = {}, {}
 
     def remove_file(self, purpose: str) -> None:
@@ -188,11 +194,28 @@ class Workspace:
         """For a widget whose value means nothing for another table or outcome."""
         return f"{widget} {self.loads} {self.choices and self.choices.outcome}"
 
-    def finished(self, name: str, is_current: Callable[[Any], object]) -> Any:
-        """A job's result, if it is done and its key is still wanted."""
-        job = self.jobs.get(name)
+    @property
+    def plan(self) -> Plan:
+        """As the pages' controls last left it."""
+        assert self._plan is not None
+        return self._plan
+
+    def use_settings(self, settings: Settings) -> None:
+        """What was asked about one outcome is not asked of another."""
+        assert self.source is not None
+        if self._plan is None or self._plan.settings.columns.outcome != settings.columns.outcome:
+            self._plan = Plan(settings, self.source.options)
+        self.revise(settings=settings)
+
+    def revise(self, **changes: Any) -> Plan:
+        self._plan = replace(self.plan, **changes)
+        return self._plan
+
+    def finished(self, step: str, plan: Plan) -> Any:
+        """The result of one of its steps, if that has been run to the end."""
+        job = self.jobs.get(step)
         is_whole = job and job.done.is_set() and not (job.cancelled or job.error)
-        return job.result if job and is_whole and is_current(job.key) else None
+        return job.result if job and is_whole and job.key == plan.inputs(step) else None
 
     def abandon(self, name: str) -> None:
         """Stop a job whose settings have changed. A finished one stays, for a change back."""

@@ -1,1 +1,0 @@
-"""What the design and a fit say about themselves."""

@@ -1,0 +1,1 @@
+"""What a design and a model's predictions say about themselves."""

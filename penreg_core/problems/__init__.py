@@ -1,0 +1,1 @@
+"""Rows, checked and standardised, as problems for the solvers."""

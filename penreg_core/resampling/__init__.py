@@ -1,0 +1,1 @@
+"""Folds, tuning, and the one loop that repeats a procedure."""
