@@ -30,8 +30,10 @@ if TYPE_CHECKING:
     from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
     from penreg_core.penalties.huber import Huber
     from penreg_core.penalties.lasso import Lasso
+    from penreg_core.penalties.mcp import MCP
     from penreg_core.penalties.relaxed import LassoRefit, RelaxedLasso
     from penreg_core.penalties.ridge import Ridge
+    from penreg_core.penalties.scad import SCAD
     from penreg_core.penalties.total_variation import TotalVariation
     from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
     from penreg_core.report.documents.manuscript import write_report
@@ -46,6 +48,8 @@ if TYPE_CHECKING:
     from penreg_core.tables.reading.options import ReadOptions
 
 __all__ = [
+    "MCP",
+    "SCAD",
     "AccuracyError",
     "AdaptiveLasso",
     "Bootstrapping",

@@ -19,6 +19,10 @@ class AccuracyError(PenRegError):
     strength = 0.0  # the largest λ that failed
 
 
+class EndOfPath(AccuracyError):
+    """A concave penalty's path has no finite fit from this λ down."""
+
+
 class SeparationError(InputError):
     """Terms without a penalty predict some outcomes perfectly, so no finite estimate exists."""
 

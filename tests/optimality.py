@@ -66,6 +66,12 @@ def _chained(b, slope, strength):
     return max(abs(sums[0]), _separable(steps, sums[1:], strength, 1, 0, np.inf, -np.inf, np.inf))
 
 
+_CONCAVE = {
+    "mcp": lambda size, reach, gamma: (reach - size / gamma).clip(0),
+    "scad": lambda size, reach, gamma: ((gamma * reach - size) / (gamma - 1)).clip(0, reach),
+}
+
+
 def violations(X, y, path, weights=None, factors=1.0, lower=-np.inf, upper=np.inf):
     """At each λ. `factors` includes any adaptive weights."""
     X, penalty, family = path.steps(X), path.penalty, path.family
@@ -87,8 +93,11 @@ def violations(X, y, path, weights=None, factors=1.0, lower=-np.inf, upper=np.in
             worst = _chained(b, slope, strength)
         elif penalty.name == "lasso_refit":
             worst = np.abs(slope[b != 0]).max(initial=0.0)
+        elif penalty.name in _CONCAVE:
+            pull = _CONCAVE[penalty.name](np.abs(b), strength * factors, penalty.gamma)
+            worst = _separable(b, slope, pull, 1, 0, np.inf, *edges)
         else:
-            worst = _separable(b, slope, strength * factors, *penalty.shape, *edges)
+            worst = _separable(b, slope, strength * factors, *penalty.shape[:3], *edges)
         found.append(max(worst, abs(residual.sum()) - rounding) / scale)
     return np.array(found)
 

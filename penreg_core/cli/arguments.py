@@ -23,8 +23,8 @@ def make_parser() -> argparse.ArgumentParser:
     fit = commands.add_parser("fit", help="fit one penalty and print its coefficients")
     _add_analysis(
         fit,
-        "huber (default), ridge, lasso, elastic_net, adaptive_lasso, group_lasso, total_variation, "
-        "relaxed_lasso, lasso_refit, hal, least_squares or unpenalised",
+        "huber (default), ridge, lasso, elastic_net, adaptive_lasso, mcp, scad, group_lasso, "
+        "total_variation, relaxed_lasso, lasso_refit, hal, least_squares or unpenalised",
     )
 
     compare = commands.add_parser("compare", help="compare Huber with the other methods")
@@ -132,7 +132,9 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
     model.add_argument("--lambda", dest="lambdas", default="", metavar="GRID")
     model.add_argument("--sigma", default="", metavar="GRID", help="Huber's threshold")
     model.add_argument("--l1-ratio", default="", metavar="GRID", help="the elastic net's mixing")
-    model.add_argument("--gamma", default="", metavar="GRID", help="the adaptive lasso's exponent")
+    model.add_argument(
+        "--gamma", default="", metavar="GRID", help="of the adaptive lasso, MCP or SCAD"
+    )
     model.add_argument("--initial", metavar="NAME", help="its first fit: ols, ridge or univariate")
     model.add_argument(
         "--blend", default="", metavar="GRID", help="the relaxed lasso's share of lasso"

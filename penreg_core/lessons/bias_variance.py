@@ -3,6 +3,7 @@
 import numpy as np
 
 from penreg_core.analysis.fits import Model
+from penreg_core.figures.path_chart import path_chart
 from penreg_core.figures.paths import error_curve
 from penreg_core.figures.style import ACCENT, LAMBDA_AXIS, NEUTRAL, WARM, chart
 from penreg_core.lessons.lesson import SAMPLES, Control, Lesson, Part, View, dots, line, source_from
@@ -37,7 +38,7 @@ def view(noise_sd: float, sample: int) -> View:
     ]
     y = outcome(noise_sd, sample)
     cv = cross_validate(X, y, Ridge(), LAMBDAS)
-    curve = error_curve(Model(cv, cv.index_min), 0.0)
+    curve = error_curve(path_chart(Model(cv, cv.index_min)), 0.0)
     for name, index, symbol in (
         ("Minimum", cv.index_min, "circle"),
         ("One SE", cv.index_1se, "diamond"),

@@ -9,9 +9,11 @@ import numpy as np
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.models.path import Path
+from penreg_core.penalties.lasso import Lasso
 from penreg_core.problems.dataset import Dataset
 from penreg_core.problems.standardise import standardise
 from penreg_core.solvers.least_squares.quadratic import triangle_of
+from penreg_core.solvers.penalty_terms import kinks_of, tangent
 
 MAX_CELLS = 1_000_000
 MAX_CONES = 40_000
@@ -26,6 +28,7 @@ class CvxpyCheck:
     coef_difference: float  # per SD of the column
     prediction_difference: float
     agrees: bool  # ours is at least as good a minimiser, up to CVXPY's accuracy
+    is_local: bool  # the penalty is concave, so only stationarity was checked
 
 
 def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
@@ -33,6 +36,11 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
     import cvxpy as cp
 
     _check_size(data)
+    if is_local := bool(path.penalty.shape.concavity):
+        # A stationary point is the optimum of the weighted lasso that touches the penalty there.
+        terms = path.penalty.shape.terms(data.factors)
+        lasso = tangent(terms, path.coef_per_sd[index], path.lambdas[index])
+        data, path = replace(data, factors=kinks_of(lasso)), replace(path, penalty=Lasso())
     training, family = standardise(data), data.family
     weights = data.row_weights / data.row_weights.sum()
     centred = data.X - weights @ data.X
@@ -88,6 +96,7 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
         float(np.abs(ours - theirs).max()),
         float(np.abs(Z @ (ours - theirs)).max()),
         our_objective <= their_objective + slack * abs(their_objective) + 1e-14,
+        is_local,
     )
 
 

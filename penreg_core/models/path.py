@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from penreg_core.common import Floats, with_intercept
-from penreg_core.errors import AccuracyError, InputError, SeparationError
+from penreg_core.errors import AccuracyError, EndOfPath, InputError, SeparationError
 from penreg_core.outcomes.family import Family
 from penreg_core.penalties.catalogue import check_penalty
 from penreg_core.penalties.penalty import Penalty
@@ -212,7 +212,8 @@ def as_far_as_exact[Result](
             return solve(lambdas)
         except AccuracyError as error:
             lambdas = lambdas[lambdas > error.strength]
-            if not is_automatic or lambdas.size < N_LAMBDAS // 5:
+            fewest = 1 if isinstance(error, EndOfPath) else N_LAMBDAS // 5
+            if not is_automatic or lambdas.size < fewest:
                 raise
 
 

@@ -112,7 +112,7 @@ class Cox(Family):
         if not y[:, 1].any():
             raise InputError("A training set has no events: there are too few of them.")
         strata = np.arange(len(y)) // (len(y) // copies) if copies > 1 else None
-        return PartialLikelihood(self._risk_sets(y, weights[:, None], strata), weights)
+        return PartialLikelihood(self._risk_sets(y, weights[:, None], strata))
 
     def deviance(self, observed: Observed, eta: Floats) -> Floats:
         if not observed.weights @ observed.y[:, 1]:

@@ -1,6 +1,6 @@
 """The adaptive lasso."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -62,6 +62,10 @@ class AdaptiveLasso(Penalty):
         return replace(self, initial="ols" if unique else "ridge").candidates(
             training, training_rows
         )
+
+    @property
+    def weights_key(self) -> Hashable:
+        return self
 
     def adaptive_weights(self, training: Standardised) -> Floats:
         loss, strength = training.loss, self.ridge_lambda if self.initial == "ridge" else 0.0

@@ -11,9 +11,11 @@ from penreg_core.penalties.group_lasso import GroupLasso
 from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.penalties.huber import Huber
 from penreg_core.penalties.lasso import Lasso
+from penreg_core.penalties.mcp import MCP
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.penalties.relaxed import LassoRefit, RelaxedLasso
 from penreg_core.penalties.ridge import Ridge
+from penreg_core.penalties.scad import SCAD
 from penreg_core.penalties.total_variation import TotalVariation
 from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
 
@@ -25,6 +27,8 @@ PENALTIES: dict[str, type[Penalty]] = {
         Lasso,
         ElasticNet,
         AdaptiveLasso,
+        MCP,
+        SCAD,
         GroupLasso,
         TotalVariation,
         RelaxedLasso,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from penreg_core.penalties.penalty import Parameter, Penalty, Values
-from penreg_core.solvers.least_squares.whole_path import Shape
+from penreg_core.solvers.penalty_terms import Shape
 
 
 @dataclass(frozen=True)

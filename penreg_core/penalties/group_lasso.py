@@ -15,7 +15,6 @@ from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.constraints import Constraints
 from penreg_core.problems.program import ROUNDING, Variables
 from penreg_core.problems.standardise import Standardised
-from penreg_core.solvers.penalty_terms import make_terms
 
 _DENSE_TERMS = 100  # below this, making a sparse matrix costs more than using a dense one
 
@@ -83,11 +82,11 @@ class GroupLasso(Penalty):
         varies = training.inverse_sd[terms] > 0
         terms, group = terms[varies], group[varies]
         if not terms.size:
-            return Variables(make_terms(np.full(n_terms, np.inf), *self.shape), holds_bounds=True)
+            return Variables(self.shape.terms(np.full(n_terms, np.inf)), holds_bounds=True)
         sizes, is_kept = np.bincount(group)[group], np.ones(terms.size, dtype=bool)
         is_plain = not self.orthonormal or sizes.max() == 1
         if is_plain and np.array_equal(terms, np.arange(n_terms)):
-            return Variables(make_terms(weights[group], *self.shape), groups=_starts(group))
+            return Variables(self.shape.terms(weights[group]), groups=_starts(group))
 
         rows, columns, entries = [], [], []
         for size in [1] if is_plain else np.unique(sizes).tolist():  # groups of a size together
@@ -123,7 +122,7 @@ class GroupLasso(Penalty):
             return np.abs(flat @ descent.T).max(axis=0) + lambdas * turn.sum(axis=1)
 
         return Variables(
-            make_terms(kinks, *self.shape),
+            self.shape.terms(kinks),
             lambda matrix: transform.T @ matrix,
             lambda x: np.ascontiguousarray((transform @ x.T).T),
             starts,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from penreg_core.penalties.lasso import Lasso
 from penreg_core.penalties.penalty import Parameter, Penalty, Values
 from penreg_core.problems.standardise import Standardised
-from penreg_core.solvers.least_squares.whole_path import Shape, Solution
+from penreg_core.solvers.least_squares.whole_path import Solution
+from penreg_core.solvers.penalty_terms import Shape
 
 
 @dataclass(frozen=True)

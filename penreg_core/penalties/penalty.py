@@ -4,7 +4,7 @@ A penalty's tuning parameter is one number, several to choose among, or None for
 adapts to the data.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,8 +17,9 @@ from penreg_core.problems.dataset import Dataset
 from penreg_core.problems.program import Program, Variables, separable_variables
 from penreg_core.problems.standardise import Standardised
 from penreg_core.solvers.least_squares.quadratic import Quadratic
-from penreg_core.solvers.least_squares.whole_path import Shape, Solution, solve_path
+from penreg_core.solvers.least_squares.whole_path import Solution, solve_path
 from penreg_core.solvers.newton.newton_path import NewtonPath
+from penreg_core.solvers.penalty_terms import Shape
 
 Values = float | Sequence[float] | None
 
@@ -34,6 +35,7 @@ class Parameter(NamedTuple):
     allowed: str
     largest: float = np.inf
     zero_allowed: bool = False
+    above: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,14 @@ class Penalty:
     def __post_init__(self) -> None:
         if self.parameter is None or (given := getattr(self, self.parameter.field)) is None:
             return
-        field, symbol, _, allowed, largest, zero_allowed = self.parameter
-        if type(given) is float and 0 < given <= largest and given < np.inf:
+        field, symbol, _, allowed, largest, zero_allowed, floor = self.parameter
+        if type(given) is float and floor < given <= largest and given < np.inf:
             return  # as every candidate of a grid is
         try:
             values = np.unique(np.asarray(given, dtype=float))
         except TypeError, ValueError:
             values = np.array([np.nan])
-        above = values >= 0 if zero_allowed else values > 0
+        above = values >= 0 if zero_allowed else values > floor
         if not values.size or not (above & np.isfinite(values) & (values <= largest)).all():
             raise InputError(f"{self.label}: {symbol} must be {allowed}; got {given!r}.")
         if values.size > MAX_VALUES:
@@ -131,9 +133,25 @@ class Penalty:
         program, path = self.newton(training, lambdas)
         return program.solution(path, lambdas, describe)
 
+    @property
+    def first_step(self) -> Penalty | None:
+        """The penalty whose path `solve` needs, if folds can follow that together."""
+        return self if self.is_separable else None
+
+    def path_key(self, lambdas: Floats) -> Hashable:
+        """Equal for penalties with the same path. A grid that is cut short keeps its key."""
+        return self.shape, self.weights_key, lambdas[:2].tobytes()
+
+    @property
+    def weights_key(self) -> Hashable:
+        """What the adaptive weights depend on, besides the rows; None if there are none."""
+        return None
+
     def newton(self, training: Standardised, lambdas: Floats) -> tuple[Program, NewtonPath]:
         """With many rows to a term, a fold starts from the fit to all the rows, which is close."""
         program, parent = self.program(training), training.parent
+        if (guess := training.guesses.get(self.path_key(lambdas))) or self.shape.concavity:
+            return program, program.solve(lambdas, guess=guess)
         whole = parent or training
         is_close = whole.loss.n_rows > 12 * whole.inverse_sd.size and not program.variables.pull
         if training.is_quadratic or not is_close or program.problem.limits.low.size:
@@ -184,7 +202,7 @@ class Penalty:
         """strength Σ_j w_j ψ(unit · coef_j), as a CVXPY expression."""
         import cvxpy as cp
 
-        l1, l2, sigma = self.shape
+        l1, l2, sigma, *_ = self.shape
         factors = self.factors(training)
         weights = strength * np.where(np.isinf(factors), 0.0, factors)
         linear = weights * l1 * unit

@@ -34,6 +34,8 @@ class RelaxedLasso(Penalty):
     )
     parameter = Parameter("blend", "φ", "lasso's share", "from 0 to 1", 1.0, zero_allowed=True)
 
+    first_step = Lasso()
+
     def default_values(self, outcome_sd: float) -> Sequence[float]:
         return (1.0, 0.75, 0.5, 0.25, 0.0)
 
@@ -70,6 +72,7 @@ class LassoRefit(Penalty):
     def solve(self, training: Standardised, lambdas: Floats, describe: bool = False) -> Solution:
         return RelaxedLasso(0.0).solve(training, lambdas, describe)
 
+    first_step = Lasso()
     in_cvxpy = RelaxedLasso.in_cvxpy
 
 

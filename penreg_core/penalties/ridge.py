@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from penreg_core.penalties.penalty import Penalty
-from penreg_core.solvers.least_squares.whole_path import Shape
+from penreg_core.solvers.penalty_terms import Shape
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.constraints import Constraints
 from penreg_core.problems.program import Variables
 from penreg_core.problems.standardise import Standardised
-from penreg_core.solvers.penalty_terms import NO_GROUPS, make_terms, violations
+from penreg_core.solvers.penalty_terms import NO_GROUPS, violations
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class TotalVariation(Penalty):
             coef[:, chain] = np.cumsum(x[:, chain], axis=1)
             return coef
 
-        terms = make_terms(factors, *self.shape)
+        terms = self.shape.terms(factors)
 
         def as_posed(x: Floats, coef: Floats, descent: Floats, lambdas: Floats) -> Floats:
             """Sums of many columns round more coarsely than the columns themselves."""

@@ -7,7 +7,8 @@ import numpy as np
 from penreg_core.common import Floats
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.standardise import Standardised
-from penreg_core.solvers.least_squares.whole_path import Shape, Solution
+from penreg_core.solvers.least_squares.whole_path import Solution
+from penreg_core.solvers.penalty_terms import Shape
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class LeastSquares(Penalty):
     @property
     def shape(self) -> Shape:
         return Shape(0.0, 0.0)
+
+    first_step = None
 
     def solve(self, training: Standardised, lambdas: Floats, describe: bool = False) -> Solution:
         return (

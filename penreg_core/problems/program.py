@@ -11,16 +11,17 @@ from functools import cached_property
 import numpy as np
 
 from penreg_core.common import Floats, Ints
-from penreg_core.errors import InputError
+from penreg_core.errors import EndOfPath, InputError
 from penreg_core.problems.constraints import Constraints
 from penreg_core.problems.standardise import Standardised
 from penreg_core.solvers.least_squares.whole_path import (
-    Shape,
     Solution,
     certified,
+    from_the_top,
     with_stepping_stones,
 )
 from penreg_core.solvers.newton.freedom import degrees_of_freedom
+from penreg_core.solvers.newton.from_guesses import concave_path, finish_path, first_diverging
 from penreg_core.solvers.newton.newton_path import (
     MAX_WORKING,
     TOLERANCE,
@@ -37,10 +38,14 @@ from penreg_core.solvers.penalty_terms import (
     LOWER,
     NO_GROUPS,
     UPPER,
+    Shape,
     costs,
+    is_concave,
     make_terms,
     violations,
+    with_free,
 )
+from penreg_core.solvers.working_set import Sparse
 
 _FINAL_TOLERANCE = 1e-9  # for the fit that is reported, rather than a fold's
 _UNPENALISED_TOLERANCE = 1e-11
@@ -65,7 +70,7 @@ def separable_variables(
     training: Standardised, shape: Shape, factors: Floats, constraints: Constraints | None
 ) -> Variables:
     factors = np.where(training.inverse_sd > 0, factors, np.inf)
-    terms = make_terms(factors, *shape)
+    terms = shape.terms(factors)
     if constraints:
         is_pinned = np.isinf(factors)
         if ((constraints.lower > 0) | (constraints.upper < 0))[is_pinned].any():
@@ -137,7 +142,7 @@ class Program:
                 [variables.pull(smooth.predictors), columns[len(smooth.predictors) :]]
             )
         if count := smooth.likelihood.n_intercepts:
-            terms = np.hstack([terms, make_terms(np.zeros(count), 0.0, 0.0, np.inf)])
+            terms = with_free(terms, count)
             groups = np.append(groups, groups[-1] + 1 + np.arange(count)) if groups.size else groups
         limits = self._limits(len(columns))
         columns, terms = np.ascontiguousarray(columns), np.ascontiguousarray(terms)
@@ -194,36 +199,28 @@ class Program:
         slope = self._null_slopes
         return float((slope[kinked] / problem.terms[L1, kinked]).max(initial=0.0))
 
-    def solve(self, lambdas: Floats, similar: NewtonPath | None = None) -> NewtonPath:
+    @property
+    def start(self) -> Floats:
+        return self._null[0]
+
+    def solve(
+        self, lambdas: Floats, similar: NewtonPath | None = None, guess: Sparse | None = None
+    ) -> NewtonPath:
         """In the penalty's own variables. Only `solution` certifies the result."""
         problem, tolerance = self.problem, TOLERANCE
         if not self.training.is_fold or (self.variables.pull and not self.variables.groups.size):
             tolerance = _FINAL_TOLERANCE if lambdas[0] > 0 else _UNPENALISED_TOLERANCE
-        steps, wanted = lambdas, np.arange(lambdas.size)
-        slope = None
+        if guess:
+            return finish_path(problem, lambdas, self.start, guess, tolerance)
+        if is_concave(problem.terms):  # the answer depends on the way there
+            steps, wanted = from_the_top(lambdas, self.entry_lambda)
+            return concave_path(problem, steps, self.start, tolerance).take(wanted)
         if len(problem.columns) > problem.columns.shape[1] and self.entry_lambda:
-            slope = self._null_slopes
-            steps, found = with_stepping_stones(lambdas, self.entry_lambda)
-            wanted = np.arange(steps.size)[found]
-        path = newton_path(
-            problem,
-            steps,
-            self._null[0],
-            similar if steps is lambdas else None,
-            tolerance,
-            slope,
-        )
-        return (
-            path
-            if steps is lambdas
-            else NewtonPath(
-                path.coef[wanted],
-                path.multipliers[wanted],
-                path.violation[wanted],
-                path.is_diverging[wanted],
-                None,
-            )
-        )
+            steps, wanted = with_stepping_stones(lambdas, self.entry_lambda)
+            similar = similar if steps is lambdas else None
+            path = newton_path(problem, steps, self.start, similar, tolerance, self._null_slopes)
+            return path if steps is lambdas else path.take(wanted)
+        return newton_path(problem, lambdas, self.start, similar, tolerance)
 
     def refit(self, x: Floats) -> NewtonPath:
         """No penalty, on the variables that are nonzero in `x` or were never penalised."""
@@ -260,6 +257,8 @@ class Program:
             )
         if variables.push:  # huge coefficients that cancel lose digits on the way back
             violation = violation + ROUNDING * np.linalg.norm(coef, axis=1) / problem.scale
+        if is_concave(problem.terms) and not self.training.is_fold:
+            _check_finite(problem, path, lambdas)
         solution = Solution(
             coef,
             violation,
@@ -274,3 +273,14 @@ class Program:
                 size=costs(problem.terms, problem.groups, path.coef),
             )
         return certified(solution, lambdas)
+
+
+def _check_finite(problem: Problem, path: NewtonPath, lambdas: Floats) -> None:
+    solved = int(np.isfinite(path.violation).sum())
+    if (first := first_diverging(problem, path.coef[:solved], lambdas[:solved])) < solved:
+        error = EndOfPath(
+            f"At λ = {lambdas[first]:.3g} this penalty leaves some terms free, and they separate "
+            "the outcome, so their estimates are infinite. Use a larger λ or γ, or the lasso."
+        )
+        error.strength = float(lambdas[first])
+        raise error

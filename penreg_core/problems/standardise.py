@@ -16,6 +16,7 @@ from penreg_core.solvers.least_squares.quadratic import Quadratic, Rows, princip
 from penreg_core.solvers.least_squares.whole_path import Solution
 from penreg_core.solvers.newton.likelihoods import Squares
 from penreg_core.solvers.newton.smooth import Smooth
+from penreg_core.solvers.working_set import Sparse
 
 # A spread this small beside the mean is rounding error: the column is constant.
 _CONSTANT = 1e-14
@@ -34,7 +35,8 @@ class Standardised:
     inverse_sd: Floats  # zero for a constant column
     baseline: float | Floats  # the linear predictor of the fit with no predictors
     parent: Standardised | None = None  # all the rows, if these are a fold's
-    _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    guesses: dict[Hashable, Sparse] = field(default_factory=dict, repr=False)  # at some paths
+    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
     def is_fold(self) -> bool:
@@ -65,9 +67,9 @@ class Standardised:
 
     def remember[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Work that several penalties, or several values of a parameter, share."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return cast(Value, self._memo[key])
+        if key not in self.memo:
+            self.memo[key] = compute()
+        return cast(Value, self.memo[key])
 
     def correlations(self, members: Ints) -> Floats:
         columns = self.smooth.columns[members]

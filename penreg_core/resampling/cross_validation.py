@@ -308,8 +308,9 @@ def _evaluate(splits: Splits, grids: list[list[_Job]], progress: Progress) -> li
             errors[k][fold, :size] = split.error(solution)
             violations[k][fold, :size] = solution.violation
 
-    each_split = iter(splits)
+    each_split = splits.for_paths([job[:2] for job in jobs], lambda _: progress(reached))
     for fold in range(splits.count):  # a split is let go before the next is made
+        reached = fold / splits.count
         evaluate(fold, next(each_split))
 
     curves, first = [], 0

@@ -1,14 +1,14 @@
 """Each fold's training problem and held-out error, by the cheapest exact route."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count
-from typing import NamedTuple, cast
+from itertools import batched, count
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from penreg_core.common import Floats, Ints, Progress, no_progress
+from penreg_core.common import Floats, Ints, Progress, no_progress, portion
 from penreg_core.errors import InputError
 from penreg_core.outcomes.measures import scores_over
 from penreg_core.penalties.penalty import Penalty
@@ -21,9 +21,11 @@ from penreg_core.problems.standardise import (
     standardise,
 )
 from penreg_core.resampling.folds import Folds, other_rows
+from penreg_core.resampling.together import MOST_TOGETHER, can_go_together, fold_set, guess_together
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.least_squares.quadratic import Quadratic
 from penreg_core.solvers.least_squares.whole_path import Solution
+from penreg_core.solvers.working_set import Sparse
 from penreg_core.tables.design.imputation import MeanFill
 
 _STORED_CELLS = 2**23
@@ -95,6 +97,57 @@ class Splits:
     def __iter__(self) -> Iterator[Split]:
         every_fold = (rows for repeat in self.folds for rows in repeat)
         return map(self._split, count(), every_fold)
+
+    def for_paths(
+        self, paths: Sequence[tuple[Penalty, Floats]], progress: Progress
+    ) -> Iterator[Split]:
+        """The same, with first guesses at these paths where folds can find them together."""
+        wanted = {
+            step.path_key(lambdas): (step, lambdas)
+            for penalty, lambdas in paths
+            if (step := penalty.first_step) and (np.diff(lambdas) < 0).all()
+        }
+        if not (wanted and can_go_together(self.whole, self.data)):
+            yield from self
+            return
+        batches = [
+            list(batch)
+            for repeat in self.folds
+            for batch in batched(repeat, MOST_TOGETHER, strict=False)
+        ]
+        for number, batch in enumerate(batches):
+            share = portion(progress, number / len(batches), (number + 1) / len(batches))
+            yield from self._together(batch, wanted, share, has_whole=number == 0)
+
+    def _together(
+        self,
+        batch: list[Ints],
+        wanted: dict[Hashable, tuple[Penalty, Floats]],
+        progress: Progress,
+        has_whole: bool,
+    ) -> Iterator[Split]:
+        folds = fold_set(self.whole, self.data, [*batch, batch[0][:0]] if has_whole else batch)
+        memos: list[dict[Hashable, Any]] = [{} for _ in batch]
+        guesses: list[dict[Hashable, Sparse]] = [*({} for _ in batch), self.whole.guesses]
+        adaptive: dict[Hashable, tuple[Penalty, list[Floats]]] = {
+            key: (penalty, []) for key, (penalty, _) in wanted.items() if penalty.weights_key
+        }
+        for held_out, memo in zip(batch if adaptive else (), memos, strict=False):
+            training = replace(self._split(0, held_out).training, memo=memo)
+            for penalty, factors in adaptive.values():
+                factors.append(penalty.factors(training))
+        for done, (key, (penalty, lambdas)) in enumerate(wanted.items()):
+            progress(0.7 * done / len(wanted))
+            factors = [*(adaptive[key][1] if key in adaptive else ()), penalty.factors(self.whole)]
+            found = guess_together(folds, self.whole, penalty, lambdas, np.array(factors))
+            for own, guess in zip(guesses, found or (), strict=False):
+                own[key] = guess
+        del folds
+        for held_out in batch:
+            split = self._split(0, held_out)
+            yield split._replace(
+                training=replace(split.training, guesses=guesses.pop(0), memo=memos.pop(0))
+            )
 
     def scores(
         self, penalty: Penalty, strength: float, progress: Progress = no_progress

@@ -26,7 +26,8 @@ from penreg_core.simulation.study import Study, check_replicates
 from penreg_core.simulation.tally import Method, Tally, Trial, trial_of
 from penreg_core.simulation.typed_coefficients import parse_runs
 from penreg_core.solvers.least_squares.quadratic import Quadratic, Rows
-from penreg_core.solvers.least_squares.whole_path import Shape, ridge, solve_path
+from penreg_core.solvers.least_squares.whole_path import ridge, solve_path
+from penreg_core.solvers.penalty_terms import Shape
 
 CREDIT = (
     "Hbid, Mohamed, Wolfe and Douiri (2020), Biometrical Journal, doi:10.1002/bimj.201900283. "

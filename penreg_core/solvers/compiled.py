@@ -25,12 +25,17 @@ def compiled[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
 
 
 def compiled_leaf[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
-    """The same, for a kernel that allocates nothing and so need not count references.
+    """For a kernel that allocates and returns no array, and so need not count references.
 
     On small problems the counting costs more than the arithmetic. numba has no public option for
     this, and a test fails if `_nrt` stops working.
     """
     return cast(Kernel, numba.njit(cache=_HAS_CACHE, _nrt=False, **_OPTIONS)(_stamped(function)))
+
+
+def inlined[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
+    """For a function of numbers, so that a loop which calls it can still vectorise."""
+    return cast(Kernel, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
 def _stamped[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:

@@ -184,9 +184,8 @@ def test_folds_equal_fits_made_from_scratch(family, n_rows):
     cv, total = cross_validate(X, y, Huber(0.2), lambdas, family, labels), 0
     for test in (labels == k for k in range(4)):
         path = fit_path(X[~test], y[~test], Huber(0.2), lambdas, family)
-        total += path.family.held_out_deviance(
-            y[test], path.linear_predictor(X[test]).T, np.ones(test.sum())
-        )
+        observed, eta = make_dataset(X, y, family=family).observed, path.linear_predictor(X[test]).T
+        total += test.sum() * path.family.held_out_error(observed, np.flatnonzero(test), eta)
     assert_allclose(cv.mean, total / n_rows, rtol=1e-5)
 
 

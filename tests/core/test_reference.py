@@ -82,7 +82,7 @@ def objective(case, X, y, path):
     elif case["penalty"] == "total_variation":
         cost = np.abs(np.diff(b)).sum(axis=1)
     else:
-        l1, l2, sigma = path.penalty.shape
+        l1, l2, sigma, *_ = path.penalty.shape
         inside = np.minimum(np.abs(b), sigma)
         cost = (l1 * np.abs(b) + l2 * inside * (np.abs(b) - inside / 2)) @ case.get(
             "penalty_factor", np.ones(len(sd))
@@ -178,11 +178,13 @@ def test_unpenalised(case):
     assert_allclose(
         [*path.intercept, *path.coef[0]][-len(case["estimate"]) :], case["estimate"], rtol=1e-7
     )
-    eta, ones = path.linear_predictor(X).T + data.row_offset, np.ones(len(y))
+    eta, ones = path.linear_predictor(X).T, np.ones(len(y))
     if "deviance" in case:
-        assert data.family.deviance(y, eta, ones) == pytest.approx(case["deviance"], rel=1e-7)
+        assert data.family.deviance(data.observed, eta) == pytest.approx(case["deviance"], rel=1e-7)
     if "concordance" in case:
-        gain = data.family.deviance(y, 0 * eta, ones) - data.family.deviance(y, eta, ones)
+        gain = data.family.deviance(data.observed, 0 * eta) - data.family.deviance(
+            data.observed, eta
+        )
         assert gain / 2 == pytest.approx(case["loglik"] - case["loglik_null"], rel=1e-7)
         assert np.divide(*concordant_pairs(*y.T, eta[0], ones, 0 * ones)) == pytest.approx(
             case["concordance"], rel=1e-7

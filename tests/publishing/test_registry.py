@@ -12,7 +12,7 @@ import penreg_core as penreg
 from penreg_core import ColumnChoices, InputError, Lasso, Settings, analyse
 from penreg_core.analysis.report_contents import external_of
 from penreg_core.analysis.sources import source_of
-from penreg_core.figures.study import curves
+from penreg_core.evaluation import curves
 from penreg_core.report.documents.manuscript import manuscript
 from penreg_core.report.documents.word import to_word
 from penreg_core.report.text.prediction import predicted_name

@@ -20,6 +20,7 @@ from penreg_core.analysis.report_contents import external_of
 from penreg_core.analysis.sources import source_of
 from penreg_core.cli import main
 from penreg_core.figures import paths
+from penreg_core.figures.path_chart import path_chart
 from penreg_core.figures.static import image
 from penreg_core.report.documents.manuscript import manuscript
 from penreg_core.report.documents.script import script
@@ -153,7 +154,7 @@ def test_two_huber_penalties_are_two_results():
         ["Huber", "σ = 0.01"],
         ["Huber 2", "σ = 5"],
     ]
-    assert found.model.sigma == 0.01 and found.procedure.penalties == (Huber(0.01),)
+    assert found.model.sigma == 0.01 and found.procedure.penalty == Huber(0.01)
     comparison, _ = run_comparison(found.design, found.settings)
     assert comparison.error("huber") != comparison.error("huber 2")
     assert {"Huber", "Huber 2"} < set(frames.comparison_frame(comparison).Method)
@@ -185,7 +186,7 @@ def test_the_saved_paths_chart_has_sigma_and_its_whole_legend():
     found = penreg.analyse(
         opened(frame), Settings(ColumnChoices(frame.columns[-1]), (Huber(0.1),), plan=FoldPlan(3))
     ).model
-    figure = paths.coefficient_paths(found, found.strength)
+    figure = paths.coefficient_paths(path_chart(found), found.strength)
     assert figure.data[0].name == "Within ±σ = 0.1" and max(figure.data[0].y) == 0.1
     from matplotlib.image import imread
 

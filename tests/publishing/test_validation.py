@@ -22,7 +22,7 @@ from penreg_core import (
     simulated,
 )
 from penreg_core.analysis.report_contents import subgroups_of
-from penreg_core.figures.study import curves
+from penreg_core.evaluation import curves, performance
 from penreg_core.outcomes.catalogue import FAMILIES
 from penreg_core.outcomes.cox import Cox
 from penreg_core.outcomes.family import Observed
@@ -30,7 +30,6 @@ from penreg_core.outcomes.measures import Predicted
 from penreg_core.outcomes.sample_size import for_a_number
 from penreg_core.outcomes.survival import observed_risk
 from penreg_core.report.text.validation import main_measure
-from penreg_core.ui.panels.validation_panel import performance, sample_size
 
 
 def measure(*given):

@@ -129,11 +129,14 @@ def test_a_faulty_study_is_refused_before_it_runs(changes, message):
         Study(**changes)
 
 
-def test_replicates_that_cannot_be_fitted_are_counted():
-    study = Study(Scenario(6, 2, "none", family="binomial"), (Huber(),), (0.1,), replicates=40)
+def test_replicates_that_cannot_be_fitted_are_counted_and_too_many_refused():
+    # Of 9 tosses, 4% have under two heads or two tails; of 6, 22%.
+    study = Study(Scenario(9, 2, "none", family="binomial"), (Huber(),), (0.1,), replicates=200)
     results = last_of(run(study))
     (tally,), (note,) = results.tallies, failure_notes(results)
-    assert tally.replicates + tally.failures.total() == 40 and "too few events" in note
+    assert tally.replicates + tally.failures.total() == 200 and "too few events" in note
+    with pytest.raises(InputError, match=r"More than 10%.*too few events"):
+        last_of(run(replace(study, scenario=replace(study.scenario, n_rows=6))))
 
 
 @pytest.mark.parametrize("name", PRESETS)

@@ -14,6 +14,7 @@ from penreg_core.figures import collinearity as collinearity_figures
 from penreg_core.figures import comparison as comparison_figures
 from penreg_core.figures import paths
 from penreg_core.figures import validation as figures
+from penreg_core.figures.path_chart import path_chart
 from penreg_core.figures.prediction import what_if
 from penreg_core.figures.style import label_synthetic
 from penreg_core.report.documents.document import Block, Figure, Heading, Lines, Table, to_html
@@ -149,14 +150,12 @@ def _model(findings: Findings) -> Iterator[Block]:
     fits, model, saved = findings.analysis.fits, findings.analysis.model, findings.model
     yield Heading("The model")
     if np.count_nonzero(findings.along_path.cv.lambdas) > 1:
-        mark = "The dashed line is the model's λ."
+        mark, described = "The dashed line is the model's λ.", path_chart(findings.along_path)
         yield Figure(
             f"Coefficient paths. {mark}",
-            paths.coefficient_paths(findings.along_path, model.strength),
+            paths.coefficient_paths(described, model.strength),
         )
-        yield Figure(
-            f"Cross-validated error. {mark}", paths.error_curve(findings.along_path, model.strength)
-        )
+        yield Figure(f"Cross-validated error. {mark}", paths.error_curve(described, model.strength))
     frame = frames.coefficient_frame(fits, model)
     if len(frame) > MOST_ROWS:
         frame = frame[frame["Coefficient"] != 0].sort_values(

@@ -159,6 +159,11 @@ def cvxpy_sentence(check: CvxpyCheck) -> str:
         f"{check.prediction_difference:.1e} in a prediction, on the standardised scale. "
         f"Objective: {check.objective:.12g} here, {check.cvxpy_objective:.12g} in CVXPY."
     )
+    if check.is_local:
+        gaps += (
+            " This penalty is not convex, so CVXPY solved the weighted lasso that touches it at "
+            "this fit. That checks a stationary point, and not that none is lower."
+        )
     if not check.agrees:
         return f"CVXPY found a lower objective. {gaps}"
     if check.coef_difference > 1e-3:

@@ -22,6 +22,11 @@ _WORKS = {
         "Journal of the American Statistical Association 1997;92:548–560. "
         "doi:10.1080/01621459.1997.10474007"
     ),
+    "Fan and Li 2001": (
+        "Fan J, Li R. Variable selection via nonconcave penalized likelihood and its oracle "
+        "properties. Journal of the American Statistical Association 2001;96:1348–1360. "
+        "doi:10.1198/016214501753382273"
+    ),
     "Hastie, Tibshirani and Tibshirani 2020": (
         "Hastie T, Tibshirani R, Tibshirani R. Best subset, forward stepwise or lasso? Analysis "
         "and recommendations based on extensive comparisons. Statistical Science 2020;35:579–592. "
@@ -69,6 +74,10 @@ _WORKS = {
         "Yuan M, Lin Y. Model selection and estimation in regression with grouped variables. "
         "Journal of the Royal Statistical Society B 2006;68:49–67. "
         "doi:10.1111/j.1467-9868.2005.00532.x"
+    ),
+    "Zhang 2010": (
+        "Zhang C-H. Nearly unbiased variable selection under minimax concave penalty. The Annals "
+        "of Statistics 2010;38:894–942. doi:10.1214/09-AOS729"
     ),
     "Zou 2006": (
         "Zou H. The adaptive lasso and its oracle properties. Journal of the American Statistical "

@@ -38,7 +38,11 @@ def in_sentence(method: str) -> str:
         return "the mean alone"
     if method == "unpenalised":
         return "the unpenalised model"
-    return label(method) if kind_of(method) is Huber else label(method).lower()
+    return (
+        label(method)
+        if kind_of(method) is Huber or label(method).isupper()
+        else label(method).lower()
+    )
 
 
 def capitalised(sentence: str) -> str:

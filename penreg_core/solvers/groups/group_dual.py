@@ -15,7 +15,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.solvers.compiled import compiled
-from penreg_core.solvers.least_squares.active_set import active_set_each
+from penreg_core.solvers.least_squares.active_set_path import active_set_each
 from penreg_core.solvers.linalg.cholesky import add_multiple
 from penreg_core.solvers.penalty_terms import L1, LOWER, make_terms, violations
 

@@ -15,6 +15,9 @@ that depends on the active ones gives a long step along the null direction, whic
 another coefficient reaches a knot. Gradients are those of the true problem, so the ridge leaves
 no trace in the answer.
 
+Nor does a concave penalty: a column that would make the Hessian indefinite gives such a step
+too. The objective still never rises, and the method ends at a stationary point.
+
 A new l2 changes the whole factor. A large one is kept as a preconditioner for as long as that
 is cheaper than factorising again.
 """
@@ -27,7 +30,17 @@ from penreg_core.common import Bools, Floats, Ints
 from penreg_core.solvers.compiled import compiled, compiled_leaf
 from penreg_core.solvers.linalg import cholesky
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
-from penreg_core.solvers.penalty_terms import L1, L2, LOWER, SIGMA, UPPER, gain, ridge_pull
+from penreg_core.solvers.penalty_terms import (
+    CONCAVITY,
+    L1,
+    L2,
+    LOWER,
+    ONSET,
+    SIGMA,
+    UPPER,
+    gain,
+    smooth_pull,
+)
 
 DAMPING = 1e-12
 DEPENDENT = 1e-9  # share of a column's variance left once the active columns have had theirs
@@ -35,7 +48,7 @@ MAX_IDLE_ROUNDS = 4
 SMALL_FACTOR = 40
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
     matrix: Floats
     target: Floats
     is_gram: bool
@@ -43,20 +56,22 @@ class _State(NamedTuple):
     row_weights: Floats  # those of the current step
     coef: Floats
     descent: Floats  # minus the gradient of q
-    piece: Floats  # rows: an active column's lowest and highest value, and its L2 there
+    piece: (
+        Floats  # rows: an active column's lowest and highest value, its L2 and its concavity there
+    )
     is_active: Bools
     active: Ints
     cross: Floats  # lower triangle of the active columns' cross-products
     factor: Floats
-    factored_l2: Floats  # one number: the l2 for which `factor` holds
-    iterations: Ints  # one number: those that a stale factor has cost in this step
+    strengths: Floats  # the l1 of the pieces, and the l2 for which `factor` holds
+    counts: Ints  # iterations that a stale factor has cost in this step; any indefinite column
     work: Floats  # rows: a direction, the imbalance, newcomers' knots, and five for a stale factor
     row_work: Floats
     newcomers: Ints
 
 
 @compiled_leaf
-def _update_descent(state: _State) -> None:
+def update_descent(state: State) -> None:
     remainder = state.descent if state.is_gram else state.row_work
     copy_into(remainder, state.target)
     for column in range(state.coef.size):
@@ -70,7 +85,7 @@ def _update_descent(state: _State) -> None:
 
 
 @compiled
-def _update_cross(state: _State, size: int) -> None:
+def update_cross(state: State, size: int) -> None:
     """Recompute the active cross-products, after the row weights have changed."""
     scaled = np.empty((size, state.target.size))
     roots = np.sqrt(state.row_weights)
@@ -84,8 +99,8 @@ def _update_cross(state: _State, size: int) -> None:
 
 
 @compiled
-def _refactor(state: _State, size: int, l2: float) -> None:
-    state.factored_l2[0] = l2
+def _refactor(state: State, size: int, l2: float) -> None:
+    state.strengths[1] = l2
     if size == 0:
         return
     shift = np.empty(size)
@@ -95,21 +110,27 @@ def _refactor(state: _State, size: int, l2: float) -> None:
 
 
 @compiled_leaf
-def _find_piece(state: _State, column: int, heading: float) -> None:
+def _find_piece(state: State, column: int, heading: float) -> None:
     """The piece that the column is on, or moves onto from a knot."""
-    x, sigma = state.coef[column], state.terms[SIGMA, column]
-    low, high = state.terms[LOWER, column], state.terms[UPPER, column]
-    for knot in (-sigma, 0.0 if state.terms[L1, column] > 0.0 else sigma, sigma):
+    terms, x = state.terms, state.coef[column]
+    low, high, sigma = terms[LOWER, column], terms[UPPER, column], terms[SIGMA, column]
+    inner, outer, concavity = sigma, sigma, 0.0
+    if len(terms) > CONCAVITY and terms[L1, column] > 0.0:
+        kink, concavity = state.strengths[0] * terms[L1, column], terms[CONCAVITY, column]
+        inner = terms[ONSET, column] * kink
+        outer = inner + kink / concavity
+    for knot in (-outer, -inner, 0.0 if terms[L1, column] > 0.0 else inner, inner, outer):
         if knot > x or (knot == x and heading < 0.0):
             high = min(high, knot)
         else:
             low = max(low, knot)
     state.piece[0, column], state.piece[1, column] = low, high
-    state.piece[2, column] = state.terms[L2, column] if -sigma <= low and high <= sigma else 0.0
+    state.piece[2, column] = terms[L2, column] if -sigma <= low and high <= sigma else 0.0
+    state.piece[3, column] = concavity if inner < max(-low, high) <= outer else 0.0
 
 
 @compiled_leaf
-def _enter(state: _State, size: int, column: int, heading: float, force: bool) -> int:
+def activate(state: State, size: int, column: int, heading: float, force: bool) -> int:
     """Activate a column, unless it depends on the active ones and is not forced."""
     _find_piece(state, column, heading)
     state.active[size] = column
@@ -126,16 +147,18 @@ def _enter(state: _State, size: int, column: int, heading: float, force: bool) -
     projection = state.work[0, :size]
     copy_into(projection, products)
     variance = abs(products[size])
-    diagonal = variance + state.factored_l2[0] * state.piece[2, column]
+    diagonal = variance + state.strengths[1] * state.piece[2, column] - state.piece[3, column]
     pivot = cholesky.append(state.factor, size, projection, diagonal, DAMPING * variance)
     if pivot <= DEPENDENT * variance and not force:
         return size
+    if pivot <= DEPENDENT * variance and len(state.terms) > CONCAVITY:
+        state.counts[1] = column
     state.is_active[column] = True
     return size + 1
 
 
 @compiled_leaf
-def _leave(state: _State, size: int, position: int) -> int:
+def _leave(state: State, size: int, position: int) -> int:
     state.is_active[state.active[position]] = False
     cholesky.delete(state.factor, size, position)
     for i in range(position, size - 1):
@@ -146,14 +169,14 @@ def _leave(state: _State, size: int, position: int) -> int:
 
 
 @compiled_leaf
-def _imbalance(state: _State, size: int, l1: float, l2: float, out: Floats) -> float:
+def _imbalance(state: State, size: int, l1: float, l2: float, out: Floats) -> float:
     """Write the active columns' optimality residuals to `out`; return the largest."""
     largest = 0.0
     for i in range(size):
         column = state.active[i]
         kink = l1 * state.terms[L1, column]
         pull = kink if state.piece[0, column] >= 0.0 else -kink
-        pull += ridge_pull(state.terms, column, state.coef[column], l2)
+        pull += smooth_pull(state.terms, column, state.coef[column], l1, l2)
         out[i] = state.descent[column] - pull
         largest = max(largest, abs(out[i]))
     return largest
@@ -161,25 +184,25 @@ def _imbalance(state: _State, size: int, l1: float, l2: float, out: Floats) -> f
 
 @compiled_leaf
 def _newton_direction(
-    state: _State, size: int, imbalance: Floats, l2: float, tolerance: float, direction: Floats
+    state: State, size: int, imbalance: Floats, l2: float, tolerance: float, direction: Floats
 ) -> None:
-    if l2 == state.factored_l2[0]:
+    if l2 == state.strengths[1]:
         copy_into(direction, imbalance)
         cholesky.solve(state.factor, size, direction)
     else:
         excess = state.work[3, :size]
         for i in range(size):
-            excess[i] = (state.factored_l2[0] - l2) * state.piece[2, state.active[i]]
+            excess[i] = (state.strengths[1] - l2) * state.piece[2, state.active[i]]
         goal = tolerance
-        if state.iterations[0] == 0:  # a rough first direction is enough: the signs may change
+        if state.counts[0] == 0:  # a rough first direction is enough: the signs may change
             goal = max(goal, 1e-3 * np.sqrt(dot(imbalance[:size], imbalance)))
-        state.iterations[0] += cholesky.solve_shifted(
+        state.counts[0] += cholesky.solve_shifted(
             state.factor, excess, imbalance, goal, direction, state.work[4:]
         )
 
 
 @compiled_leaf
-def _descend(state: _State, size: int, imbalance: Floats, l2: float, tolerance: float) -> int:
+def _descend(state: State, size: int, imbalance: Floats, l2: float, tolerance: float) -> int:
     """Move to the optimum for the current pieces, dropping columns that reach a knot."""
     while size > 0:
         direction = state.work[0, :size]
@@ -205,10 +228,26 @@ def _descend(state: _State, size: int, imbalance: Floats, l2: float, tolerance: 
 
 
 @compiled_leaf
-def _settle(state: _State, size: int, l1: float, l2: float, tolerance: float) -> int:
+def _move_knots(state: State, size: int, l1: float) -> int:
+    """A concave penalty's knots move with l1. A column that one passes is factored afresh."""
+    state.strengths[0] = l1
+    for position in range(size - 1, -1, -1):
+        column = state.active[position]
+        before = state.piece[3, column]
+        _find_piece(state, column, state.piece[0, column] + state.piece[1, column])
+        if state.piece[3, column] != before:
+            size = _leave(state, size, position)
+            size = activate(state, size, column, state.coef[column], size < 0)
+    return size
+
+
+@compiled_leaf
+def settle(state: State, size: int, l1: float, l2: float, tolerance: float) -> int:
     """Solve one step. Return the number of active columns, or -1 if they outgrow the factor."""
     imbalance, newcomers, knots = state.work[1], state.newcomers, state.work[2]
-    idle_rounds = 0
+    idle_rounds, is_concave = 0, len(state.terms) > CONCAVITY
+    if is_concave:
+        size = _move_knots(state, size, l1)
     for _ in range(100 + 20 * state.active.size):
         _imbalance(state, size, l1, l2, imbalance)
         n_newcomers = 0
@@ -218,11 +257,15 @@ def _settle(state: _State, size: int, l1: float, l2: float, tolerance: float) ->
                 newcomers[n_newcomers], knots[n_newcomers] = column, state.coef[column]
                 n_newcomers += 1
         size = _descend(state, size, imbalance, l2, tolerance)
-        idle_rounds += 1
+        for i in range(size):  # the factor is only right without an indefinite column
+            if state.active[i] == state.counts[1]:
+                size = _leave(state, size, i)
+                break
+        idle_rounds, state.counts[1] = idle_rounds + 1, -1
         for i in range(n_newcomers):
             if state.coef[newcomers[i]] != knots[i]:
                 idle_rounds = 0
-        _update_descent(state)
+        update_descent(state)
         residual = _imbalance(state, size, l1, l2, imbalance)
         if idle_rounds > MAX_IDLE_ROUNDS:
             break  # only rounding error is left to chase
@@ -235,43 +278,83 @@ def _settle(state: _State, size: int, l1: float, l2: float, tolerance: float) ->
                 if abs(rate) > threshold:
                     if size == state.active.size:
                         return -1
-                    size = _enter(state, size, column, rate, size == settled_size)
+                    size = activate(state, size, column, rate, size == settled_size)
+                    if state.counts[1] >= 0:
+                        break
         if size == settled_size and residual <= tolerance:
             break
+        if is_concave and size > settled_size:
+            idle_rounds = 0  # its newcomers need not come from knots
     return size
 
 
 @compiled
-def _new_state(
-    matrix: Floats, target: Floats, is_gram: bool, terms: Floats, row_weights: Floats, capacity: int
-) -> _State:
-    n_features = terms.shape[1]
-    return _State(
+def state_in(
+    matrix: Floats,
+    target: Floats,
+    is_gram: bool,
+    terms: Floats,
+    by_row: Floats,
+    by_column: Floats,
+    is_active: Bools,
+    squares: Floats,
+    work: Floats,
+    numbers: Ints,
+) -> State:
+    """A state that lives in these arrays, which have the shapes that `new_state` gives them."""
+    capacity = squares.shape[1]
+    return State(
         matrix,
         target,
         is_gram,
         terms,
-        row_weights,
-        coef=np.empty(n_features),
-        descent=np.empty(n_features),
-        piece=np.empty((3, n_features)),
-        is_active=np.empty(n_features, dtype=np.bool_),
-        active=np.empty(capacity, dtype=np.intp),
-        cross=np.empty((capacity, capacity)),
-        factor=np.empty((capacity, capacity)),
-        factored_l2=np.empty(1),
-        iterations=np.zeros(1, dtype=np.intp),
-        work=np.empty((8, capacity)),
-        row_work=np.empty(target.size),
-        newcomers=np.empty(capacity, dtype=np.intp),
+        row_weights=by_row[0],
+        coef=by_column[0],
+        descent=by_column[1],
+        piece=by_column[2:],
+        is_active=is_active,
+        active=numbers[0, :capacity],
+        cross=squares[0],
+        factor=squares[1],
+        strengths=work[8],
+        counts=numbers[2],
+        work=work[:8],
+        row_work=by_row[1],
+        newcomers=numbers[1],
     )
 
 
+@compiled
+def new_state(matrix: Floats, target: Floats, is_gram: bool, terms: Floats, capacity: int) -> State:
+    n_features = terms.shape[1]
+    return state_in(
+        matrix,
+        target,
+        is_gram,
+        terms,
+        np.empty((2, target.size)),
+        np.empty((6, n_features)),
+        np.empty(n_features, dtype=np.bool_),
+        np.empty((2, capacity, capacity)),
+        np.empty((9, capacity + 2)),
+        np.empty((3, capacity + 2), dtype=np.intp),
+    )
+
+
+@compiled
+def retune(state: State, size: int, l2: float, is_due: bool) -> None:
+    """Factor again if that `is_due`, or if the stale factor has come to cost more."""
+    is_costly = size < SMALL_FACTOR or state.counts[0] * 20 > size or l2 < 0.25 * state.strengths[1]
+    if is_due or (l2 != state.strengths[1] and is_costly):
+        _refactor(state, size, l2)
+    state.counts[0] = 0
+
+
 @compiled_leaf
-def _start_from(state: _State, start: Floats, l2: float) -> int:
+def start_from(state: State, start: Floats, l1: float, l2: float) -> int:
     """Activate the columns that are between knots. Return how many, or -1 if too many."""
     copy_into(state.coef, start)
-    state.factored_l2[0] = l2
+    state.strengths[0], state.strengths[1], state.counts[0], state.counts[1] = l1, l2, 0, -1
     size = start.size * 0  # a literal zero would have every helper compiled a second time
     for column in range(start.size):
         state.is_active[column] = False
@@ -279,80 +362,6 @@ def _start_from(state: _State, start: Floats, l2: float) -> int:
         if state.piece[0, column] < start[column] < state.piece[1, column]:
             if size == state.active.size:
                 return -1
-            size = _enter(state, size, column, 1.0, size >= 0)
-    _update_descent(state)
+            size = activate(state, size, column, 1.0, len(state.terms) <= CONCAVITY)
+    update_descent(state)
     return size
-
-
-@compiled
-def active_set_each(
-    grams: Floats, targets: Floats, lambdas: Floats, terms: Floats, tolerance: float, starts: Floats
-) -> Floats:
-    """Problems in Gram form that share only their terms. There may be one Gram matrix for all."""
-    width = terms.shape[1]
-    state = _new_state(
-        np.empty((width, width)), np.empty(width), width >= 0, terms, np.empty(0), width
-    )
-    coef = np.empty(starts.shape)
-    for k in range(lambdas.size):
-        if k < len(grams):
-            copy_into(state.matrix.reshape(-1), grams[k].reshape(-1))
-        copy_into(state.target, targets[k])
-        _settle(state, _start_from(state, starts[k], lambdas[k]), lambdas[k], lambdas[k], tolerance)
-        copy_into(coef[k], state.coef)
-    return coef
-
-
-@compiled
-def active_set_path(
-    matrix: Floats,
-    target: Floats,
-    is_gram: bool,
-    row_weights: Floats,
-    l1: Floats,
-    l2: Floats,
-    terms: Floats,
-    tolerance: Floats,
-    start: Floats,
-    capacity: int,
-) -> tuple[Floats, Floats]:
-    """Return the coefficients and minus the gradient of q, one row a step.
-
-    `row_weights` has one row a step, or one for all steps. Fewer rows than steps come back if
-    more than `capacity` columns would be active.
-    """
-    n_steps, n_features = l1.size, start.size
-    state = _new_state(matrix, target, is_gram, terms, row_weights[0].copy(), capacity)
-    coef, descent = np.empty((n_steps, n_features)), np.empty((n_steps, n_features))
-    size = _start_from(state, start, l2[0])
-    if size < 0:
-        return coef[:0], descent[:0]
-
-    for step in range(n_steps):
-        reweighted = step > 0 and row_weights.shape[0] > 1
-        if reweighted:
-            copy_into(state.row_weights, row_weights[step])
-            _update_descent(state)
-            if size > 0:
-                _update_cross(state, size)
-        stale = l2[step] != state.factored_l2[0]
-        costly = size < SMALL_FACTOR or state.iterations[0] * 20 > size
-        if reweighted or (stale and (costly or l2[step] < 0.5 * l2[step - 1])):
-            _refactor(state, size, l2[step])
-        state.iterations[0] = 0
-        if step > 1:
-            # Admit the columns whose slack is on course to run out: it saves a round.
-            for column in range(n_features):
-                if not state.is_active[column] and size < capacity:
-                    slope = descent[step - 1, column]
-                    slack = l1[step - 1] * terms[L1, column] - abs(slope)
-                    before = l1[step - 2] * terms[L1, column] - abs(descent[step - 2, column])
-                    is_due = tolerance[step] < slack < 0.9 * (before - slack)
-                    if is_due and slope != 0.0 and terms[LOWER, column] < terms[UPPER, column]:
-                        size = _enter(state, size, column, slope, size < 0)
-        size = _settle(state, size, l1[step], l2[step], tolerance[step])
-        if size < 0:
-            return coef[:step], descent[:step]
-        copy_into(coef[step], state.coef)
-        copy_into(descent[step], state.descent)
-    return coef, descent

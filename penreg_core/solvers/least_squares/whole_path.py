@@ -6,31 +6,15 @@ import numpy as np
 
 from penreg_core.common import Bools, Floats
 from penreg_core.errors import AccuracyError
-from penreg_core.solvers.least_squares.active_set import active_set_path
+from penreg_core.solvers.least_squares.active_set_path import active_set_path
+from penreg_core.solvers.least_squares.column_form import column_form_path
 from penreg_core.solvers.least_squares.quadratic import Quadratic
-from penreg_core.solvers.least_squares.working_set import column_form_path
-from penreg_core.solvers.penalty_terms import NO_GROUPS, make_terms, violations
+from penreg_core.solvers.penalty_terms import NO_GROUPS, Shape, make_terms, violations
 
 MAX_VIOLATION = 1e-7
 _SOLVER_TOLERANCE = 1e-11
 _FEW_TERMS = 40  # any λ is then solved quickly from any start
 _NO_WEIGHTS = np.ones((1, 1))
-
-
-class Shape(NamedTuple):
-    """A penalty ψ, given by its derivative: l1·sign(b) + l2·clip(b, −sigma, sigma)."""
-
-    l1: float
-    l2: float
-    sigma: float = np.inf
-
-    def cost(self, b: Floats) -> Floats:
-        size = np.abs(b)
-        within = np.minimum(size, self.sigma)
-        return self.l1 * size + self.l2 * within * (size - within / 2)
-
-    def pull(self, b: Floats) -> Floats:
-        return self.l1 * np.sign(b) + self.l2 * np.clip(b, -self.sigma, self.sigma)
 
 
 class Solution(NamedTuple):
@@ -74,7 +58,7 @@ def solve_path(
         coef[:, free] = profile.base - coef @ profile.slopes.T
     if descent is None or profile:
         descent = loss.descent(coef)
-    terms = make_terms(factors, *shape)
+    terms = shape.terms(factors)
     return certified(
         Solution(coef, violations(terms, NO_GROUPS, coef, descent, lambdas) / loss.scale), lambdas
     )
@@ -113,18 +97,22 @@ def _elastic_net(
         return np.vstack([*head, ridge(loss, lambdas[-1:])]), None
     # A lasso changes its active set most cheaply in small steps; a ridge part smooths the way.
     ratio = 0.85 if shape.l2 == 0 else 0.1 if shape.l2 >= shape.l1 else 0.6
-    steps, wanted = _way_down(loss, lambdas, factors * shape.l1, ratio)
+    if shape.concavity:  # the answer depends on the way there
+        steps, wanted = from_the_top(lambdas, (np.abs(loss.target) / factors).max())
+    else:
+        steps, wanted = _way_down(loss, lambdas, factors * shape.l1, ratio)
     l1, l2 = shape.l1 * steps, shape.l2 * steps
     tolerance = np.full(steps.size, _SOLVER_TOLERANCE * scale)
+    terms = shape._replace(l1=1.0, l2=1.0).terms(factors)
     if loss.gram is not None:
-        start, terms = np.zeros(factors.size), make_terms(factors, 1.0, 1.0, np.inf)
+        start = np.zeros(factors.size)
         coef, descent = active_set_path(
             loss.gram, loss.target, True, _NO_WEIGHTS, l1, l2, terms, tolerance, start, start.size
         )
     else:
         columns, outcome = loss.load_rows()
         weights = np.ones((1, outcome.size))
-        coef, descent = column_form_path(columns, outcome, weights, l1, l2, factors, tolerance)
+        coef, descent = column_form_path(columns, outcome, weights, l1, l2, terms, tolerance)
     return coef[wanted], descent[wanted]
 
 
@@ -143,7 +131,7 @@ def _huber(loss: Quadratic, sigma: float, lambdas: Floats, scale: float) -> Floa
         1 / (eigenvalues + steps[:, None]),
         np.full(steps.size, sigma),
         np.zeros(steps.size),
-        roots,
+        make_terms(roots, 1.0, 1.0, np.inf),
         _SOLVER_TOLERANCE * scale / np.maximum(steps, 1.0),
     )
     within += beyond
@@ -159,14 +147,18 @@ def _way_down(
     return with_stepping_stones(lambdas, (np.abs(loss.target) / thresholds).max(), ratio)
 
 
+def from_the_top(lambdas: Floats, top: float) -> tuple[Floats, slice | np.ndarray]:
+    return with_stepping_stones(lambdas, top, 0.9, 0.8)
+
+
 def with_stepping_stones(
-    lambdas: Floats, top: float, ratio: float = 0.6
+    lambdas: Floats, top: float, ratio: float = 0.6, widest: float = 0.4
 ) -> tuple[Floats, slice | np.ndarray]:
     """Fill wide gaps below `top`, where the path starts, so that each step starts near its answer.
 
     Also return the positions of the given lambdas.
     """
-    if lambdas[0] >= 0.4 * top and (lambdas[1:] >= 0.4 * lambdas[:-1]).all():
+    if lambdas[0] >= widest * top and (lambdas[1:] >= widest * lambdas[:-1]).all():
         return lambdas, slice(None)
     stones = top * ratio ** np.arange(1, -25 / np.log(ratio))
     steps = np.union1d(lambdas, stones[stones > lambdas[-1]])

@@ -32,11 +32,10 @@ class Problem(NamedTuple):
     limits: Limits
     scale: float  # the yardstick of the violation
     single_columns: np.ndarray | None = None  # in single precision, for the first steps
-    longest_column: float = 0.0  # bounds the rounding error in a product with those
 
 
 @dataclass
-class Run:
+class Solved:
     """One row for each λ."""
 
     coef: Floats
@@ -53,16 +52,16 @@ def newton_run(
     start: Floats,
     tolerance: float,
     borrowed: Floats | None = None,
-) -> Run:
+) -> Solved:
     """`start` is feasible, and has one row or one for each λ. `borrowed` are Hessians to try."""
-    likelihood, columns, terms, groups, limits, scale, single_columns, _ = problem
+    likelihood, columns, terms, groups, limits, scale, single_columns = problem
     if _suits_the_group_dual(problem, lambdas):
         outcome = likelihood.residual(np.zeros(columns.shape[1]))
         start = group_dual_path(
             columns, outcome, terms, groups, lambdas, start, tolerance * scale / 2
         )
     size, is_cold = lambdas.size, len(start) == 1
-    run = Run(
+    run = Solved(
         np.array(np.broadcast_to(start, (size, len(columns))), order="C"),
         np.zeros((size, len(limits.low))),
         np.full(size, np.inf),
@@ -149,7 +148,7 @@ def _suits_the_group_dual(problem: Problem, lambdas: Floats) -> bool:
     )
 
 
-def _store(run: Run, pending: Ints, hessians: Floats, is_borrowed: bool) -> None:
+def _store(run: Solved, pending: Ints, hessians: Floats, is_borrowed: bool) -> None:
     size = run.violation.size
     if len(hessians) == size or (run.hessians is None and len(hessians) == 1):
         run.hessians = hessians

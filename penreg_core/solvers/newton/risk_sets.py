@@ -4,6 +4,8 @@ A row is at risk within its stratum from just after its start until its stop. Ar
 row for each row of data, or for each death, and a column for each fit or else one for all.
 """
 
+from copy import copy
+
 import numpy as np
 
 from penreg_core.common import Floats, Ints
@@ -49,12 +51,28 @@ class RiskSets:
         # What is left of a running sum at the next time of death: nothing, in another stratum.
         self._carry = (self._ties[:, _JOINING] > opening)[:, None].astype(float)
 
-        # Efron's deaths leave one by one, each with their mean weight. Zero weight is no death.
+        self._is_efron = is_efron
+        self._weigh(weights)
+
+    def reweighted(self, weights: Floats) -> RiskSets:
+        other = copy(self)
+        other._weigh(weights)
+        return other
+
+    def of_fit(self, k: int) -> RiskSets:
+        """For `sums` of many columns under one fit's weights."""
+        other = copy(self)
+        other._removed = np.ascontiguousarray(self._removed[:, k % self._removed.shape[1], None])
+        return other
+
+    def _weigh(self, weights: Floats) -> None:
+        """Efron's deaths leave one by one, each with their mean weight. Zero weight is no death."""
+        self.weights = np.ascontiguousarray(weights)
         present = weights[self.deaths] > 0
         earlier = np.cumsum(present, axis=0) - present
         share = present / np.maximum(self.over_ties(present * 1.0), 1.0)
         turn = earlier - earlier[self._first][self._tie]
-        self._removed = np.ascontiguousarray(turn * share * is_efron)
+        self._removed = np.ascontiguousarray(turn * share * self._is_efron)
         self.tied_weight = self.over_ties(weights[self.deaths])
         self.mass = share * self.tied_weight
 

@@ -11,7 +11,7 @@ import numpy as np
 from penreg_core.common import Floats, Ints
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.groups.group_newton import group_lasso_each
-from penreg_core.solvers.least_squares.active_set import active_set_each, active_set_path
+from penreg_core.solvers.least_squares.active_set_path import active_set_each, active_set_path
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
 from penreg_core.solvers.penalty_terms import L1, L2, cost
 

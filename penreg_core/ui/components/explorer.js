@@ -82,7 +82,7 @@ function spread(wanted, top, bottom) {
 function drawPaths(holder, data, axis, width) {
   const values = [0, ...data.paths.flatMap((path) => [...path.values, path.truth ?? 0])];
   const chart = frame(holder, {
-    width, height: 320, axis, values, title: "Coefficient per SD", name: "Coefficient paths",
+    width, height: 320, axis, values, title: data.axisName, name: "Coefficient paths",
   });
   const { svg, y } = chart, right = width - RIGHT;
   if (data.sigma !== null) {

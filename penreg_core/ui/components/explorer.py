@@ -9,7 +9,7 @@ import streamlit as st
 from penreg_core.analysis.fits import Fits, Model
 from penreg_core.common import Floats
 from penreg_core.figures import paths
-from penreg_core.figures.explorer import explorer_data
+from penreg_core.figures.path_chart import path_chart
 from penreg_core.report.text import fit_sentences
 from penreg_core.resampling.criteria import Criteria
 from penreg_core.ui.components.widgets import image_buttons
@@ -29,7 +29,7 @@ def path_explorer(
     on_pick: Callable[[int], None],
 ) -> None:
     """`on_pick` receives a position on the path, when the user asks to use the cursor's λ."""
-    data = explorer_data(model, fits.fitted_to(model).factors, truth, criteria) | {
+    data = path_chart(model, fits.fitted_to(model).factors, truth, criteria) | {
         "id": f"{id(model.cv)}-{model.index}",
         "synthetic": synthetic,
         "pathsSentence": fit_sentences.paths_sentence(fits, model),
@@ -49,6 +49,6 @@ def path_explorer(
     if np.count_nonzero(model.cv.lambdas) > 1:
         with st.container(horizontal=True, gap="small"):
             image_buttons(
-                "paths", lambda: paths.coefficient_paths(model, model.strength), "Paths as "
+                "paths", lambda: paths.coefficient_paths(data, model.strength), "Paths as "
             )
-            image_buttons("curve", lambda: paths.error_curve(model, model.strength), "Curve as ")
+            image_buttons("curve", lambda: paths.error_curve(data, model.strength), "Curve as ")

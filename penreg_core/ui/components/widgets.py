@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator as Container
 
 from penreg_core.common import Progress
 from penreg_core.figures.style import label_synthetic
 from penreg_core.report.tables.exports import fits_in_excel, to_csv, to_excel
 from penreg_core.solvers.compiled import COMPILING, is_compiling
+from penreg_core.ui.runtime.internals import Container
 from penreg_core.ui.runtime.jobs import Job
 from penreg_core.ui.runtime.workspace import workspace
 

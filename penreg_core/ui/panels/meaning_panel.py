@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator as Container
 
 from penreg_core.analysis.sources import Source
 from penreg_core.outcomes.catalogue import FAMILIES
@@ -23,6 +22,7 @@ from penreg_core.tables.meaning.roles import meaning_of
 from penreg_core.tables.meaning.times import could_be_time, is_time
 from penreg_core.ui.components.widgets import bound, literal
 from penreg_core.ui.panels.columns_panel import predictor_picker
+from penreg_core.ui.runtime.internals import Container
 from penreg_core.ui.runtime.workspace import Workspace
 
 _MOST_OFFERED = 300  # columns from each end of the table: lists of thousands slow the browser

@@ -15,7 +15,7 @@ from penreg_core.penalties.huber import Huber
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
 from penreg_core.report.text.glossary import help_on
-from penreg_core.report.text.wording import label, listed, number
+from penreg_core.report.text.wording import in_sentence, label, listed, number
 from penreg_core.resampling.cross_validation import RULES
 from penreg_core.resampling.folds import LEAVE_ONE_OUT, FoldPlan
 from penreg_core.tables.choices import ColumnChoices
@@ -71,7 +71,9 @@ def settings_panel(
             for name in reversed(others):
                 if parameter := PENALTIES[name].parameter:
                     about = f"{label(name)}'s {parameter.meaning}: {parameter.allowed}."
-                    typed[name] = grid_input(parameter.symbol, label(name).lower(), about)
+                    typed[name] = grid_input(
+                        parameter.symbol, in_sentence(name), about, **kept(f"grid of {name}")
+                    )
                 if name in OPTIONS:
                     options[name] = OPTIONS[name](design)
         rule = st.selectbox(

@@ -49,14 +49,14 @@ def study_panel() -> Study:
         )
         names = [name for name in PENALTIES if name == Huber.name or name in rivals]
         strengths = grid_input("λ", "penalty strength", help_on("λ"), **in_address("lambdas"))
-        grids = {}
+        grids, fields = {}, set[str]()
         for name, kind in PENALTIES.items():
             if parameter := kind.parameter:
-                with shown_if(name in names, parameter.field):
+                key = f"{name}_{parameter.field}" if parameter.field in fields else parameter.field
+                fields.add(parameter.field)
+                with shown_if(name in names, key):
                     about = f"The {parameter.meaning}: {parameter.allowed}."
-                    grids[name] = grid_input(
-                        parameter.symbol, kind.label, about, **in_address(parameter.field)
-                    )
+                    grids[name] = grid_input(parameter.symbol, kind.label, about, **in_address(key))
         rule = st.selectbox(
             "Which λ to choose",
             list(RULES),

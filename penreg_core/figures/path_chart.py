@@ -1,4 +1,4 @@
-"""The numbers behind the coefficient paths and CV curve, which the browser draws and scrubs."""
+"""The coefficient paths and CV curve, described once: for the page, downloads and reports."""
 
 from typing import Any
 
@@ -14,8 +14,11 @@ LISTED = 14  # coefficients shown beside the cursor
 MOST_PATHS = 100
 
 
-def explorer_data(
-    model: Model, factors: Floats, truth: Floats | None, criteria: Criteria | None
+def path_chart(
+    model: Model,
+    factors: Floats | float = 1.0,
+    truth: Floats | None = None,
+    criteria: Criteria | None = None,
 ) -> dict[str, Any]:
     """λ decreases from left to right. Of many paths, those that are ever among the largest."""
     cv = model.cv
@@ -42,6 +45,7 @@ def explorer_data(
         "chosen": int(position[model.index]),
         "marks": sorted((int(position[index]), text) for text, index in marks.items()),
         "sigma": model.sigma,
+        "axisName": "Coefficient per SD",
         "terms": per_sd.shape[1],
         "kept": np.count_nonzero(np.abs(per_sd) > threshold, axis=1).tolist(),
         "listed": LISTED,

@@ -1,0 +1,74 @@
+"""First guesses at many folds' paths, found together."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+
+from penreg_core.common import Floats, Ints
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.problems.dataset import Dataset
+from penreg_core.problems.standardise import Standardised
+from penreg_core.solvers.least_squares.whole_path import from_the_top, with_stepping_stones
+from penreg_core.solvers.newton.lanes import FoldSet, weights_without
+from penreg_core.solvers.newton.lockstep import in_lockstep, suits_lockstep
+from penreg_core.solvers.penalty_terms import LOWER, UPPER, with_free
+from penreg_core.solvers.working_set import Sparse
+
+MOST_TOGETHER = 12
+
+
+def can_go_together(whole: Standardised, data: Dataset) -> bool:
+    """Whether each fold's columns are the whole's, with another scale and other means in gaps."""
+    is_plain = not data.expansion and (not data.preparation or data.preparation.only_fills_means)
+    has_limits = data.constraints is not None and data.constraints.low.size > 0
+    return is_plain and not (whole.is_quadratic or has_limits)
+
+
+def fold_set(whole: Standardised, data: Dataset, held_out: Sequence[Ints]) -> FoldSet:
+    """`data` still has its gaps."""
+    smooth, is_used = whole.smooth, data.row_weights > 0
+    position, columns = np.cumsum(is_used) - 1, smooth.predictors
+    held_out = [position[rows[is_used[rows]]] for rows in held_out]
+    weights = weights_without(smooth.weights, held_out)
+
+    partner, known = np.zeros(len(smooth.columns), dtype=np.intp), np.ones((1, smooth.weights.size))
+    if data.preparation:
+        gappy = np.flatnonzero(np.isnan(data.row_weights @ data.X))
+        partner[gappy] = 1 + np.arange(gappy.size)
+        known = np.vstack([known, ~np.isnan(data.X[:, gappy][is_used].T)])
+    # A gap holds the mean of all the rows, which is zero here.
+    shares = (weights @ known.T)[:, partner[: len(columns)]]
+    means = weights @ columns.T / np.maximum(shares, 1e-300)
+    squares = np.hstack([weights @ np.square(part).T for part in np.array_split(columns, 8)])
+    variances = squares - means**2 * shares
+    scale, shift = np.ones((len(weights), partner.size)), np.zeros((len(weights), partner.size))
+    scale[:, : len(columns)] = (variances > 1e-12 * squares) / np.sqrt(
+        np.maximum(variances, 1e-300)
+    )
+    shift[:, : len(columns)] = -means * scale[:, : len(columns)]
+    return FoldSet(smooth.likelihood, smooth.columns, held_out, scale, shift, known, partner)
+
+
+def guess_together(
+    folds: FoldSet, whole: Standardised, penalty: Penalty, lambdas: Floats, factors: Floats
+) -> list[Sparse] | None:
+    """`factors` has a row for each fold, or one for all. None if that would be no quicker."""
+    n_terms, shape, limits = whole.inverse_sd.size, penalty.shape, whole.data.constraints
+    is_wide = not shape.l1 and n_terms > 1.5 * folds.columns.shape[1]
+    if is_wide or lambdas[-1] == 0 or not suits_lockstep(folds, shape.l1 > 0):
+        return None
+    program, terms = penalty.program(whole), []
+    steps, wanted = with_stepping_stones(lambdas, program.entry_lambda or lambdas[0])
+    if shape.concavity:
+        steps, wanted = from_the_top(lambdas, program.entry_lambda)
+    for scale, own in zip(folds.scale[:, :n_terms], cycle(factors)):
+        each = shape.terms(np.where(scale > 0, own, np.inf))
+        if limits:
+            bounds = limits.per_sd(scale * whole.inverse_sd)
+            each[LOWER] = np.maximum(each[LOWER], bounds.lower)
+            each[UPPER] = np.minimum(each[UPPER], bounds.upper)
+        terms.append(with_free(each, folds.likelihood.n_intercepts))
+    paths = in_lockstep(folds, np.array(terms), steps, program.start)
+    kept = np.arange(steps.size)[wanted]
+    return [path._replace(coef=path.coef[kept[kept < len(path.coef)]]) for path in paths]

@@ -1,0 +1,89 @@
+"""Elastic-net and concave paths in column form, for more columns than rows."""
+
+import numpy as np
+
+from penreg_core.common import Floats, Ints
+from penreg_core.solvers.least_squares.active_set_path import active_set_path
+from penreg_core.solvers.least_squares.dual_newton import dual_newton_path
+from penreg_core.solvers.penalty_terms import LOWER, UPPER, kinks_of
+from penreg_core.solvers.working_set import working_set_paths
+
+RUN_LENGTH = 12
+
+
+def column_form_path(
+    columns: Floats,
+    outcome: Floats,
+    row_weights: Floats,
+    l1: Floats,
+    l2: Floats,
+    terms: Floats,
+    tolerance: Floats,
+    start: Floats | None = None,
+) -> tuple[Floats, Floats]:
+    """Return the coefficients and minus the loss's gradient; see `active_set` for the problem."""
+    n_features, n_rows = columns.shape
+    n_steps = l1.size
+
+    descent = np.empty((n_steps, n_features))
+
+    def solve(steps: slice, working: Ints | slice, start: Floats) -> tuple[Floats, Floats]:
+        subset, own = columns[working], np.ascontiguousarray(terms[:, working])
+        weights = row_weights[steps] if len(row_weights) > 1 else row_weights
+        coef = _solve_run(
+            subset, outcome, weights, l1[steps], l2[steps], own, tolerance[steps], start
+        )
+        return coef, np.matmul((outcome - coef @ subset) * weights, columns.T, out=descent[steps])
+
+    start = np.zeros(n_features) if start is None else np.clip(start, terms[LOWER], terms[UPPER])
+    if n_features <= max(2 * n_rows, 200):
+        return solve(slice(None), slice(None), start)
+    (path,) = working_set_paths(
+        lambda runs: [solve(run.steps, run.working, run.start) for run in runs],
+        start[None],
+        (columns @ (outcome * row_weights[0]))[None],
+        kinks_of(terms)[None],
+        l1,
+        tolerance,
+        RUN_LENGTH,
+        lambda n_kept: n_kept + n_rows // 2 + 10,
+    )
+    return path.dense(n_features), descent
+
+
+def _solve_run(
+    columns: Floats,
+    outcome: Floats,
+    row_weights: Floats,
+    l1: Floats,
+    l2: Floats,
+    terms: Floats,
+    tolerance: Floats,
+    start: Floats,
+) -> Floats:
+    """The active-set method while its system is not much larger, then Newton on the residual."""
+    n_features, n_rows = columns.shape
+    factors = kinks_of(terms)
+    # The residual form divides by l2, so a slight ridge stays with the active-set method.
+    has_ridge = l2[-1] > 0 and l2[-1] * factors.min(initial=np.inf) > 1e-6
+    capacity = n_features
+    if has_ridge:
+        # Over a long step many columns enter at once, which costs the residual form far less.
+        share = 0.5 if (l2[1:] < 0.5 * l2[:-1]).any() else 1.5
+        capacity = min(n_features, int(share * n_rows) + 16)
+    elif not l2.any():
+        capacity = min(n_features, 2 * n_rows + 16)
+    coef, _ = active_set_path(
+        columns, outcome, False, row_weights, l1, l2, terms, tolerance, start, capacity
+    )
+    done = len(coef)
+    if done == l1.size:
+        return coef
+    start = coef[-1] if done else start
+    if has_ridge:
+        rest = dual_newton_path(
+            columns, outcome, l1[done:], l2[done:], factors, tolerance[done:], start
+        )
+    else:
+        rest = np.tile(start, (l1.size - done, 1))  # fails the optimality check, and is refused
+    return np.vstack([coef, rest])

@@ -1,0 +1,264 @@
+"""Paths followed down λ together, to give first guesses that are nearly always already exact.
+
+Each lane keeps a Hessian and its factor for as long as they serve. What that quadratic model missed
+at the last few λ is extrapolated to the next, so one or two passes settle a step. A lane moves on
+as soon as its next correction should suffice: nothing here is certified.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from penreg_core.common import Bools, Floats, Ints
+from penreg_core.solvers.compiled import compiled, compiled_leaf
+from penreg_core.solvers.least_squares.active_set import State, retune, settle, start_from, state_in
+from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into
+from penreg_core.solvers.newton.lanes import FoldSet, Lanes, Own
+from penreg_core.solvers.penalty_terms import L1, L2, LOWER, UPPER, kinks_of, worst_gain
+from penreg_core.solvers.working_set import Run, Sparse, working_set_paths
+
+_GOAL = 2e-8  # of the violation
+_POINTS = 3  # extrapolated from
+_MOST_TRIES = 40
+_RUN_LENGTH = 10
+_MOST_SHARED = 700  # variables
+_MOST_OWN_CELLS = 30_000_000
+# A lane's whole numbers, and its gauges.
+_STEP, _LAST, _TRIES, _KNOWN, _SIZE, _NEEDS = range(6)
+_VIOLATION, _CONTRACTION, _DEBT, _GOAL_IN_UNITS = range(4)
+_NOTHING, _HESSIAN, _FACTOR = range(3)
+
+
+def suits_lockstep(folds: FoldSet, is_sparse: bool) -> bool:
+    n_variables, n_rows = folds.columns.shape
+    if not is_sparse or _shares(n_variables, n_rows):
+        return n_variables <= _MOST_SHARED
+    return len(folds.held_out) * n_rows * min(n_variables, n_rows) <= _MOST_OWN_CELLS
+
+
+def _shares(n_variables: int, n_rows: int) -> bool:
+    return n_variables <= min(max(n_rows / 2, 60), _MOST_SHARED)
+
+
+@np.errstate(all="ignore")  # a lane that overflows ends there
+def in_lockstep(folds: FoldSet, terms: Floats, lambdas: Floats, start: Floats) -> list[Sparse]:
+    """`terms` has a matrix for each fit, and `lambdas` decrease. A path may end early."""
+    n_fits, (n_variables, n_rows) = len(terms), folds.columns.shape
+    starts = np.clip(start, terms[:, LOWER], terms[:, UPPER])
+
+    used = np.flatnonzero(start)
+    eta = np.tile(start[used] @ folds.columns[used], (n_fits, 1))
+    residual = folds.likelihood.reweighted(folds.weights).residual(eta)
+    slopes = folds.inward(residual @ folds.columns.T, residual @ folds.known.T)
+    goals = _GOAL * np.maximum(np.abs(slopes).max(axis=1), 1e-4 * folds.likelihood.curvature)
+    if _shares(n_variables, n_rows) or not terms[:, L1].any():
+        paths = _follow(folds.shared, terms, [lambdas] * n_fits, starts, goals)
+        return [Sparse(np.arange(n_variables), path) for path in paths]
+
+    likelihoods = [folds.likelihood.reweighted(each[None]) for each in folds.weights]
+
+    def solve(runs: list[Run]) -> Iterator[tuple[Floats, Floats]]:
+        fits = np.array([run.path for run in runs])
+        lanes = Own(folds, fits, [run.working for run in runs])
+        own = np.zeros((fits.size, terms.shape[1], lanes.columns.shape[1]))  # the padding is pinned
+        first = np.zeros(lanes.columns.shape[:2])
+        for k, run in enumerate(runs):
+            own[k, :, : run.working.size] = terms[run.path][:, run.working]
+            first[k, : run.working.size] = run.start
+        paths = _follow(lanes, own, [lambdas[run.steps] for run in runs], first, goals[fits])
+        residuals = [
+            likelihoods[fit].residual(path @ columns) if len(path) else np.empty((0, n_rows))
+            for fit, path, columns in zip(fits, paths, lanes.columns, strict=True)
+        ]
+        products = np.concatenate(residuals, dtype=np.float32) @ folds.in_single_precision.T
+        ends = np.cumsum([len(path) for path in paths])
+        for run, path, residual, end in zip(runs, paths, residuals, ends, strict=True):
+            found = products[end - len(path) : end] * folds.scale[run.path]
+            if len(folds.known) > 1:  # without gaps a shift does nothing: residuals sum to zero
+                found = folds.inward(
+                    products[end - len(path) : end], residual @ folds.known.T, run.path
+                )
+            yield path[:, : run.working.size], found
+
+    kinks, tolerance = np.array(list(map(kinks_of, terms))), np.full(lambdas.size, goals.min())
+    return working_set_paths(
+        solve, starts, slopes, kinks, lambdas, tolerance, _RUN_LENGTH, lambda kept: 25 + kept // 8
+    )
+
+
+def _follow(
+    lanes: Lanes, terms: Floats, grids: Sequence[Floats], starts: Floats, goals: Floats
+) -> list[Floats]:
+    n_lanes, width = starts.shape
+    lambdas = np.zeros((n_lanes, max(map(len, grids))))
+    status, gauges = np.zeros((n_lanes, 6), dtype=np.intp), np.zeros((n_lanes, 4))
+    for k, grid in enumerate(grids):
+        lambdas[k, : grid.size], status[k, _LAST] = grid, grid.size
+    status[:, _NEEDS], gauges[:, _GOAL_IN_UNITS], gauges[:, _CONTRACTION] = _HESSIAN, goals, 0.1
+    found, hessians = np.empty((*lambdas.shape, width)), np.empty((n_lanes, width, width))
+    # For each lane: its state's arrays, then its target and the points that it has passed.
+    by_column = np.zeros((n_lanes, 7 + 2 * _POINTS, width))
+    by_column[:, 0] = starts
+    states = (
+        by_column,
+        np.empty((n_lanes, width), dtype=np.bool_),
+        np.empty((n_lanes, 2, width, width)),
+        np.empty((n_lanes, 9, width + 2)),
+        np.empty((n_lanes, 3, width + 2), dtype=np.intp),
+    )
+    coef, has_ridge, needs = by_column[:, 0], float(terms[:, L2].any()), status[:, _NEEDS]
+    n_running, n_needing, is_rough = n_lanes, n_lanes, True
+    while n_running:
+        descent = lanes.descent(coef)
+        if n_needing:
+            wanted = np.flatnonzero(needs)
+            hessians[wanted], needs[wanted] = lanes.hessians(wanted, is_rough), _FACTOR
+        n_running, n_needing, is_rough = _advance(
+            descent,
+            hessians,
+            terms,
+            lambdas,
+            has_ridge,
+            lanes.hessian_cost,
+            status,
+            gauges,
+            found,
+            *states,
+        )
+    return [path[:done] for path, done in zip(found, status[:, _STEP], strict=True)]
+
+
+@compiled
+def _advance(
+    descent: Floats,
+    hessians: Floats,
+    terms: Floats,
+    lambdas: Floats,
+    has_ridge: float,
+    hessian_cost: float,
+    status: Ints,
+    gauges: Floats,
+    found: Floats,
+    by_column: Floats,
+    is_active: Bools,
+    squares: Floats,
+    work: Floats,
+    numbers: Ints,
+) -> tuple[int, int, bool]:
+    """Use one pass. Return how many lanes go on, how many need a Hessian, and if rough ones do."""
+    n_running, n_needing, debt = 0, 0, 0.0
+    for k in range(len(status)):
+        if status[k, _STEP] < status[k, _LAST]:
+            own = by_column[k]
+            state = state_in(
+                hessians[k],
+                own[6],
+                k >= 0,
+                terms[k],
+                own,
+                own[:6],
+                is_active[k],
+                squares[k],
+                work[k],
+                numbers[k],
+            )
+            _step(state, descent[k], own[7:], lambdas[k], has_ridge, status[k], gauges[k], found[k])
+        if status[k, _STEP] < status[k, _LAST]:
+            n_running, debt = n_running + 1, debt + gauges[k, _DEBT]
+            n_needing += status[k, _NEEDS] == _HESSIAN
+        else:
+            status[k, _NEEDS] = _NOTHING
+    if debt <= hessian_cost * n_running:
+        return n_running, n_needing, False
+    for k in range(len(status)):
+        status[k, _NEEDS] = _HESSIAN if status[k, _STEP] < status[k, _LAST] else _NOTHING
+    return n_running, n_running, n_needing == 0
+
+
+@compiled
+def _step(
+    state: State,
+    descent: Floats,
+    passed: Floats,
+    lambdas: Floats,
+    has_ridge: float,
+    status: Ints,
+    gauges: Floats,
+    found: Floats,
+) -> None:
+    """Correct the lane's point. If that should settle this λ, go on to predict the next."""
+    strength, goal = lambdas[status[_STEP]], gauges[_GOAL_IN_UNITS]
+    violation = worst_gain(state.terms, status[:0], state.coef, descent, strength, strength)
+    is_fresh, status[_NEEDS] = status[_NEEDS] == _FACTOR, _NOTHING
+    if status[_TRIES]:
+        contraction = violation / gauges[_VIOLATION]
+        if violation > 10 * goal:
+            # A fresh Hessian gains about two digits a pass. Any shortfall is a debt.
+            gauges[_DEBT] += min(max(1 + np.log10(contraction) / 2, 0.0), 1.0)
+        if contraction > 0.3 and violation > 100 * goal and not is_fresh:
+            status[_NEEDS] = _HESSIAN
+        gauges[_CONTRACTION] = max(contraction, 0.7 * gauges[_CONTRACTION], 0.005)
+    gauges[_VIOLATION] = violation
+    status[_TRIES] += 1
+    if status[_TRIES] > _MOST_TRIES or violation == np.inf:
+        status[_LAST] = status[_STEP]
+        return
+
+    is_settled = violation * min(gauges[_CONTRACTION], 1.0) <= goal
+    if is_settled:
+        for i in range(len(passed) - 1, 1, -1):
+            copy_into(passed[i], passed[i - 2])
+        copy_into(passed[0], state.coef)
+        copy_into(passed[1], descent)
+    if is_fresh:
+        state.target[:] = 0.0
+        status[_SIZE], gauges[_DEBT] = (
+            start_from(state, state.coef, strength, strength * has_ridge),
+            0.0,
+        )
+    _aim(state, descent)
+    if violation > goal / 10:
+        status[_SIZE] = settle(state, status[_SIZE], strength, strength * has_ridge, goal / 100)
+    if not is_settled:
+        return
+
+    copy_into(found[status[_STEP]], state.coef)
+    status[_KNOWN] = min(status[_KNOWN] + 1, _POINTS) if status[_TRIES] < 6 else 1
+    status[_STEP], status[_TRIES] = status[_STEP] + 1, 0
+    gauges[_CONTRACTION] += 0.002
+    if status[_STEP] < status[_LAST]:
+        strength = lambdas[status[_STEP]]
+        if strength < 0.5 * lambdas[status[_STEP] - 1]:
+            status[_KNOWN] = 1
+        _extrapolate(
+            state, passed, lambdas[status[_STEP] - status[_KNOWN] : status[_STEP] + 1], descent
+        )
+        _aim(state, descent)
+        retune(state, status[_SIZE], strength * has_ridge, goal < 0)
+        status[_SIZE] = settle(state, status[_SIZE], strength, strength * has_ridge, goal / 100)
+
+
+@compiled_leaf
+def _aim(state: State, descent: Floats) -> None:
+    """Tilt the quadratic model, so that this is minus its gradient at the lane's point."""
+    for j in range(descent.size):
+        state.target[j] += descent[j] - state.descent[j]
+        state.descent[j] = descent[j]
+
+
+@compiled_leaf
+def _extrapolate(state: State, passed: Floats, lambdas: Floats, descent: Floats) -> None:
+    """Write the descent that the passed points, by a polynomial in λ, imply at the lane's point."""
+    n_points, gap = lambdas.size - 1, state.work[0, : descent.size]
+    for j in range(descent.size):
+        descent[j], gap[j] = 0.0, -state.coef[j]
+    for i in range(n_points):
+        weight = 1.0
+        for other in range(n_points):
+            if other != i:
+                weight *= (lambdas[-1] - lambdas[other]) / (lambdas[i] - lambdas[other])
+        add_multiple(gap, weight, passed[2 * (n_points - 1 - i)])
+        add_multiple(descent, weight, passed[2 * (n_points - 1 - i) + 1])
+    for j in range(gap.size):
+        if gap[j] != 0.0:
+            add_multiple(descent, gap[j], state.matrix[j])

@@ -1,0 +1,64 @@
+"""Folds that are solved together get the fits that each would get alone."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import outcome_for
+
+from penreg_core import (
+    AdaptiveLasso,
+    ColumnChoices,
+    Cox,
+    ElasticNet,
+    Huber,
+    Lasso,
+    OutcomeKind,
+    Ridge,
+)
+from penreg_core.analysis.fits import dataset_of
+from penreg_core.analysis.sources import table_of
+from penreg_core.common import no_progress
+from penreg_core.models.path import lambda_grid
+from penreg_core.problems.dataset import make_dataset
+from penreg_core.resampling.folds import FoldPlan
+from penreg_core.resampling.splits import Splits
+from penreg_core.tables.design.build import build_design
+
+
+def folds_of(data, penalty, n_folds=5):
+    splits = Splits(data, FoldPlan(n_folds).deal(data.observed))
+    lambdas = lambda_grid(penalty, penalty, splits.whole, None)
+    together = splits.for_paths([(penalty, lambdas)], no_progress)
+    return lambdas, zip(together, splits, strict=True)
+
+
+def check(data, penalty, n_folds=5):
+    lambdas, pairs = folds_of(data, penalty, n_folds)
+    for together, alone in pairs:
+        (guess,) = together.training.guesses.values()
+        ours, theirs = (penalty.solve(each.training, lambdas) for each in (together, alone))
+        assert_allclose(together.error(ours), alone.error(theirs), rtol=1e-4)
+        # Nearly every guess needed nothing more.
+        guessed = guess.dense(len(together.training.smooth.columns))[:, : ours.coef.shape[1]]
+        assert np.mean((guessed == ours.coef).all(axis=1)) > 0.8
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", Cox(), Cox("breslow")], ids=str)
+@pytest.mark.parametrize("shape", [(120, 8), (3500, 30), (80, 400)], ids=str)
+def test_each_family_and_shape(family, shape):
+    X, y = outcome_for(family, 5, *shape)
+    weights = np.random.default_rng(0).integers(8, size=len(y))
+    data = make_dataset(X, y, weights, family=family, lower={"x2": 0.0})
+    tall = [Ridge(), Huber(0.1), AdaptiveLasso(1.0, "ridge")] if shape[0] > shape[1] else []
+    for penalty in (Lasso(), ElasticNet(0.7), *tall):
+        check(data, penalty)
+
+
+@pytest.mark.parametrize("n_folds", [3, 30])
+def test_with_gaps_and_a_column_that_one_fold_lacks(n_folds):
+    X, y = outcome_for("binomial", 6, 300, 6)
+    X[np.random.default_rng(0).random(X.shape) < 0.15] = np.nan
+    X[:, 5] = np.arange(300) == 7
+    table = table_of({**dict(zip("abcdef", X.T, strict=True)), "y": y}, "synthetic")
+    choices = ColumnChoices("y", missing="mean", kind=OutcomeKind("binomial"))
+    check(dataset_of(build_design(table, choices)), Lasso(), n_folds)
