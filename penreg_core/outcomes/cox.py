@@ -126,9 +126,10 @@ class Cox(Family):
     def held_out_error(self, observed: Observed, held_out: Ints, eta: Floats) -> Floats:
         """A fold alone has too few patients at risk for a partial likelihood. Its share is what
         it adds to the training rows' deviance (Verweij and van Houwelingen)."""
-        without = observed.weights.copy()
-        without[held_out] = 0.0
-        added = self.deviance(observed, eta) - self.deviance(observed.weighted(without), eta)
+        if (added := self.likelihood(observed, 1).deviance_added(eta, held_out)) is None:
+            without = observed.weights.copy()
+            without[held_out] = 0.0
+            added = self.deviance(observed, eta) - self.deviance(observed.weighted(without), eta)
         return added / observed.weights[held_out].sum()
 
     def in_cvxpy(self, observed: Observed, eta: Any) -> Any:

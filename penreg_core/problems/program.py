@@ -257,8 +257,8 @@ class Program:
             )
         if variables.push:  # huge coefficients that cancel lose digits on the way back
             violation = violation + ROUNDING * np.linalg.norm(coef, axis=1) / problem.scale
-        if is_concave(problem.terms) and not self.training.is_fold:
-            _check_finite(problem, path, lambdas)
+        if is_concave(problem.terms) and not problem.likelihood.is_quadratic:
+            _check_finite(problem, path, lambdas, self.training.is_fold)
         solution = Solution(
             coef,
             violation,
@@ -275,12 +275,15 @@ class Program:
         return certified(solution, lambdas)
 
 
-def _check_finite(problem: Problem, path: NewtonPath, lambdas: Floats) -> None:
+def _check_finite(problem: Problem, path: NewtonPath, lambdas: Floats, is_fold: bool) -> None:
+    """A fold's fits only predict, so they may run away for as long as they can be solved."""
     solved = int(np.isfinite(path.violation).sum())
-    if (first := first_diverging(problem, path.coef[:solved], lambdas[:solved])) < solved:
+    first = solved if is_fold else first_diverging(problem, path.coef[:solved], lambdas[:solved])
+    if first < lambdas.size:
         error = EndOfPath(
             f"At λ = {lambdas[first]:.3g} this penalty leaves some terms free, and they separate "
-            "the outcome, so their estimates are infinite. Use a larger λ or γ, or the lasso."
+            "the outcome, or all but do, so they have no finite fit. "
+            "Use a larger λ or γ, or the lasso."
         )
         error.strength = float(lambdas[first])
         raise error

@@ -95,8 +95,17 @@ class Standardised:
 
     def linear_predictor(self, X: Floats, solution: Solution) -> Floats:
         """(lambdas, rows), without any offset."""
-        eta = solution.coef @ ((X - self.means) * self.inverse_sd).T
-        return with_intercept(eta, self.intercepts(solution))
+        coef, used = solution.coef, np.arange(self.means.size)
+        if coef.shape[1] > len(X) > 0:  # most of so many terms may be zero throughout
+            used = np.flatnonzero(coef.any(axis=0))
+        if used.size < coef.shape[1]:
+            coef, X = coef[:, used], X[:, used]
+        eta = (((X - self.means[used]) * self.inverse_sd[used]) @ coef.T).T
+        return (
+            with_intercept(eta, self.intercepts(solution))
+            if self.data.family.has_intercept
+            else eta
+        )
 
 
 def on_demand(make: Callable[[], Rows]) -> Callable[[], Rows]:

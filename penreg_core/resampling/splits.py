@@ -140,7 +140,9 @@ class Splits:
             progress(0.7 * done / len(wanted))
             factors = [*(adaptive[key][1] if key in adaptive else ()), penalty.factors(self.whole)]
             found = guess_together(folds, self.whole, penalty, lambdas, np.array(factors))
-            for own, guess in zip(guesses, found or (), strict=False):
+            # A concave path can branch on rounding error, so the one that is shown is found alone.
+            takers = guesses[:-1] if penalty.shape.concavity else guesses
+            for own, guess in zip(takers, found or (), strict=False):
                 own[key] = guess
         del folds
         for held_out in batch:

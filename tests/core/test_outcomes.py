@@ -134,7 +134,9 @@ def test_intercepts_and_predictions_may_be_vectors():
 
     data, procedure = make_dataset(X, y, family=ByCentre()), Procedure(Ridge(), (0.1,))
     assert last_of(bootstrap(data, [procedure], 3)).coef.shape == (3, 1, 7)
-    assert compare(data, {"ridge": procedure}, "ridge", FoldPlan(5)).better_than_mean == ["ridge"]
+    compared = compare(data, {"ridge": procedure}, "ridge", FoldPlan(5))
+    alone = cross_validate(X, y, Ridge(), [0.1, 1e9], ByCentre(), 5)
+    assert_allclose([compared.error("ridge"), compared.error("mean")], alone.mean, rtol=1e-6)
 
 
 @reference_cases("more_outcomes", where=lambda case: case["family"] == "cox")

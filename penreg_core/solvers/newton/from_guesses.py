@@ -6,6 +6,7 @@ import numpy as np
 
 from penreg_core.common import Floats, Ints
 from penreg_core.solvers.least_squares.column_form import column_form_path
+from penreg_core.solvers.least_squares.quadratic import principal_axes
 from penreg_core.solvers.newton.lanes import FoldSet
 from penreg_core.solvers.newton.lockstep import in_lockstep
 from penreg_core.solvers.newton.newton_path import (
@@ -29,6 +30,7 @@ from penreg_core.solvers.working_set import Sparse
 
 _CHUNK_CELLS = 2**19
 _MOST_REWEIGHTINGS = 300
+_WIDEST_ETA = 30.0  # between ordinary patients; such ratios are as good as infinite
 
 
 def finish_path(
@@ -137,19 +139,21 @@ def _by_reweighting(problem: Problem, strength: Floats, x: Floats, tolerance: fl
 def first_diverging(problem: Problem, coef: Floats, lambdas: Floats) -> int:
     """Where a concave path leaves the terms that separate the outcome with no penalty at all.
 
-    The gradient vanishes as they run away, but Newton's step does not.
+    As they run away the gradient vanishes, and so does the curvature.
     """
 
     def diverges(k: int) -> bool:
         terms, used = tangent(problem.terms, coef[k], lambdas[k]), np.flatnonzero(coef[k])
         eta = coef[k : k + 1, used] @ problem.columns[used]
         is_free = (terms[L1] == 0) & (terms[LOWER] < coef[k]) & (coef[k] < terms[UPPER])
-        if np.ptp(eta) < 8 or not is_free.any():
-            return False
         columns = problem.columns[is_free & ~problem.limits.rows.any(axis=0)]
+        if np.ptp(eta) < 8 or not len(columns):
+            return False
+        spreads, directions = principal_axes(columns / np.sqrt(eta.size))
+        columns = (directions[:, spreads > 1e-6] / spreads[spreads > 1e-6]).T @ columns
         (hessian,) = problem.likelihood.hessians(columns, eta)
-        step = np.linalg.lstsq(hessian, columns @ problem.likelihood.residual(eta)[0], 1e-13)[0]
-        return bool(np.abs(step @ columns).max() > 0.3 or np.abs(hessian).max() < 1e-6)
+        is_flat = np.linalg.eigvalsh(hessian)[0] < 5e-5 * problem.likelihood.curvature
+        return bool(is_flat or np.ptp(np.quantile(eta, [0.1, 0.9])) > _WIDEST_ETA)
 
     if problem.likelihood.is_quadratic or not (lambdas.size and diverges(lambdas.size - 1)):
         return lambdas.size

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from penreg_core.common import Floats, Ints
+from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.newton.likelihoods import Likelihood, weighted_products
 
-_SINGLE_ROWS = 3000  # from here, rounding in single precision averages out
+_FEWEST_FOR_SINGLE = 24  # columns; with fewer, the products are not what takes the time
+_AHEAD = 0.4  # of the way since the last Hessian, at which the next is taken
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,13 @@ class FoldSet:
     def shared(self) -> Shared:
         return Shared(self)
 
-    def inward(self, plain: Floats, by_known: Floats, lanes: Any = slice(None)) -> Floats:
-        """From products with the shared rows to products with each fit's own columns."""
-        return plain * self.scale[lanes] + by_known[..., self.partner] * self.shift[lanes]
+    def slopes(self, residual: Floats, lanes: Ints, is_rough: bool = False) -> Floats:
+        """Of each of these fits' own columns, for as many rows of `residual` each."""
+        rows = self.in_single_precision if is_rough else self.columns
+        products = np.hstack(
+            [residual.astype(rows.dtype) @ rows.T, residual @ self.known.T], dtype=float
+        )
+        return _inward(products, self.scale[lanes], self.shift[lanes], self.partner)
 
 
 def weights_without(weights: Floats, held_out: Sequence[Ints]) -> Floats:
@@ -81,32 +87,46 @@ class Shared:
         # Single precision is twice as fast, but its Hessians need good conditioning.
         is_tame = np.linalg.eigvalsh(single @ single.T)[0] > 1e-4 * n_rows
         self.rough = np.vstack([folds.columns, folds.known], dtype=np.float32 if is_tame else float)
-        self.rows = self.rough
-        if is_tame and n_rows < _SINGLE_ROWS:
-            self.rows = np.vstack([folds.columns, folds.known])
-        self.gather = (folds.partner[:, None] == np.arange(len(folds.known))) * 1.0
+        self.is_single = self.width >= _FEWEST_FOR_SINGLE
+        self.rows = np.vstack(
+            [folds.columns, folds.known], dtype=np.float32 if self.is_single else float
+        )
         self.can_share = n_rows > 20 * self.width and len(folds.held_out) > 2
-        self.hessian_cost = 2 + self.width / (80 if self.can_share else 12)
+        self.hessian_cost = 1.5 + self.width / (50 if self.can_share else 8)
+        self.eta, self.residual = np.zeros((2, *folds.weights.shape))
+        self.point, self.slopes = np.zeros((2, *folds.scale.shape))
+        self.eta_before: Floats | None = None
 
     def descent(self, coef: Floats) -> Floats:
-        folds = self.folds
-        outward = np.concatenate(
-            [coef * folds.scale, (coef * folds.shift) @ self.gather], axis=1, dtype=self.rows.dtype
-        )
-        self.eta = outward @ self.rows
-        products = self.likelihood.residual(self.eta) @ self.rows.T
-        return folds.inward(products[:, : self.width], products[:, self.width :])
+        """Single precision carries only changes, whose rounding error is as small as they are."""
+        maps = self.folds.scale, self.folds.shift, self.folds.partner
+        if not self.is_single:
+            self.eta = _outward(np.ascontiguousarray(coef), *maps, len(self.rows)) @ self.rows
+            return _inward(self.likelihood.residual(self.eta) @ self.rows.T, *maps)
+        move = _outward(coef - self.point, *maps, len(self.rows)).astype(np.float32)
+        self.point[:] = coef
+        _add_to(self.eta, move @ self.rows)
+        residual = np.ascontiguousarray(self.likelihood.residual(self.eta))
+        change, self.residual = _difference(residual, self.residual), residual
+        self.slopes += _inward((change @ self.rows.T).astype(float), *maps)
+        return self.slopes.copy()
 
     def hessians(self, lanes: Ints, is_rough: bool) -> Floats:
-        folds = self.folds
+        folds, eta = self.folds, self.eta[lanes]
+        if is_rough:
+            eta = eta.mean(axis=0, keepdims=True) if self.can_share else eta
+            before, self.eta_before = self.eta_before, eta
+            if before is not None and before.shape == eta.shape:
+                eta = eta + _AHEAD * (eta - before)
         if is_rough and self.can_share:
-            found = self._by_subtraction(self.eta[lanes].mean(axis=0, keepdims=True))[lanes]
+            found = self._by_subtraction(eta)[lanes]
         else:
             own = folds.likelihood.reweighted(folds.weights[lanes])
-            found = own.hessians(self.rough, self.eta[lanes])
+            found = own.hessians(self.rough, eta)
+        maps = folds.scale[lanes], folds.shift[lanes], folds.partner
         for _ in "rows", "columns":
-            parts = np.split(found, [self.width], axis=2)
-            found = folds.inward(parts[0], parts[1], lanes[:, None]).swapaxes(1, 2)
+            half = _inward(np.ascontiguousarray(found).reshape(-1, len(self.rows)), *maps)
+            found = half.reshape(lanes.size, -1, self.width).swapaxes(1, 2)
         return found
 
     @cached_property
@@ -153,3 +173,43 @@ class Own:
             return self.likelihood.hessians(self.columns, self.eta)
         own = self.likelihood.reweighted(self.likelihood.weights[lanes])
         return own.hessians(self.columns[lanes], self.eta[lanes])
+
+
+@compiled
+def _outward(coef: Floats, scale: Floats, shift: Floats, partner: Ints, width: int) -> Floats:
+    """Each fit's coefficients, as those of the shared columns and then of the `known` rows."""
+    shared = np.zeros((len(coef), width))
+    for k in range(len(coef)):
+        for j in range(partner.size):
+            shared[k, j] = coef[k, j] * scale[k, j]
+            shared[k, partner.size + partner[j]] += coef[k, j] * shift[k, j]
+    return shared
+
+
+@compiled
+def _inward(products: Floats, scale: Floats, shift: Floats, partner: Ints) -> Floats:
+    """The transpose. Each fit may have several rows of products, one after another."""
+    own = np.empty((len(products), partner.size))
+    for i in range(len(products)):
+        k = i * len(scale) // len(products)
+        for j in range(partner.size):
+            own[i, j] = (
+                products[i, j] * scale[k, j] + products[i, partner.size + partner[j]] * shift[k, j]
+            )
+    return own
+
+
+@compiled
+def _add_to(total: Floats, change: np.ndarray) -> None:
+    for k in range(len(total)):
+        for i in range(total.shape[1]):
+            total[k, i] += change[k, i]
+
+
+@compiled
+def _difference(new: Floats, old: Floats) -> np.ndarray:
+    change = np.empty(new.shape, dtype=np.float32)
+    for k in range(len(new)):
+        for i in range(new.shape[1]):
+            change[k, i] = new[k, i] - old[k, i]
+    return change

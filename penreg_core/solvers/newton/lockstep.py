@@ -14,10 +14,19 @@ from penreg_core.solvers.compiled import compiled, compiled_leaf
 from penreg_core.solvers.least_squares.active_set import State, retune, settle, start_from, state_in
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into
 from penreg_core.solvers.newton.lanes import FoldSet, Lanes, Own
-from penreg_core.solvers.penalty_terms import L1, L2, LOWER, UPPER, kinks_of, worst_gain
+from penreg_core.solvers.penalty_terms import (
+    CONCAVITY,
+    L1,
+    L2,
+    LOWER,
+    UPPER,
+    is_concave,
+    kinks_of,
+    worst_gain,
+)
 from penreg_core.solvers.working_set import Run, Sparse, working_set_paths
 
-_GOAL = 2e-8  # of the violation
+_GOAL = 4e-8  # of the violation
 _POINTS = 3  # extrapolated from
 _MOST_TRIES = 40
 _RUN_LENGTH = 10
@@ -49,7 +58,7 @@ def in_lockstep(folds: FoldSet, terms: Floats, lambdas: Floats, start: Floats) -
     used = np.flatnonzero(start)
     eta = np.tile(start[used] @ folds.columns[used], (n_fits, 1))
     residual = folds.likelihood.reweighted(folds.weights).residual(eta)
-    slopes = folds.inward(residual @ folds.columns.T, residual @ folds.known.T)
+    slopes = folds.slopes(residual, np.arange(n_fits))
     goals = _GOAL * np.maximum(np.abs(slopes).max(axis=1), 1e-4 * folds.likelihood.curvature)
     if _shares(n_variables, n_rows) or not terms[:, L1].any():
         paths = _follow(folds.shared, terms, [lambdas] * n_fits, starts, goals)
@@ -66,19 +75,14 @@ def in_lockstep(folds: FoldSet, terms: Floats, lambdas: Floats, start: Floats) -
             own[k, :, : run.working.size] = terms[run.path][:, run.working]
             first[k, : run.working.size] = run.start
         paths = _follow(lanes, own, [lambdas[run.steps] for run in runs], first, goals[fits])
-        residuals = [
-            likelihoods[fit].residual(path @ columns) if len(path) else np.empty((0, n_rows))
-            for fit, path, columns in zip(fits, paths, lanes.columns, strict=True)
-        ]
-        products = np.concatenate(residuals, dtype=np.float32) @ folds.in_single_precision.T
-        ends = np.cumsum([len(path) for path in paths])
-        for run, path, residual, end in zip(runs, paths, residuals, ends, strict=True):
-            found = products[end - len(path) : end] * folds.scale[run.path]
-            if len(folds.known) > 1:  # without gaps a shift does nothing: residuals sum to zero
-                found = folds.inward(
-                    products[end - len(path) : end], residual @ folds.known.T, run.path
-                )
-            yield path[:, : run.working.size], found
+        residuals = np.zeros((fits.size, _RUN_LENGTH, n_rows))
+        for fit, path, columns, residual in zip(fits, paths, lanes.columns, residuals, strict=True):
+            if len(path):
+                residual[: len(path)] = likelihoods[fit].residual(path @ columns)
+        residuals = residuals[:, : max(1, *map(len, paths))]
+        found = folds.slopes(residuals.reshape(-1, n_rows), fits, is_rough=True)
+        for run, path, part in zip(runs, paths, np.split(found, fits.size), strict=True):
+            yield path[:, : run.working.size], part
 
     kinks, tolerance = np.array(list(map(kinks_of, terms))), np.full(lambdas.size, goals.min())
     return working_set_paths(
@@ -107,7 +111,7 @@ def _follow(
         np.empty((n_lanes, 3, width + 2), dtype=np.intp),
     )
     coef, has_ridge, needs = by_column[:, 0], float(terms[:, L2].any()), status[:, _NEEDS]
-    n_running, n_needing, is_rough = n_lanes, n_lanes, True
+    n_running, n_needing, is_rough = n_lanes, n_lanes, not is_concave(terms[0])
     while n_running:
         descent = lanes.descent(coef)
         if n_needing:
@@ -146,7 +150,8 @@ def _advance(
     numbers: Ints,
 ) -> tuple[int, int, bool]:
     """Use one pass. Return how many lanes go on, how many need a Hessian, and if rough ones do."""
-    n_running, n_needing, debt = 0, 0, 0.0
+    # A concave path can branch, so the other lanes, which see its held-out rows, get no say in it.
+    n_running, n_needing, debt, is_alone = 0, 0, 0.0, terms.shape[1] > CONCAVITY
     for k in range(len(status)):
         if status[k, _STEP] < status[k, _LAST]:
             own = by_column[k]
@@ -165,10 +170,12 @@ def _advance(
             _step(state, descent[k], own[7:], lambdas[k], has_ridge, status[k], gauges[k], found[k])
         if status[k, _STEP] < status[k, _LAST]:
             n_running, debt = n_running + 1, debt + gauges[k, _DEBT]
+            if is_alone and gauges[k, _DEBT] > 1.0:
+                status[k, _NEEDS] = _HESSIAN
             n_needing += status[k, _NEEDS] == _HESSIAN
         else:
             status[k, _NEEDS] = _NOTHING
-    if debt <= hessian_cost * n_running:
+    if is_alone or debt <= hessian_cost * n_running:
         return n_running, n_needing, False
     for k in range(len(status)):
         status[k, _NEEDS] = _HESSIAN if status[k, _STEP] < status[k, _LAST] else _NOTHING
@@ -193,8 +200,8 @@ def _step(
     if status[_TRIES]:
         contraction = violation / gauges[_VIOLATION]
         if violation > 10 * goal:
-            # A fresh Hessian gains about two digits a pass. Any shortfall is a debt.
-            gauges[_DEBT] += min(max(1 + np.log10(contraction) / 2, 0.0), 1.0)
+            # A fresh Hessian gains over two digits a pass. Any shortfall is a debt.
+            gauges[_DEBT] += min(max(1 + np.log10(contraction) / 2.5, 0.0), 1.0)
         if contraction > 0.3 and violation > 100 * goal and not is_fresh:
             status[_NEEDS] = _HESSIAN
         gauges[_CONTRACTION] = max(contraction, 0.7 * gauges[_CONTRACTION], 0.005)

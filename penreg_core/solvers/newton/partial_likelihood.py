@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import xlogy
 
-from penreg_core.common import Floats
+from penreg_core.common import Floats, Ints
+from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.exponential import exponential
 from penreg_core.solvers.newton.likelihoods import Likelihood
 from penreg_core.solvers.newton.risk_sets import RiskSets
@@ -39,29 +40,46 @@ class PartialLikelihood(Likelihood):
         denominators += 1e-300  # the last at risk may have no weight
         return _Risks(eta, relative, carry, denominators)
 
-    def _expected_events(self, eta: Floats) -> Floats:
+    def _less_expected(self, observed: Floats, eta: Floats) -> Floats:
         risks = self._risks(eta)
         hazards = np.divide(self.sets.mass, risks.denominators, out=risks.denominators)
-        expected = self.sets.spread(hazards, risks.carry)
-        expected *= risks.relative
-        expected *= self.sets.weights
-        return expected
+        exposure = self.sets.spread(hazards, risks.carry)
+        return _less_product(observed, exposure, risks.relative, self.sets.weights).T
 
     def value(self, eta: Floats) -> Floats:
-        risks = self._risks(eta)
-        logs = np.log(risks.denominators)
+        return self._value(self._risks(eta))
+
+    def _value(self, risks: _Risks) -> Floats:
+        logs = np.log(risks.denominators, out=risks.denominators)
         return self.sets.mass[:, 0] @ logs - self.observed[:, 0] @ risks.eta
+
+    @property
+    def _saturated(self) -> float:
+        return float(np.sum(xlogy(self.sets.mass, self.sets.tied_weight)))
 
     def deviance(self, eta: Floats) -> Floats:
         """Twice the distance from the saturated model's Breslow likelihood."""
-        return 2 * (self.value(eta) - np.sum(xlogy(self.sets.mass, self.sets.tied_weight)))
+        return 2 * (self.value(eta) - self._saturated)
+
+    def deviance_added(self, eta: Floats, rows: Ints) -> Floats | None:
+        """By these rows, to the others'. None where η spans too much for them to share the work."""
+        risks, weights = self._risks(eta), self.weights.copy()
+        weights[:, rows] = 0.0
+        if risks.carry is not None:
+            return None
+        others = self.reweighted(weights)
+        theirs = risks._replace(
+            denominators=others.sets.sums(risks.relative, others.sets.weights) + 1e-300
+        )
+        return 2 * (
+            self._value(risks) - self._saturated - others._value(theirs) + others._saturated
+        )
 
     def residual(self, eta: Floats) -> Floats:
-        expected = self._expected_events(eta)
-        return np.subtract(self.observed, expected, out=expected).T.astype(eta.dtype, copy=False)
+        return self._less_expected(self.observed, eta).astype(eta.dtype, copy=False)
 
     def curvatures(self, eta: Floats) -> Floats:
-        return self._expected_events(eta).T.clip(0)
+        return (-self._less_expected(0 * self.observed, eta)).clip(0)
 
     def coupling(self, columns: Floats, eta: Floats) -> Floats:
         """The products of the risk sets' mean rows."""
@@ -87,3 +105,14 @@ class PartialLikelihood(Likelihood):
         products = super().hessians(columns, eta)
         np.einsum("kii->ki", products)[:] *= 1 + 1e-13  # rounding must not make it indefinite
         return products - self.coupling(columns, eta)
+
+
+@compiled
+def _less_product(observed: Floats, exposure: Floats, relative: Floats, weights: Floats) -> Floats:
+    """Overwrite the exposure with the events less those expected."""
+    is_shared = weights.shape[1] == 1
+    for i in range(len(exposure)):
+        for k in range(exposure.shape[1]):
+            own = 0 if is_shared else k
+            exposure[i, k] = observed[i, own] - exposure[i, k] * relative[i, k] * weights[i, own]
+    return exposure
