@@ -50,6 +50,8 @@ def install(testing: bool) -> None:
     wheels = ("--only-binary=:all:", "--no-binary=odfpy")
     if not uv("pip", "install", "-p", str(HOME), *wheels, "-e", ".[test]" if testing else "."):
         sys.exit("The installation failed. Check the internet connection, and run this again.")
+    # If this fails, the first fit compiles what it needs.
+    succeeds(program(HOME, "python"), "-m", "penreg_core.analysis.warm_up")
 
 
 def main() -> int:

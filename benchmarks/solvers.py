@@ -1,4 +1,4 @@
-"""Cross-validation beside glmnet, scikit-learn, adelie, gglasso and CVXPY, on one thread each.
+"""Cross-validation beside other tools, on one thread each and on shapes drawn from the seed.
 
 The job is 10-fold cross-validation plus the full fit, on the same folds and 100 λ. Peers run at
 their default tolerances. Each time is the best of a few runs, after compiling.
@@ -19,22 +19,30 @@ import numpy as np
 from sklearn.linear_model import ElasticNetCV, Ridge, enet_path
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
-from workloads import WORKLOADS, Workload, best_time, from_file, generate
+from workloads import PAPER, SIZES, Workload, best_time, drawn, from_file, generate
 
 from penreg_core import ElasticNet, GroupLasso, Huber, cross_validate, fit_path
 from penreg_core.common import Bools, Floats
+from penreg_core.penalties.mcp import MCP
+from penreg_core.penalties.penalty import Penalty
+from penreg_core.penalties.scad import SCAD
 
-# Each job's mixing ratio and family, and the standard workloads that it is timed on.
+# Each job's mixing ratio and family.
 JOBS = {
-    "lasso": (1.0, "gaussian", tuple(WORKLOADS)),
-    "ridge": (0.0, "gaussian", tuple(WORKLOADS)),
-    "elastic-net": (0.5, "gaussian", tuple(WORKLOADS)),
-    "logistic-lasso": (1.0, "binomial", ("clinic", "registry", "omics")),
-    "cox-lasso": (1.0, "cox", ("clinic",)),
-    "group-lasso": (1.0, "gaussian", tuple(WORKLOADS)),
+    "lasso": (1.0, "gaussian"),
+    "ridge": (0.0, "gaussian"),
+    "elastic-net": (0.5, "gaussian"),
+    "logistic-lasso": (1.0, "binomial"),
+    "cox-lasso": (1.0, "cox"),
+    "group-lasso": (1.0, "gaussian"),
+    "mcp": (1.0, "gaussian"),
+    "scad": (1.0, "gaussian"),
+    "logistic-mcp": (1.0, "binomial"),
+    "cox-scad": (1.0, "cox"),
 }
+CONCAVE: dict[str, Penalty] = {"mcp": MCP(3.0), "scad": SCAD(3.7)}
 GROUP_SIZE = 5
-_PATIENCE = 60  # seconds, after which a peer is stopped
+_PATIENCE = 30  # seconds, after which a peer is stopped
 
 
 class Timing(NamedTuple):
@@ -50,6 +58,7 @@ class Job(NamedTuple):
     folds: Floats
     family: str = "gaussian"
     group_size: int = 1
+    concave: Penalty | None = None
 
     def violation(self, coef: Floats, sigma: float = np.inf) -> float:
         """The same measure for every tool, as a share of the lasso's largest λ.
@@ -61,6 +70,9 @@ class Job(NamedTuple):
         slope = self.descent(coef @ self.X.T + intercept[:, None])
         slope -= lambdas * (1 - self.l1_ratio) * np.clip(coef, -sigma, sigma)
         l1 = lambdas * self.l1_ratio
+        if self.concave:
+            *_, concavity, onset = self.concave.shape
+            l1 = l1 - (concavity * (np.abs(coef) - onset * l1)).clip(0, l1)
         if self.group_size > 1:
             shape, l1 = (len(coef), -1, self.group_size), l1 * np.sqrt(self.group_size)
             coef, slope = coef.reshape(shape), slope.reshape(shape)
@@ -103,7 +115,7 @@ def make_job(
 
 def time_penreg(job: Job) -> Timing:
     groups = (np.arange(job.X.shape[1]) // job.group_size).tolist()
-    penalty = (
+    penalty = job.concave or (
         GroupLasso(groups, orthonormal=False) if job.group_size > 1 else ElasticNet(job.l1_ratio)
     )
 
@@ -112,7 +124,7 @@ def time_penreg(job: Job) -> Timing:
         return np.column_stack([path.intercept, path.coef])
 
     violation = job.violation(run())
-    return Timing(best_time(run), violation)
+    return Timing(best_time(run, 1.0), violation)
 
 
 def time_outside(
@@ -122,7 +134,7 @@ def time_outside(
         arrays = {"x": job.X.T, "y": job.y.T, "lambda": job.lambdas * scale, "folds": job.folds}
         for name, array in arrays.items():
             np.ascontiguousarray(array).tofile(Path(folder, name))
-        runs = 5 if job.X.size < 100_000 else 1
+        runs = 3 if job.X.size < 30_000 else 1
         command = [program, Path(__file__).with_name(script), folder, runs, *arguments]
         one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         try:
@@ -137,6 +149,13 @@ def time_outside(
 
 def time_peers(job: Job, args: argparse.Namespace) -> dict[str, Timing]:
     peers = {}
+    if job.concave:
+        given = job.family, job.concave.label, job.concave.value
+        if args.grpreg:
+            peers["grpreg"] = time_outside(job, args.grpreg, "grpreg.R", *given)
+        if args.skglm and job.family == "gaussian":
+            peers["skglm"] = time_outside(job, args.skglm, "skglm_peer.py", *given)
+        return peers
     if job.group_size > 1:
         for name, script in (("adelie", "adelie_peer.py"), ("gglasso", "gglasso.R")):
             if program := getattr(args, name):
@@ -175,7 +194,7 @@ def time_sklearn_ridge(job: Job) -> Timing:
 
 def time_huber(seed: int) -> tuple[Timing, Timing]:
     """One path of 100 λ, ours and CVXPY's (OSQP, warm-started)."""
-    job = make_job(*generate(WORKLOADS["paper"], seed), 0.0, seed)
+    job = make_job(*generate(PAPER, seed), 0.0, seed)
     sigma = 0.03 * job.y.std()
     job = job._replace(lambdas=job.lambdas * 1e-3 / 0.03)  # from where coefficients pass σ
 
@@ -201,13 +220,13 @@ def cell(timing: Timing) -> str:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--glmnet", metavar="RSCRIPT", help="an R that has it")
-    parser.add_argument("--gglasso", metavar="RSCRIPT", help="an R that has it")
-    parser.add_argument("--adelie", metavar="PYTHON", help="a Python that has it")
+    for peer in ("glmnet", "gglasso", "grpreg"):
+        parser.add_argument(f"--{peer}", metavar="RSCRIPT", help="an R that has it")
+    for peer in ("adelie", "skglm"):
+        parser.add_argument(f"--{peer}", metavar="PYTHON", help="a Python that has it")
     parser.add_argument("--job", action="append", choices=[*JOBS, "huber"], help="default: all")
-    parser.add_argument(
-        "--workload", action="append", choices=[*WORKLOADS, "none"], help="default: all"
-    )
+    parser.add_argument("--size", action="append", choices=[*SIZES, "none"], help="default: all")
+    parser.add_argument("--draws", type=int, default=3, help="shapes of each size")
     parser.add_argument(
         "--shape", nargs=3, type=float, action="append", default=[], metavar=("N", "P", "RHO")
     )
@@ -216,37 +235,52 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def problems(
-    args: argparse.Namespace, family: str, standard: tuple[str, ...]
-) -> Iterator[tuple[str, Floats, Floats]]:
-    workloads = {name: WORKLOADS[name] for name in args.workload or standard if name in WORKLOADS}
-    workloads |= {
-        f"{n:,.0f} × {p:,.0f}, ρ = {rho}": Workload(int(n), int(p), rho) for n, p, rho in args.shape
+def problems(args: argparse.Namespace, family: str) -> Iterator[tuple[str, str, Floats, Floats]]:
+    """Each one's size and name, and its data."""
+    sizes = {
+        size: drawn(size, args.seed, args.draws) for size in SIZES if size in (args.size or SIZES)
     }
-    for name, workload in workloads.items():
-        yield name, *generate(workload, args.seed, family)
+    sizes["given"] = [Workload(int(n), int(p), rho) for n, p, rho in args.shape]
+    for size, workloads in sizes.items():
+        for number, workload in enumerate(workloads):
+            yield size, str(workload), *generate(workload, args.seed + number, family)
     for file, outcome in args.table if family != "cox" else ():
-        yield Path(file).stem, *from_file(file, outcome, family)
+        yield "real", Path(file).stem, *from_file(file, outcome, family)
+
+
+def with_finite_path(job: Job, penalty: Penalty) -> Job:
+    """Every tool gets only the λ at which a concave fit is finite."""
+    size = cross_validate(job.X, job.y, penalty, None, job.family, job.folds).lambdas.size
+    return job._replace(lambdas=job.lambdas[:size], concave=penalty)
 
 
 def main(args: argparse.Namespace) -> None:
     print("| Job | PenReg, s (violation) | Peers | Against the faster |\n|---|---|---|---|")
+    ratios: dict[str, dict[str, list[float]]] = {}
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for penalty in args.job or [*JOBS, "huber"]:
             if penalty == "huber":
                 ours, peer = time_huber(args.seed)
                 print_row("Huber path, paper", ours, {"CVXPY": peer})
                 continue
-            l1_ratio, family, standard = JOBS[penalty]
-            for name, X, y in problems(args, family, standard):
-                job = make_job(
-                    X, y, l1_ratio, args.seed, family, GROUP_SIZE if "group" in penalty else 1
-                )
-                print_row(f"{penalty}, {name}", time_penreg(job), time_peers(job, args))
+            l1_ratio, family = JOBS[penalty]
+            for size, name, X, y in problems(args, family):
+                group_size = GROUP_SIZE if "group" in penalty else 1
+                job = make_job(X, y, l1_ratio, args.seed, family, group_size)
+                if concave := CONCAVE.get(penalty.rpartition("-")[2]):
+                    job = with_finite_path(job, concave)
+                ratio = print_row(f"{penalty}, {name}", time_penreg(job), time_peers(job, args))
+                ratios.setdefault(penalty, {}).setdefault(size, []).append(ratio)
+    for penalty, by_size in ratios.items():
+        cells = (
+            f"{size} {np.median(found):.1f} ({min(found):.1f})" for size, found in by_size.items()
+        )
+        print(f"\n{penalty}, median (worst): {'; '.join(cells)}")
 
 
-def print_row(name: str, ours: Timing, peers: dict[str, Timing]) -> None:
+def print_row(name: str, ours: Timing, peers: dict[str, Timing]) -> float:
     fastest = min((peer.seconds for peer in peers.values()), default=np.nan)
     theirs = "; ".join(f"{peer} {cell(timing)}" for peer, timing in peers.items())
-    ratio = f"{'over ' * bool(np.isinf(fastest))}{min(fastest, _PATIENCE) / ours.seconds:.1f}×"
-    print(f"| {name} | {cell(ours)} | {theirs} | {ratio} |", flush=True)
+    ratio, prefix = min(fastest, _PATIENCE) / ours.seconds, "over " if np.isinf(fastest) else ""
+    print(f"| {name} | {cell(ours)} | {theirs} | {prefix}{ratio:.1f}× |", flush=True)
+    return ratio

@@ -19,27 +19,46 @@ class Workload(NamedTuple):
     n_rows: int
     n_features: int
     correlation: float
+    has_blocks: bool = False
+
+    def __str__(self) -> str:
+        pattern = "blocks" if self.has_blocks else "neighbours"
+        return f"{self.n_rows:,} × {self.n_features:,}, {pattern} at {self.correlation:g}"
 
 
-WORKLOADS = {
-    "clinic": Workload(500, 15, 0.6),
-    "paper": Workload(100, 400, 0.5),
-    "mid": Workload(2_000, 500, 0.8),
-    "registry": Workload(100_000, 100, 0.6),
-    "omics": Workload(200, 20_000, 0.5),
+CLINIC, PAPER = Workload(500, 15, 0.6), Workload(100, 400, 0.5)
+# The ranges of rows and of predictors from which shapes are drawn.
+SIZES = {
+    "small": ((200, 1_000), (10, 30)),
+    "medium": ((1_500, 6_000), (35, 70)),
+    "broad": ((2_000, 6_000), (150, 250)),
+    "large": ((15_000, 40_000), (25, 70)),
+    "wide": ((70, 250), (1_000, 12_000)),
 }
 
 
+def drawn(size: str, seed: int, count: int) -> list[Workload]:
+    generator = np.random.default_rng([seed, list(SIZES).index(size)])
+    shapes = np.exp(generator.uniform(*np.log(SIZES[size]).T, (count, 2))).astype(int).tolist()
+    correlations = generator.uniform(0.2, 0.85, count).round(2).tolist()
+    pairs = enumerate(zip(shapes, correlations, strict=True))
+    return [Workload(n, p, rho, k % 2 == 0) for k, ((n, p), rho) in pairs]
+
+
 def generate(workload: Workload, seed: int, family: str = "gaussian") -> tuple[Floats, Floats]:
-    """Correlation ρ^|i−j|, min(20, p/2) nonzero coefficients, noise at half the signal's SD.
+    """Correlation ρ^|i−j|, or ρ within eight blocks; min(20, p/2) nonzero coefficients; and noise
+    at half the signal's SD.
 
     For other families the linear predictor has an SD of 2 (logistic) or 1 (Cox, with about a
     third censored).
     """
-    n_rows, n_features, correlation = workload
+    n_rows, n_features, correlation, has_blocks = workload
     generator = np.random.default_rng(seed)
     columns = generator.standard_normal((n_features, n_rows))
-    for j in range(1, n_features):
+    if has_blocks:
+        shared = generator.standard_normal((8, n_rows))[np.arange(n_features) % 8]
+        columns = np.sqrt(1 - correlation) * columns + np.sqrt(correlation) * shared
+    for j in () if has_blocks else range(1, n_features):
         columns[j] = correlation * columns[j - 1] + np.sqrt(1 - correlation**2) * columns[j]
     coef = np.zeros(n_features)
     nonzero = generator.choice(n_features, min(20, n_features // 2), replace=False)

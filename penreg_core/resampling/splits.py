@@ -104,10 +104,10 @@ class Splits:
         """The same, with first guesses at these paths where folds can find them together."""
         wanted = {
             step.path_key(lambdas): (step, lambdas)
-            for penalty, lambdas in paths
+            for penalty, lambdas in (paths if can_go_together(self.whole, self.data) else ())
             if (step := penalty.first_step) and (np.diff(lambdas) < 0).all()
         }
-        if not (wanted and can_go_together(self.whole, self.data)):
+        if not wanted:
             yield from self
             return
         batches = [

@@ -11,6 +11,7 @@ from numba.core import event
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
+    "no_cfunc_wrapper": True,
     "fastmath": {"reassoc", "contract"},
 }
 
@@ -24,18 +25,28 @@ def compiled[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     return cast(Kernel, numba.njit(cache=_HAS_CACHE, **_OPTIONS)(_stamped(function)))
 
 
+def compiled_part[Kernel: Callable[..., Any]](function: Kernel, **options: Any) -> Kernel:
+    """For a kernel that only other kernels call. A way in from Python is slow to compile."""
+    return cast(Kernel, numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function))
+
+
 def compiled_leaf[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
-    """For a kernel that allocates and returns no array, and so need not count references.
+    """For a part that neither allocates nor returns an array, and so need not count references.
 
     On small problems the counting costs more than the arithmetic. numba has no public option for
     this, and a test fails if `_nrt` stops working.
     """
-    return cast(Kernel, numba.njit(cache=_HAS_CACHE, _nrt=False, **_OPTIONS)(_stamped(function)))
+    return compiled_part(function, _nrt=False)
+
+
+def merged[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
+    """For a part with one caller. Compiled apart, all that it calls would be optimised twice."""
+    return compiled_part(function, inline="always")
 
 
 def inlined[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """For a function of numbers, so that a loop which calls it can still vectorise."""
-    return cast(Kernel, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return compiled_part(function, forceinline=True)
 
 
 def _stamped[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:

@@ -19,7 +19,7 @@ class Run(NamedTuple):
     steps: slice
     working: Ints
     start: Floats  # the working variables, at the step before
-    guess: Floats | None  # for each step, if these have been tried
+    tried: Sparse | None  # the first few steps, on a working set that lacked some variables
 
 
 class Sparse(NamedTuple):
@@ -85,17 +85,16 @@ class _Path:
         self.tried: Sparse | None = None
 
     def next_run(self, number: int, length: int, n_steps: int) -> Run:
-        score, n_kept = self.score, self.kept.size + self.free.size
+        score, n_kept = self.score, int(np.count_nonzero(self.kinks[self.kept]))
         score[self.kept] = score[self.free] = np.inf
-        cut = max(score.size - n_kept - self.n_extra(n_kept) - self.n_missed, 0)
+        cut = max(score.size - self.free.size - n_kept - self.n_extra(n_kept) - self.n_missed, 0)
         # Ties come along, so that of two identical columns the first is always on offer.
         lowest = np.partition(score, cut)[cut]
         is_chosen = score >= max(lowest * (1 - 1e-6), 1e-300)
         is_chosen[np.argmax(score)] = True
         working = whole_groups(self.groups, is_chosen)
-        guess = self.tried and self.tried.dense(score.size)[:, working]
-        stop = min(self.done + (length if guess is None else len(guess)), n_steps)
-        return Run(number, slice(self.done, stop), working, self.start[working], guess)
+        steps = slice(self.done, min(self.done + length, n_steps))
+        return Run(number, steps, working, self.start[working], self.tried)
 
     def review(self, run: Run, coef: Floats, slopes: Floats, l1: Floats, tolerance: Floats) -> None:
         outside = self.kinks.copy()
@@ -109,8 +108,8 @@ class _Path:
         self.tried = Sparse(run.working, coef[passed:]) if passed < len(coef) else None
         if self.tried:
             self.kept = run.working[coef[passed - 1 :].any(axis=0)] if passed else run.working
-            shares = np.maximum(l1[passed : len(coef), None], 1e-30)
-            self.score = (np.abs(slopes[passed : len(coef)]) / shares).max(axis=0) * self.per_kink
+            missed, last = (np.abs(slopes[k]) / max(l1[k], 1e-30) for k in (passed, len(coef) - 1))
+            self.score = np.maximum(missed, last) * self.per_kink
         elif passed:
             self.kept = run.working[coef[-1] != 0]
             now, before = (np.abs(slopes[k]) / max(l1[k], 1e-30) for k in (passed - 1, 0))

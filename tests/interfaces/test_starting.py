@@ -44,6 +44,23 @@ def test_another_python_starts_it_and_its_environment_is_rebuilt(clone):
     (clone / ".venv" / "installed").write_bytes(stamp)
     again = run(other, clone / "run.py", *FIT)
     assert json.loads(again.stdout)["n"] == 60 and "Installing" in again.stderr
+    # The solvers were compiled then, so no kind of outcome waits for that.
+    trial = [
+        "fit",
+        ROOT / "data" / "stroke_ist.csv",
+        "--accept",
+        "--folds=3",
+        "--predictors=age,subtype",
+    ]
+    for outcome in (
+        "--outcome=died",
+        "--outcome=days --status=died",
+        "--outcome=days --family=poisson",
+    ):
+        found = run(other, clone / "run.py", *trial, *outcome.split())
+        assert found.returncode == 0 and "Preparing" not in again.stderr + found.stderr, (
+            found.stderr
+        )
 
 
 def test_a_python_that_cannot_be_had_is_named(clone):

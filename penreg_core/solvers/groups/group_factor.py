@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
-from penreg_core.solvers.compiled import compiled, compiled_leaf
+from penreg_core.solvers.compiled import compiled_leaf, compiled_part
 from penreg_core.solvers.least_squares.active_set import DAMPING
 from penreg_core.solvers.linalg import cholesky
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
@@ -30,7 +30,7 @@ class Factor(NamedTuple):
     work: Floats
 
 
-@compiled
+@compiled_part
 def new_factor(width: int, n_groups: int) -> Factor:
     return Factor(
         np.empty((width, width)),

@@ -7,7 +7,7 @@ Newton's method finishes them.
 import numpy as np
 
 from penreg_core.common import Floats, Ints
-from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.compiled import compiled, compiled_part
 from penreg_core.solvers.groups.group_factor import Factor, clear, new_factor, newton_direction
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
 from penreg_core.solvers.penalty_terms import L1, group_gain, worst_gain
@@ -15,7 +15,7 @@ from penreg_core.solvers.penalty_terms import L1, group_gain, worst_gain
 MAX_ROUNDS = 300
 
 
-@compiled
+@compiled_part
 def _sweep(
     gram: Floats,
     groups: Ints,
@@ -48,7 +48,7 @@ def _sweep(
             x[j] = shrink * moved[j - start]
 
 
-@compiled
+@compiled_part
 def _try_move(
     gram: Floats, groups: Ints, weights: Floats, x: Floats, descent: Floats, move: Floats
 ) -> bool:
@@ -73,7 +73,7 @@ def _try_move(
     return True
 
 
-@compiled
+@compiled_part
 def _newton_step(
     factor: Factor,
     gram: Floats,
@@ -105,7 +105,7 @@ def _newton_step(
     return False
 
 
-@compiled
+@compiled_part
 def _solve(
     factor: Factor,
     gram: Floats,
@@ -138,7 +138,7 @@ def _solve(
             pass
 
 
-@compiled
+@compiled_part
 def _extrapolate(coef: Floats, lambdas: Floats, k: int, groups: Ints) -> None:
     """A first guess at row k, by a line or parabola through the rows before it."""
     copy_into(coef[k], coef[k - 1])

@@ -27,7 +27,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
-from penreg_core.solvers.compiled import compiled, compiled_leaf
+from penreg_core.solvers.compiled import compiled_leaf, compiled_part
 from penreg_core.solvers.linalg import cholesky
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
 from penreg_core.solvers.penalty_terms import (
@@ -84,7 +84,7 @@ def update_descent(state: State) -> None:
             state.descent[column] = dot(state.matrix[column], remainder)
 
 
-@compiled
+@compiled_part
 def update_cross(state: State, size: int) -> None:
     """Recompute the active cross-products, after the row weights have changed."""
     scaled = np.empty((size, state.target.size))
@@ -98,8 +98,8 @@ def update_cross(state: State, size: int) -> None:
         copy_into(state.cross[i, : i + 1], products[i])
 
 
-@compiled
-def _refactor(state: State, size: int, l2: float) -> None:
+@compiled_part
+def refactor(state: State, size: int, l2: float) -> None:
     state.strengths[1] = l2
     if size == 0:
         return
@@ -120,10 +120,8 @@ def _find_piece(state: State, column: int, heading: float) -> None:
         inner = terms[ONSET, column] * kink
         outer = inner + kink / concavity
     for knot in (-outer, -inner, 0.0 if terms[L1, column] > 0.0 else inner, inner, outer):
-        if knot > x or (knot == x and heading < 0.0):
-            high = min(high, knot)
-        else:
-            low = max(low, knot)
+        is_above = (knot > x) | ((knot == x) & (heading < 0.0))
+        high, low = min(high, knot if is_above else high), max(low, low if is_above else knot)
     state.piece[0, column], state.piece[1, column] = low, high
     state.piece[2, column] = terms[L2, column] if -sigma <= low and high <= sigma else 0.0
     state.piece[3, column] = concavity if inner < max(-low, high) <= outer else 0.0
@@ -257,7 +255,7 @@ def settle(state: State, size: int, l1: float, l2: float, tolerance: float) -> i
                 newcomers[n_newcomers], knots[n_newcomers] = column, state.coef[column]
                 n_newcomers += 1
         size = _descend(state, size, imbalance, l2, tolerance)
-        for i in range(size):  # the factor is only right without an indefinite column
+        for i in range(size if state.counts[1] >= 0 else 0):  # that column spoils the factor
             if state.active[i] == state.counts[1]:
                 size = _leave(state, size, i)
                 break
@@ -288,7 +286,7 @@ def settle(state: State, size: int, l1: float, l2: float, tolerance: float) -> i
     return size
 
 
-@compiled
+@compiled_part
 def state_in(
     matrix: Floats,
     target: Floats,
@@ -324,7 +322,7 @@ def state_in(
     )
 
 
-@compiled
+@compiled_part
 def new_state(matrix: Floats, target: Floats, is_gram: bool, terms: Floats, capacity: int) -> State:
     n_features = terms.shape[1]
     return state_in(
@@ -341,13 +339,12 @@ def new_state(matrix: Floats, target: Floats, is_gram: bool, terms: Floats, capa
     )
 
 
-@compiled
-def retune(state: State, size: int, l2: float, is_due: bool) -> None:
-    """Factor again if that `is_due`, or if the stale factor has come to cost more."""
-    is_costly = size < SMALL_FACTOR or state.counts[0] * 20 > size or l2 < 0.25 * state.strengths[1]
-    if is_due or (l2 != state.strengths[1] and is_costly):
-        _refactor(state, size, l2)
-    state.counts[0] = 0
+@compiled_leaf
+def is_too_stale(state: State, size: int, l2: float) -> bool:
+    """Asked once a step: whether a factor for another l2 has come to cost more than a new one."""
+    iterations, state.counts[0] = state.counts[0], 0
+    is_costly = size < SMALL_FACTOR or iterations * 20 > size or l2 < 0.25 * state.strengths[1]
+    return is_costly and l2 != state.strengths[1]
 
 
 @compiled_leaf

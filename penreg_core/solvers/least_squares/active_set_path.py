@@ -6,8 +6,9 @@ from penreg_core.common import Floats
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.least_squares.active_set import (
     activate,
+    is_too_stale,
     new_state,
-    retune,
+    refactor,
     settle,
     start_from,
     update_cross,
@@ -74,7 +75,9 @@ def active_set_path(
             update_descent(state)
             if size > 0:
                 update_cross(state, size)
-        retune(state, size, l2[step], reweighted or (step > 0 and l2[step] < 0.5 * l2[step - 1]))
+        is_due = reweighted or (step > 0 and l2[step] < 0.5 * l2[step - 1])
+        if is_too_stale(state, size, l2[step]) or is_due:
+            refactor(state, size, l2[step])
         if step > 1 and len(terms) <= CONCAVITY:
             # Admit the columns whose slack is on course to run out: it saves a round.
             for column in range(n_features):

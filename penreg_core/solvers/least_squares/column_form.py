@@ -1,14 +1,16 @@
 """Elastic-net and concave paths in column form, for more columns than rows."""
 
+from functools import partial
+
 import numpy as np
 
-from penreg_core.common import Floats, Ints
+from penreg_core.common import Floats
 from penreg_core.solvers.least_squares.active_set_path import active_set_path
 from penreg_core.solvers.least_squares.dual_newton import dual_newton_path
-from penreg_core.solvers.penalty_terms import LOWER, UPPER, kinks_of
-from penreg_core.solvers.working_set import working_set_paths
+from penreg_core.solvers.penalty_terms import kinks_of
+from penreg_core.solvers.working_set import Run, working_set_paths
 
-RUN_LENGTH = 12
+_RUN_LENGTH = 12
 
 
 def column_form_path(
@@ -25,28 +27,33 @@ def column_form_path(
     n_features, n_rows = columns.shape
     n_steps = l1.size
 
+    start = np.zeros(n_features) if start is None else start
+    if n_features <= max(6 * n_rows, 200):
+        coef = _solve_run(columns, outcome, row_weights, l1, l2, terms, tolerance, start)
+        return coef, ((outcome - coef @ columns) * row_weights) @ columns.T
+
     descent = np.empty((n_steps, n_features))
 
-    def solve(steps: slice, working: Ints | slice, start: Floats) -> tuple[Floats, Floats]:
-        subset, own = columns[working], np.ascontiguousarray(terms[:, working])
+    def solve(run: Run) -> tuple[Floats, Floats]:
+        steps, subset = run.steps, columns[run.working]
+        own = np.ascontiguousarray(terms[:, run.working])
         weights = row_weights[steps] if len(row_weights) > 1 else row_weights
         coef = _solve_run(
-            subset, outcome, weights, l1[steps], l2[steps], own, tolerance[steps], start
+            subset, outcome, weights, l1[steps], l2[steps], own, tolerance[steps], run.start
         )
         return coef, np.matmul((outcome - coef @ subset) * weights, columns.T, out=descent[steps])
 
-    start = np.zeros(n_features) if start is None else np.clip(start, terms[LOWER], terms[UPPER])
-    if n_features <= max(2 * n_rows, 200):
-        return solve(slice(None), slice(None), start)
+    used = np.flatnonzero(start)
+    slopes = columns @ ((outcome - start[used] @ columns[used]) * row_weights[0])
     (path,) = working_set_paths(
-        lambda runs: [solve(run.steps, run.working, run.start) for run in runs],
+        partial(map, solve),
         start[None],
-        (columns @ (outcome * row_weights[0]))[None],
+        slopes[None],
         kinks_of(terms)[None],
         l1,
         tolerance,
-        RUN_LENGTH,
-        lambda n_kept: n_kept + n_rows // 2 + 10,
+        _RUN_LENGTH,
+        lambda n_kept: n_kept + 2 * n_rows,
     )
     return path.dense(n_features), descent
 
@@ -63,9 +70,8 @@ def _solve_run(
 ) -> Floats:
     """The active-set method while its system is not much larger, then Newton on the residual."""
     n_features, n_rows = columns.shape
-    factors = kinks_of(terms)
     # The residual form divides by l2, so a slight ridge stays with the active-set method.
-    has_ridge = l2[-1] > 0 and l2[-1] * factors.min(initial=np.inf) > 1e-6
+    has_ridge = l2[-1] > 0 and l2[-1] * kinks_of(terms).min(initial=np.inf) > 1e-6
     capacity = n_features
     if has_ridge:
         # Over a long step many columns enter at once, which costs the residual form far less.
@@ -82,7 +88,7 @@ def _solve_run(
     start = coef[-1] if done else start
     if has_ridge:
         rest = dual_newton_path(
-            columns, outcome, l1[done:], l2[done:], factors, tolerance[done:], start
+            columns, outcome, l1[done:], l2[done:], kinks_of(terms), tolerance[done:], start
         )
     else:
         rest = np.tile(start, (l1.size - done, 1))  # fails the optimality check, and is refused

@@ -11,20 +11,20 @@ columns are active.
 import numpy as np
 
 from penreg_core.common import Floats
-from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.compiled import compiled, compiled_part
 from penreg_core.solvers.linalg import cholesky
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
 
 MAX_ITERATIONS = 200
 
 
-@compiled
+@compiled_part
 def _shrink(slope: float, l1: float, l2: float, factor: float) -> float:
     excess = abs(slope) - l1 * factor
     return np.sign(slope) * excess / (l2 * factor) if excess > 0.0 else 0.0
 
 
-@compiled
+@compiled_part
 def _step_length(
     linear: float,
     curvature: float,

@@ -7,7 +7,7 @@ runs along a row slice so that it vectorises.
 import numpy as np
 
 from penreg_core.common import Floats
-from penreg_core.solvers.compiled import compiled, compiled_leaf
+from penreg_core.solvers.compiled import compiled_leaf, compiled_part
 
 MAX_ITERATIONS = 40
 
@@ -96,7 +96,7 @@ def solve_shifted(
     return iterations
 
 
-@compiled
+@compiled_part
 def factorise(factor: Floats, matrix: Floats, shift: Floats) -> None:
     """Factor the leading corner of `matrix` (its lower triangle) plus diag(`shift`)."""
     size = shift.size

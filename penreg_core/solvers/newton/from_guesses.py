@@ -115,7 +115,14 @@ def concave_path(problem: Problem, lambdas: Floats, start: Floats, tolerance: fl
         outcome = likelihood.residual(np.zeros(columns.shape[1]))
         weights, goals = np.ones((1, outcome.size)), np.full(lambdas.size, 1e-11 * problem.scale)
         coef, _ = column_form_path(
-            columns, outcome, weights, lambdas, 0 * lambdas, terms, goals, start
+            columns,
+            outcome,
+            weights,
+            lambdas,
+            0 * lambdas,
+            terms,
+            goals,
+            start.clip(terms[LOWER], terms[UPPER]),
         )
         guess = Sparse(np.arange(len(columns)), coef)
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.newton.likelihoods import Likelihood, weighted_products
 
 _FEWEST_FOR_SINGLE = 24  # columns; with fewer, the products are not what takes the time
+_MOST_DRIFT = 0.03  # the sum of squared moves that single precision may carry
 _AHEAD = 0.4  # of the way since the last Hessian, at which the next is taken
 
 
@@ -80,36 +81,55 @@ class Lanes(Protocol):
 class Shared:
     """Every fit on all the columns: a pass is two matrix products."""
 
+    # At the last pass, in terms of the shared columns.
+    point: Floats
+    eta: Floats
+    residual: Floats
+    products: Floats
+
     def __init__(self, folds: FoldSet) -> None:
         self.folds, self.likelihood = folds, folds.likelihood.reweighted(folds.weights)
         self.width, n_rows = folds.columns.shape
-        single = folds.in_single_precision
+        self.single = np.vstack([folds.columns, folds.known], dtype=np.float32)
         # Single precision is twice as fast, but its Hessians need good conditioning.
-        is_tame = np.linalg.eigvalsh(single @ single.T)[0] > 1e-4 * n_rows
-        self.rough = np.vstack([folds.columns, folds.known], dtype=np.float32 if is_tame else float)
-        self.is_single = self.width >= _FEWEST_FOR_SINGLE
-        self.rows = np.vstack(
-            [folds.columns, folds.known], dtype=np.float32 if self.is_single else float
-        )
+        own = self.single[: self.width]
+        is_tame = np.linalg.eigvalsh(own @ own.T)[0] > 1e-4 * n_rows
+        self.rough: np.ndarray = self.single if is_tame else self.double
         self.can_share = n_rows > 20 * self.width and len(folds.held_out) > 2
         self.hessian_cost = 1.5 + self.width / (50 if self.can_share else 8)
-        self.eta, self.residual = np.zeros((2, *folds.weights.shape))
-        self.point, self.slopes = np.zeros((2, *folds.scale.shape))
+        self.restart()
+
+    def restart(self) -> Self:
+        """For another path."""
         self.eta_before: Floats | None = None
+        self.drift = np.inf
+        return self
+
+    @cached_property
+    def double(self) -> Floats:
+        return np.vstack([self.folds.columns, self.folds.known])
 
     def descent(self, coef: Floats) -> Floats:
         """Single precision carries only changes, whose rounding error is as small as they are."""
         maps = self.folds.scale, self.folds.shift, self.folds.partner
-        if not self.is_single:
-            self.eta = _outward(np.ascontiguousarray(coef), *maps, len(self.rows)) @ self.rows
-            return _inward(self.likelihood.residual(self.eta) @ self.rows.T, *maps)
-        move = _outward(coef - self.point, *maps, len(self.rows)).astype(np.float32)
-        self.point[:] = coef
-        _add_to(self.eta, move @ self.rows)
-        residual = np.ascontiguousarray(self.likelihood.residual(self.eta))
-        change, self.residual = _difference(residual, self.residual), residual
-        self.slopes += _inward((change @ self.rows.T).astype(float), *maps)
-        return self.slopes.copy()
+        point = _outward(np.ascontiguousarray(coef), *maps, len(self.single))
+        if self.width < _FEWEST_FOR_SINGLE:
+            self.eta = point @ self.double
+            return _inward(self.likelihood.residual(self.eta) @ self.double.T, *maps)
+        if self.drift < _MOST_DRIFT:
+            move = (point - self.point).astype(np.float32)
+            self.drift += np.fmax.reduce(np.vecdot(move, move))
+        if self.drift < _MOST_DRIFT:
+            _add_to(self.eta, move @ self.single)
+            residual = np.ascontiguousarray(self.likelihood.residual(self.eta))
+            self.products += _difference(residual, self.residual) @ self.single.T
+        else:
+            columns, known, self.drift = self.folds.columns, self.folds.known, 0.0
+            self.eta = point[:, : self.width] @ columns + point[:, self.width :] @ known
+            residual = np.ascontiguousarray(self.likelihood.residual(self.eta))
+            self.products = np.hstack([residual @ columns.T, residual @ known.T])
+        self.point, self.residual = point, residual
+        return _inward(self.products, *maps)
 
     def hessians(self, lanes: Ints, is_rough: bool) -> Floats:
         folds, eta = self.folds, self.eta[lanes]
@@ -125,7 +145,7 @@ class Shared:
             found = own.hessians(self.rough, eta)
         maps = folds.scale[lanes], folds.shift[lanes], folds.partner
         for _ in "rows", "columns":
-            half = _inward(np.ascontiguousarray(found).reshape(-1, len(self.rows)), *maps)
+            half = _inward(np.ascontiguousarray(found).reshape(-1, len(self.single)), *maps)
             found = half.reshape(lanes.size, -1, self.width).swapaxes(1, 2)
         return found
 

@@ -10,8 +10,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
-from penreg_core.solvers.compiled import compiled, compiled_leaf
-from penreg_core.solvers.least_squares.active_set import State, retune, settle, start_from, state_in
+from penreg_core.solvers.compiled import compiled, compiled_leaf, merged
+from penreg_core.solvers.least_squares.active_set import (
+    State,
+    is_too_stale,
+    refactor,
+    settle,
+    start_from,
+    state_in,
+)
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into
 from penreg_core.solvers.newton.lanes import FoldSet, Lanes, Own
 from penreg_core.solvers.penalty_terms import (
@@ -26,7 +33,7 @@ from penreg_core.solvers.penalty_terms import (
 )
 from penreg_core.solvers.working_set import Run, Sparse, working_set_paths
 
-_GOAL = 4e-8  # of the violation
+_GOAL = 3e-8  # of the violation
 _POINTS = 3  # extrapolated from
 _MOST_TRIES = 40
 _RUN_LENGTH = 10
@@ -61,7 +68,7 @@ def in_lockstep(folds: FoldSet, terms: Floats, lambdas: Floats, start: Floats) -
     slopes = folds.slopes(residual, np.arange(n_fits))
     goals = _GOAL * np.maximum(np.abs(slopes).max(axis=1), 1e-4 * folds.likelihood.curvature)
     if _shares(n_variables, n_rows) or not terms[:, L1].any():
-        paths = _follow(folds.shared, terms, [lambdas] * n_fits, starts, goals)
+        paths = _follow(folds.shared.restart(), terms, [lambdas] * n_fits, starts, goals)
         return [Sparse(np.arange(n_variables), path) for path in paths]
 
     likelihoods = [folds.likelihood.reweighted(each[None]) for each in folds.weights]
@@ -182,7 +189,7 @@ def _advance(
     return n_running, n_running, n_needing == 0
 
 
-@compiled
+@merged
 def _step(
     state: State,
     descent: Floats,
@@ -241,7 +248,8 @@ def _step(
             state, passed, lambdas[status[_STEP] - status[_KNOWN] : status[_STEP] + 1], descent
         )
         _aim(state, descent)
-        retune(state, status[_SIZE], strength * has_ridge, goal < 0)
+        if is_too_stale(state, status[_SIZE], strength * has_ridge):
+            refactor(state, status[_SIZE], strength * has_ridge)
         status[_SIZE] = settle(state, status[_SIZE], strength, strength * has_ridge, goal / 100)
 
 

@@ -161,13 +161,17 @@ def _on_working_sets(
 
     def solve(run: Run) -> tuple[Floats, Floats]:
         part, own = restricted(problem, run.working), lambdas[run.steps]
-        guess = run.start[None] if run.guess is None else run.guess
+        guess = run.start[None]
+        if run.tried:
+            rows = np.arange(own.size).clip(max=len(run.tried.coef) - 1)
+            guess = run.tried.dense(kinks.size)[rows[:, None], run.working]
         solved = newton_run(part, own, guess, tolerance)
         residual = problem.likelihood.residual(solved.coef @ part.columns)
         slopes = slope_sizes(problem, residual, solved.multipliers)
-        slopes[:, run.working] = 0.0
-        with np.errstate(invalid="ignore"):  # a pinned variable at λ = 0
-            excess = np.fmax.reduce(slopes - own[:, None] * kinks, axis=1) / problem.scale
+        outside = kinks.copy()
+        outside[run.working] = np.inf
+        with np.errstate(invalid="ignore"):  # an infinite kink at λ = 0
+            excess = np.fmax.reduce(slopes - own[:, None] * outside, axis=1) / problem.scale
         violation[run.steps] = np.fmax(solved.violation, excess)
         multipliers[run.steps], is_diverging[run.steps] = solved.multipliers, solved.is_diverging
         return solved.coef, slopes

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penreg_core.common import Floats, Ints
-from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.compiled import compiled, compiled_part
 from penreg_core.solvers.groups.group_newton import group_lasso_each
 from penreg_core.solvers.least_squares.active_set_path import active_set_each, active_set_path
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
@@ -24,7 +24,7 @@ class Limits(NamedTuple):
     high: Floats
 
 
-@compiled
+@compiled_part
 def _solve(
     gram: Floats,
     target: Floats,
@@ -47,12 +47,12 @@ def _solve(
     return active_set_each(grams, targets, strengths, terms, tolerance, starts)[0]
 
 
-@compiled
+@compiled_part
 def _overshoot(limits: Limits, i: int, value: float) -> float:
     return value - min(max(value, limits.low[i]), limits.high[i])
 
 
-@compiled
+@compiled_part
 def _step_length(
     limits: Limits,
     values: Floats,
@@ -74,7 +74,7 @@ def _step_length(
     return high
 
 
-@compiled
+@compiled_part
 def _minimise_augmented(
     gram: Floats,
     target: Floats,
@@ -164,7 +164,6 @@ def _solve_constrained(
     return x
 
 
-@compiled
 def solve_run(
     hessians: Floats,
     descent: Floats,
@@ -182,13 +181,16 @@ def solve_run(
     There is one Hessian for each λ, or one for all. If `chained`, they also share a centre,
     and the search for each answer starts from the one before.
     """
-    targets = descent.copy()
-    for k in range(1 if chained else lambdas.size):
-        for j in range(coef.shape[1]):
-            if coef[k, j] != 0.0:
-                add_multiple(targets[k], coef[k, j], hessians[min(k, len(hessians) - 1), j])
+    coef, descent = np.ascontiguousarray(coef), np.ascontiguousarray(descent)
+    centres = coef[:1] if chained else coef
+    moved = (
+        centres @ hessians[0]
+        if len(hessians) == 1
+        else np.vecmat(centres, hessians[: len(centres)])
+    )
+    targets = descent + moved
     is_plain = groups.size == 0 and multipliers.shape[1] == 0
-    if is_plain and not chained:
+    if is_plain and (lambdas.size == 1 or not chained):
         return active_set_each(hessians, targets, lambdas, terms, tolerance, coef)
     if is_plain:  # one model for every λ, so its factor carries over
         tolerances, no_weights = np.full(lambdas.size, tolerance), np.ones((1, 1))
@@ -213,9 +215,8 @@ def solve_run(
         gram, target = hessians[min(k, len(hessians) - 1)], targets[0 if chained else k]
         start = goals[k - 1] if chained and k > 0 else coef[k]
         if chained and k > 0:
-            copy_into(multipliers[k], multipliers[k - 1])
-        goal = _solve_constrained(
+            multipliers[k] = multipliers[k - 1]
+        goals[k] = _solve_constrained(
             gram, target, terms, groups, lambdas[k], tolerance, start, limits, multipliers[k]
         )
-        copy_into(goals[k], goal)
     return goals

@@ -50,19 +50,8 @@ async def _sweep() -> None:
 
 def _warm_up() -> None:
     """Load or compile every kernel while the user is still reading the first page."""
-    import numpy as np
-
-    from penreg_core.penalties.elastic_net import ElasticNet
-    from penreg_core.resampling.cross_validation import cross_validate
-    from penreg_core.simulation.scenario import Scenario
+    from penreg_core.analysis.warm_up import warm_up
     from penreg_core.solvers.threads import one_thread
 
     one_thread()  # for the life of the server
-    for n_features in (3, 250):
-        X, y, _ = Scenario(n_rows=20, n_features=n_features).draw()
-        cross_validate(X, y, ElasticNet(0.05), folds=3)
-    for family, outcome in (
-        ("binomial", y > np.median(y)),
-        ("cox", np.column_stack([y - y.min(), np.ones(20)])),
-    ):
-        cross_validate(X, outcome, ElasticNet(0.9), [0.2, 0.1], family, folds=3)
+    warm_up()
