@@ -26,7 +26,7 @@ class Workload(NamedTuple):
         return f"{self.n_rows:,} × {self.n_features:,}, {pattern} at {self.correlation:g}"
 
 
-CLINIC, PAPER = Workload(500, 15, 0.6), Workload(100, 400, 0.5)
+PAPER = Workload(100, 400, 0.5)
 # The ranges of rows and of predictors from which shapes are drawn.
 SIZES = {
     "small": ((200, 1_000), (10, 30)),
@@ -39,7 +39,8 @@ SIZES = {
 
 def drawn(size: str, seed: int, count: int) -> list[Workload]:
     generator = np.random.default_rng([seed, list(SIZES).index(size)])
-    shapes = np.exp(generator.uniform(*np.log(SIZES[size]).T, (count, 2))).astype(int).tolist()
+    low, high = np.log(SIZES[size]).T
+    shapes = np.exp(generator.uniform(low, high, (count, 2))).astype(int).tolist()
     correlations = generator.uniform(0.2, 0.85, count).round(2).tolist()
     pairs = enumerate(zip(shapes, correlations, strict=True))
     return [Workload(n, p, rho, k % 2 == 0) for k, ((n, p), rho) in pairs]

@@ -140,8 +140,9 @@ class Splits:
             progress(0.7 * done / len(wanted))
             factors = [*(adaptive[key][1] if key in adaptive else ()), penalty.factors(self.whole)]
             found = guess_together(folds, self.whole, penalty, lambdas, np.array(factors))
-            # A concave path can branch on rounding error, so the one that is shown is found alone.
-            takers = guesses[:-1] if penalty.shape.concavity else guesses
+            # On wide data a concave path can branch on rounding error: the one shown goes alone.
+            is_wide = 2 * len(folds.columns) > folds.columns.shape[1]
+            takers = guesses[:-1] if penalty.shape.concavity and is_wide else guesses
             for own, guess in zip(takers, found or (), strict=False):
                 own[key] = guess
         del folds

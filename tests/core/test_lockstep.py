@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from optimality import violations
 from support import outcome_for
 
 from penreg_core import (
@@ -19,7 +22,9 @@ from penreg_core.analysis.fits import dataset_of
 from penreg_core.analysis.sources import table_of
 from penreg_core.common import no_progress
 from penreg_core.models.path import lambda_grid
-from penreg_core.problems.dataset import make_dataset
+from penreg_core.penalties.mcp import MCP
+from penreg_core.problems.dataset import Steps, make_dataset
+from penreg_core.resampling.cross_validation import cross_validate
 from penreg_core.resampling.folds import FoldPlan
 from penreg_core.resampling.splits import Splits
 from penreg_core.tables.design.build import build_design
@@ -35,11 +40,20 @@ def folds_of(data, penalty, n_folds=5):
 def check(data, penalty, n_folds=5):
     lambdas, pairs = folds_of(data, penalty, n_folds)
     for together, alone in pairs:
-        (guess,) = together.training.guesses.values()
+        training, (guess,) = together.training, together.training.guesses.values()
+        # By the definition, on the fold's own rows.
+        rows = np.setdiff1d(np.flatnonzero(data.row_weights), together.held_out)
+        X, path = together.steps(data.X[rows]), path_of(training, penalty, lambdas, Steps(), 0)
+        lower = data.constraints.lower if data.constraints else -np.inf
+        factors = np.minimum(penalty.factors(training), 1e300)
+        assert (
+            violations(X, data.y[rows], path, data.row_weights[rows], factors, lower).max() < 1e-7
+        )
         ours, theirs = (penalty.solve(each.training, lambdas) for each in (together, alone))
-        assert_allclose(together.error(ours), alone.error(theirs), rtol=1e-4)
+        if len(X) > X.shape[1]:  # a fit that nearly interpolates is less well determined
+            assert_allclose(together.error(ours), alone.error(theirs), rtol=1e-4)
         # Nearly every guess needed nothing more.
-        guessed = guess.dense(len(together.training.smooth.columns))[:, : ours.coef.shape[1]]
+        guessed = guess.dense(len(training.smooth.columns))[:, : ours.coef.shape[1]]
         assert np.mean((guessed == ours.coef).all(axis=1)) > 0.8
 
 
@@ -62,3 +76,18 @@ def test_with_gaps_and_a_column_that_one_fold_lacks(n_folds):
     table = table_of({**dict(zip("abcdef", X.T, strict=True)), "y": y}, "synthetic")
     choices = ColumnChoices("y", missing="mean", kind=OutcomeKind("binomial"))
     check(dataset_of(build_design(table, choices)), Lasso(), n_folds)
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["binomial", "poisson", "cox"]),
+    st.sampled_from([Huber(0.05), ElasticNet(0.3), Lasso(), MCP()]),
+)
+def test_rare_levels_and_copies_in_a_resample(seed, family, penalty):
+    """Their rough Hessians are singular, or indefinite."""
+    X, y = outcome_for(family, seed, 400, 8)
+    X[:, 0], X[:, 1], X[:, 2] = np.arange(400) < 3, np.arange(400) % 97 == 5, 2 * X[:, 3]
+    rows = np.sort(np.random.default_rng(seed).integers(400, size=400))
+    found = cross_validate(X[rows], y[rows], penalty, family=family, groups=rows)
+    assert found.violation < 1e-7 and violations(X[rows], y[rows], found.path).max() < 1e-7

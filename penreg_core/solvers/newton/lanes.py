@@ -141,8 +141,7 @@ class Shared:
         if is_rough and self.can_share:
             found = self._by_subtraction(eta)[lanes]
         else:
-            own = folds.likelihood.reweighted(folds.weights[lanes])
-            found = own.hessians(self.rough, eta)
+            found = self.likelihood.of_fits(lanes).hessians(self.rough, eta)
         maps = folds.scale[lanes], folds.shift[lanes], folds.partner
         for _ in "rows", "columns":
             half = _inward(np.ascontiguousarray(found).reshape(-1, len(self.single)), *maps)
@@ -191,8 +190,7 @@ class Own:
     def hessians(self, lanes: Ints, is_rough: bool) -> Floats:
         if lanes.size == len(self.columns):
             return self.likelihood.hessians(self.columns, self.eta)
-        own = self.likelihood.reweighted(self.likelihood.weights[lanes])
-        return own.hessians(self.columns[lanes], self.eta[lanes])
+        return self.likelihood.of_fits(lanes).hessians(self.columns[lanes], self.eta[lanes])
 
 
 @compiled

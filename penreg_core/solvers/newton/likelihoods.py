@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from penreg_core.common import Floats
+from penreg_core.common import Floats, Ints
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.exponential import exp, exponential
 
@@ -46,6 +46,10 @@ class Likelihood(ABC):
     def hessians(self, columns: Floats, eta: Floats) -> Floats:
         """In the coefficients of `columns`: one a row, in one matrix or one for each fit."""
         return weighted_products(columns, self.curvatures(eta))
+
+    def of_fits(self, fits: Ints) -> Self:
+        """Under only some of the rows of weights."""
+        return self.reweighted(self.weights[fits])
 
     def reweighted(self, weights: Floats) -> Self:
         """For other fits to the same rows. A weight of zero leaves a row out."""

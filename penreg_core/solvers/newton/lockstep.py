@@ -14,7 +14,6 @@ from penreg_core.solvers.compiled import compiled, compiled_leaf, merged
 from penreg_core.solvers.least_squares.active_set import (
     State,
     is_too_stale,
-    refactor,
     settle,
     start_from,
     state_in,
@@ -177,7 +176,7 @@ def _advance(
             _step(state, descent[k], own[7:], lambdas[k], has_ridge, status[k], gauges[k], found[k])
         if status[k, _STEP] < status[k, _LAST]:
             n_running, debt = n_running + 1, debt + gauges[k, _DEBT]
-            if is_alone and gauges[k, _DEBT] > 1.0:
+            if is_alone and gauges[k, _DEBT] > 3.0:
                 status[k, _NEEDS] = _HESSIAN
             n_needing += status[k, _NEEDS] == _HESSIAN
         else:
@@ -249,7 +248,8 @@ def _step(
         )
         _aim(state, descent)
         if is_too_stale(state, status[_SIZE], strength * has_ridge):
-            refactor(state, status[_SIZE], strength * has_ridge)
+            # Not `refactor`, which needs a Hessian that is exactly positive definite.
+            status[_SIZE] = start_from(state, state.coef, strength, strength * has_ridge)
         status[_SIZE] = settle(state, status[_SIZE], strength, strength * has_ridge, goal / 100)
 
 

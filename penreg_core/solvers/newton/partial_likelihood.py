@@ -33,6 +33,9 @@ class PartialLikelihood(Likelihood):
     def reweighted(self, weights: Floats) -> Self:
         return type(self)(self.sets.reweighted(weights.T))
 
+    def of_fits(self, fits: Ints) -> Self:
+        return type(self)(self.sets.of_fits(fits))
+
     def _risks(self, eta: Floats) -> _Risks:
         eta, carry = self.sets.within_range(np.ascontiguousarray(eta.T, dtype=float))
         relative = exponential(eta)
@@ -92,7 +95,7 @@ class PartialLikelihood(Likelihood):
         products = np.empty((len(eta), size, size))
         for k in range(len(eta)):
             own, carry = slice(k, k + 1), risks.carry
-            means = self.sets.of_fit(k).sums(
+            means = self.sets.of_fits(own).sums(
                 rows[k] if rows.ndim == 3 else rows,
                 risk[:, own],
                 None if carry is None else carry[:, own],

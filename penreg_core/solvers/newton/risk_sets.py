@@ -59,10 +59,13 @@ class RiskSets:
         other._weigh(weights)
         return other
 
-    def of_fit(self, k: int) -> RiskSets:
-        """For `sums` of many columns under one fit's weights."""
+    def of_fits(self, fits: Ints | slice) -> RiskSets:
+        """Under only some of the columns of weights."""
+        if self.weights.shape[1] == 1:
+            return self
         other = copy(self)
-        other._removed = np.ascontiguousarray(self._removed[:, k % self._removed.shape[1], None])
+        for name in ("weights", "mass", "tied_weight", "_removed"):
+            setattr(other, name, np.ascontiguousarray(getattr(self, name)[:, fits]))
         return other
 
     def _weigh(self, weights: Floats) -> None:
