@@ -21,7 +21,7 @@ from penreg_core import (
 from penreg_core.analysis.fits import dataset_of
 from penreg_core.analysis.sources import table_of
 from penreg_core.common import no_progress
-from penreg_core.models.path import lambda_grid
+from penreg_core.models.path import lambda_grid, path_of
 from penreg_core.penalties.mcp import MCP
 from penreg_core.problems.dataset import Steps, make_dataset
 from penreg_core.resampling.cross_validation import cross_validate
