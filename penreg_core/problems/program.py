@@ -276,7 +276,7 @@ class Program:
 
 
 def _check_finite(problem: Problem, path: NewtonPath, lambdas: Floats, is_fold: bool) -> None:
-    """A fold's fits only predict, so they may run away for as long as they can be solved."""
+    """A fold's fits only predict, so a rare level may run away in them."""
     solved = int(np.isfinite(path.violation).sum())
     first = solved if is_fold else first_diverging(problem, path.coef[:solved], lambdas[:solved])
     if first < lambdas.size:

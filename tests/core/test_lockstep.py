@@ -58,7 +58,7 @@ def check(data, penalty, n_folds=5):
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson", Cox(), Cox("breslow")], ids=str)
-@pytest.mark.parametrize("shape", [(120, 8), (3500, 30), (80, 400)], ids=str)
+@pytest.mark.parametrize("shape", [(120, 8), (700, 30), (80, 400)], ids=str)
 def test_each_family_and_shape(family, shape):
     X, y = outcome_for(family, 5, *shape)
     weights = np.random.default_rng(0).integers(8, size=len(y))

@@ -153,7 +153,7 @@ def test_every_penalty_shows_every_view_for_every_outcome(outcome):
         "Other ways to choose λ",
         "The mathematics",
     ]
-    assert len(space.jobs["fit"].result.by_name) == 11
+    assert len(space.jobs["fit"].result.by_name) == 13
     for turn, name in enumerate(space.jobs["fit"].result.by_name):
         space.method = name
         for app.session_state["model tab"] in tabs if turn < 1 else tabs[turn % 2 :: 2]:

@@ -246,7 +246,7 @@ def settle(state: State, size: int, l1: float, l2: float, tolerance: float) -> i
     idle_rounds, is_concave = 0, len(state.terms) > CONCAVITY
     if is_concave:
         size = _move_knots(state, size, l1)
-    for _ in range(100 + 20 * state.active.size):
+    for _ in range(100 + (2 if is_concave else 20) * state.active.size):
         _imbalance(state, size, l1, l2, imbalance)
         n_newcomers = 0
         for i in range(size):

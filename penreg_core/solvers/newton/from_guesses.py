@@ -71,6 +71,7 @@ def finish_path(
     return path
 
 
+@np.errstate(all="ignore")  # a guess that overflows shows as an infinite violation
 def _check_and_polish(
     problem: Problem, lambdas: Floats, guess: Sparse, tolerance: float, path: NewtonPath
 ) -> None:
@@ -136,11 +137,20 @@ def _by_reweighting(problem: Problem, strength: Floats, x: Floats, tolerance: fl
     for _ in range(_MOST_REWEIGHTINGS):
         solved = newton_path(problem._replace(terms=terms), strength, x, tolerance=tolerance / 4)
         x, before = solved.coef[0], terms
+        if _is_saturated(problem, x):
+            return solved._replace(violation=np.full(1, np.inf))
         terms = tangent(problem.terms, x, strength[0])
         moved = strength[0] * np.abs(terms[L1] - before[L1]).max() / problem.scale
         if moved <= tolerance / 2 or not solved.violation[0] <= TOLERANCE:
             break
     return solved._replace(violation=solved.violation + moved)
+
+
+def _is_saturated(problem: Problem, x: Floats) -> bool:
+    if problem.likelihood.is_quadratic:
+        return False
+    eta = x[x != 0] @ problem.columns[x != 0]
+    return not np.ptp(np.quantile(eta, [0.1, 0.9])) <= _WIDEST_ETA
 
 
 def first_diverging(problem: Problem, coef: Floats, lambdas: Floats) -> int:
@@ -160,7 +170,7 @@ def first_diverging(problem: Problem, coef: Floats, lambdas: Floats) -> int:
         columns = (directions[:, spreads > 1e-6] / spreads[spreads > 1e-6]).T @ columns
         (hessian,) = problem.likelihood.hessians(columns, eta)
         is_flat = np.linalg.eigvalsh(hessian)[0] < 5e-5 * problem.likelihood.curvature
-        return bool(is_flat or np.ptp(np.quantile(eta, [0.1, 0.9])) > _WIDEST_ETA)
+        return bool(is_flat) or _is_saturated(problem, coef[k])
 
     if problem.likelihood.is_quadratic or not (lambdas.size and diverges(lambdas.size - 1)):
         return lambdas.size

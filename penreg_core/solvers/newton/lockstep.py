@@ -18,7 +18,7 @@ from penreg_core.solvers.least_squares.active_set import (
     start_from,
     state_in,
 )
-from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into
+from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
 from penreg_core.solvers.newton.lanes import FoldSet, Lanes, Own
 from penreg_core.solvers.penalty_terms import (
     CONCAVITY,
@@ -35,11 +35,13 @@ from penreg_core.solvers.working_set import Run, Sparse, working_set_paths
 _GOAL = 3e-8  # of the violation
 _POINTS = 3  # extrapolated from
 _MOST_TRIES = 40
+_LONGEST_MOVE = 2.0  # of a coefficient in one solve, unless another is larger already
+_LARGEST_NORM = 12.0  # of a concave fit that is worth following
 _RUN_LENGTH = 10
 _MOST_SHARED = 700  # variables
 _MOST_OWN_CELLS = 30_000_000
 # A lane's whole numbers, and its gauges.
-_STEP, _LAST, _TRIES, _KNOWN, _SIZE, _NEEDS = range(6)
+_STEP, _LAST, _TRIES, _KNOWN, _SIZE, _NEEDS, _WAS_CUT = range(7)
 _VIOLATION, _CONTRACTION, _DEBT, _GOAL_IN_UNITS = range(4)
 _NOTHING, _HESSIAN, _FACTOR = range(3)
 
@@ -101,13 +103,13 @@ def _follow(
 ) -> list[Floats]:
     n_lanes, width = starts.shape
     lambdas = np.zeros((n_lanes, max(map(len, grids))))
-    status, gauges = np.zeros((n_lanes, 6), dtype=np.intp), np.zeros((n_lanes, 4))
+    status, gauges = np.zeros((n_lanes, 7), dtype=np.intp), np.zeros((n_lanes, 4))
     for k, grid in enumerate(grids):
         lambdas[k, : grid.size], status[k, _LAST] = grid, grid.size
     status[:, _NEEDS], gauges[:, _GOAL_IN_UNITS], gauges[:, _CONTRACTION] = _HESSIAN, goals, 0.1
     found, hessians = np.empty((*lambdas.shape, width)), np.empty((n_lanes, width, width))
-    # For each lane: its state's arrays, then its target and the points that it has passed.
-    by_column = np.zeros((n_lanes, 7 + 2 * _POINTS, width))
+    # For each lane: its state's arrays, its target, two spare rows, and the points it has passed.
+    by_column = np.zeros((n_lanes, 9 + 2 * _POINTS, width))
     by_column[:, 0] = starts
     states = (
         by_column,
@@ -166,14 +168,14 @@ def _advance(
                 own[6],
                 k >= 0,
                 terms[k],
-                own,
+                own[7:9],
                 own[:6],
                 is_active[k],
                 squares[k],
                 work[k],
                 numbers[k],
             )
-            _step(state, descent[k], own[7:], lambdas[k], has_ridge, status[k], gauges[k], found[k])
+            _step(state, descent[k], own[9:], lambdas[k], has_ridge, status[k], gauges[k], found[k])
         if status[k, _STEP] < status[k, _LAST]:
             n_running, debt = n_running + 1, debt + gauges[k, _DEBT]
             if is_alone and gauges[k, _DEBT] > 3.0:
@@ -213,7 +215,8 @@ def _step(
         gauges[_CONTRACTION] = max(contraction, 0.7 * gauges[_CONTRACTION], 0.005)
     gauges[_VIOLATION] = violation
     status[_TRIES] += 1
-    if status[_TRIES] > _MOST_TRIES or violation == np.inf:
+    has_run_away = len(state.terms) > CONCAVITY and dot(state.coef, state.coef) > _LARGEST_NORM**2
+    if status[_TRIES] > _MOST_TRIES or violation == np.inf or has_run_away:
         status[_LAST] = status[_STEP]
         return
 
@@ -230,17 +233,22 @@ def _step(
             0.0,
         )
     _aim(state, descent)
-    if violation > goal / 10:
-        status[_SIZE] = settle(state, status[_SIZE], strength, strength * has_ridge, goal / 100)
+    is_corrected = violation > goal / 3
+    if is_corrected and not _move(state, status, strength, has_ridge, goal):
+        return
     if not is_settled:
         return
 
     copy_into(found[status[_STEP]], state.coef)
-    status[_KNOWN] = min(status[_KNOWN] + 1, _POINTS) if status[_TRIES] < 6 else 1
+    is_smooth = status[_TRIES] < 6 and not status[_WAS_CUT]
+    status[_KNOWN] = min(status[_KNOWN] + 1, _POINTS) if is_smooth else 1
     status[_STEP], status[_TRIES] = status[_STEP] + 1, 0
     gauges[_CONTRACTION] += 0.002
     if status[_STEP] < status[_LAST]:
         strength = lambdas[status[_STEP]]
+        onwards = worst_gain(state.terms, status[:0], state.coef, descent, strength, strength)
+        if onwards <= goal / 3 and not is_corrected:
+            return  # as a concave penalty's fit often does, it stays where it is
         if strength < 0.5 * lambdas[status[_STEP] - 1]:
             status[_KNOWN] = 1
         _extrapolate(
@@ -250,7 +258,24 @@ def _step(
         if is_too_stale(state, status[_SIZE], strength * has_ridge):
             # Not `refactor`, which needs a Hessian that is exactly positive definite.
             status[_SIZE] = start_from(state, state.coef, strength, strength * has_ridge)
-        status[_SIZE] = settle(state, status[_SIZE], strength, strength * has_ridge, goal / 100)
+        _move(state, status, strength, has_ridge, goal)
+
+
+@compiled_leaf
+def _move(state: State, status: Ints, strength: float, has_ridge: float, goal: float) -> bool:
+    """To the model's optimum, or only towards it where the loss is too flat to trust that."""
+    before, longest, limit = state.row_work, 0.0, _LONGEST_MOVE
+    copy_into(before, state.coef)
+    status[_SIZE] = settle(state, status[_SIZE], strength, strength * has_ridge, goal / 100)
+    for j in range(before.size):
+        longest = max(longest, abs(state.coef[j] - before[j]))
+        limit = max(limit, abs(before[j]))
+    if longest <= limit:
+        return True
+    for j in range(before.size):
+        before[j] += (state.coef[j] - before[j]) * limit / longest
+    status[_SIZE], status[_WAS_CUT] = start_from(state, before, strength, strength * has_ridge), 1
+    return False
 
 
 @compiled_leaf
