@@ -249,9 +249,9 @@ def problems(args: argparse.Namespace, family: str) -> Iterator[tuple[str, str, 
 
 
 def with_finite_path(job: Job, penalty: Penalty) -> Job:
-    """Every tool gets only the λ at which a concave fit is finite."""
-    size = cross_validate(job.X, job.y, penalty, None, job.family, job.folds).lambdas.size
-    return job._replace(lambdas=job.lambdas[:size], concave=penalty)
+    """Every tool gets the automatic grid, which ends where a concave fit stops being finite."""
+    lambdas = cross_validate(job.X, job.y, penalty, None, job.family, job.folds).lambdas
+    return job._replace(lambdas=lambdas[:100], concave=penalty)
 
 
 def main(args: argparse.Namespace) -> None:

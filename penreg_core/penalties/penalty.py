@@ -195,8 +195,11 @@ class Penalty:
             top = candidate.program(training, constrained=False).entry_lambda
         if not candidate.is_separable and top < 1e-7 * loss.scale:
             top = loss.scale  # the unpenalised terms leave nothing to explain
-        top = top or 1.0
-        return top, top * (1e-4 if loss.n_rows > factors.size else 1e-2)
+        top, is_tall = top or 1.0, loss.n_rows > factors.size
+        if candidate.shape.concavity:
+            # Terms can enter with a jump, so the grid starts where the folds have none either.
+            return 1.5 * top, top * (1e-3 if is_tall else 5e-2)
+        return top, top * (1e-4 if is_tall else 1e-2)
 
     def in_cvxpy(self, coef: Any, training: Standardised, strength: float, unit: float) -> Any:
         """strength Σ_j w_j ψ(unit · coef_j), as a CVXPY expression."""

@@ -10,6 +10,7 @@ from support import ROOT, case_data, case_frame, outcome_for, reference_cases, s
 
 from penreg_core import Huber, Lasso, Ridge, cross_validate
 from penreg_core.common import last_of
+from penreg_core.inference.screening import screen
 from penreg_core.outcomes.binomial import Binomial
 from penreg_core.outcomes.catalogue import FAMILIES
 from penreg_core.outcomes.independent_rows import IndependentRows
@@ -203,3 +204,14 @@ def test_the_kernels_exponential():
     assert (
         0 < exponential(np.array([-np.inf]))[0] < 1e-100 < 1e100 < exponential(np.array([1e9]))[0]
     )
+
+
+def test_screening_with_ties_and_weights_has_coxphs_robust_error():
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(120, 1))
+    times = np.ceil(3 * generator.exponential(np.exp(-X[:, 0] / 2)))
+    y = np.column_stack([times, generator.random(120) < 0.7])
+    found = screen(X, make_dataset(X, y, generator.uniform(0.5, 2, 120), family="cox").observed)
+    # R's survival gives these, without the factor n / (n − 1).
+    assert found.estimate == pytest.approx(0.5329103, abs=1e-7)
+    assert found.se * np.sqrt(119 / 120) == pytest.approx(0.1106626, abs=1e-7)
