@@ -74,7 +74,9 @@ def generate(workload: Workload, seed: int, family: str = "gaussian") -> tuple[F
             generator.exponential(np.exp(-signal / signal.std())),
             generator.exponential(2.5, n_rows),
         )
-        return columns.T.copy(), np.column_stack([np.minimum(event, censoring), event <= censoring])
+        # Ranks, since times that differ only by rounding error would be joined into ties.
+        times = np.minimum(event, censoring).argsort().argsort() + 1.0
+        return columns.T.copy(), np.column_stack([times, event <= censoring])
     return columns.T.copy(), signal + signal.std() / 2 * generator.standard_normal(n_rows)
 
 

@@ -95,7 +95,10 @@ class Shared:
         own = self.single[: self.width]
         is_tame = np.linalg.eigvalsh(own @ own.T)[0] > 1e-4 * n_rows
         self.rough: np.ndarray = self.single if is_tame else self.double
-        self.can_share = n_rows > 20 * self.width and len(folds.held_out) > 2
+        # With fewer rows the folds differ too much for one Hessian, and their own cost little.
+        self.can_share = (
+            n_rows > min(20 * self.width, 5 * self.width + 600) and len(folds.held_out) > 2
+        )
         self.hessian_cost = 1.5 + self.width / (50 if self.can_share else 8)
         self.restart()
 
