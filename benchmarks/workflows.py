@@ -5,6 +5,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,9 +62,8 @@ def tables(seed: int) -> None:
     print("| Lasso CV | From a table, s | Bare matrix, s | Ratio |\n|---|---|---|---|")
     for workload in (CLINIC, Workload(20_000, 40, 0.6), Workload(100, 1000, 0.5)):
         settings = Settings(ColumnChoices("y"), (Lasso(),))
-        design = build_design(
-            read_table(with_categories_and_gaps(workload, seed)), settings.columns
-        )
+        choices = replace(settings.columns, missing="mean")
+        design = build_design(read_table(with_categories_and_gaps(workload, seed)), choices)
         X, y = dataset_of(design).prepared()[0].X, design.y
         ours = best_time(lambda: run_fit(design, settings))  # noqa: B023
         bare = best_time(lambda: cross_validate(X, y, Lasso()))  # noqa: B023

@@ -244,11 +244,14 @@ def _step(
     status[_KNOWN] = min(status[_KNOWN] + 1, _POINTS) if is_smooth else 1
     status[_STEP], status[_TRIES] = status[_STEP] + 1, 0
     gauges[_CONTRACTION] += 0.002
+    while status[_STEP] < status[_LAST] and not is_corrected:  # a concave fit often stays put
+        strength = lambdas[status[_STEP]]
+        if worst_gain(state.terms, status[:0], state.coef, descent, strength, strength) > goal / 3:
+            break
+        copy_into(found[status[_STEP]], state.coef)
+        status[_STEP], status[_KNOWN] = status[_STEP] + 1, 1
     if status[_STEP] < status[_LAST]:
         strength = lambdas[status[_STEP]]
-        onwards = worst_gain(state.terms, status[:0], state.coef, descent, strength, strength)
-        if onwards <= goal / 3 and not is_corrected:
-            return  # as a concave penalty's fit often does, it stays where it is
         if strength < 0.5 * lambdas[status[_STEP] - 1]:
             status[_KNOWN] = 1
         _extrapolate(
