@@ -88,7 +88,7 @@ def test_the_example_is_one_click_away_and_its_cursor_needs_no_server(page, addr
 
     dragged = readout.inner_text()
     press(page, "Use this λ for the tables below")
-    expect(page.get_by_text("Your own λ")).to_be_visible()
+    expect(page.get_by_text("Your own λ =")).to_be_visible()
     expect(readout).to_have_text(dragged)
     press(page, "Check with CVXPY")
     expect(page.get_by_text("CVXPY agrees")).to_be_visible()

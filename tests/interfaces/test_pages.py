@@ -159,7 +159,7 @@ def test_every_penalty_shows_every_view_for_every_outcome(outcome):
         for app.session_state["model tab"] in tabs if turn < 1 else tabs[turn % 2 :: 2]:
             assert not finished(app).error
     assert not visit(app, "compare").error
-    assert len(app.dataframe[0].value) == 12
+    assert len(app.dataframe[0].value) == 14
 
 
 def test_choices_survive_changing_page_and_a_bad_grid_hides_the_old_result():
