@@ -1,11 +1,12 @@
 """Cross-validation beside other tools, on one thread each and on shapes drawn from the seed.
 
 The job is 10-fold cross-validation plus the full fit, on the same folds and 100 λ. Peers run at
-their default tolerances. Each time is the best of a few runs, after compiling.
+their default tolerances. Compiling is not timed; docs/performance.md gives the number of runs.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -134,6 +135,7 @@ def time_outside(
         arrays = {"x": job.X.T, "y": job.y.T, "lambda": job.lambdas * scale, "folds": job.folds}
         for name, array in arrays.items():
             np.ascontiguousarray(array).tofile(Path(folder, name))
+        shutil.copy(Path(__file__).with_name("peer.R"), folder)  # R cannot look beside a script
         runs = 3 if job.X.size < 30_000 else 1
         command = [program, Path(__file__).with_name(script), folder, runs, *arguments]
         one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
@@ -163,7 +165,7 @@ def time_peers(job: Job, args: argparse.Namespace) -> dict[str, Timing]:
         return peers
     if args.glmnet:
         scale = job.l1_ratio + (1 - job.l1_ratio) * job.y.std()  # glmnet rescales the outcome
-        arguments = len(job.y), job.l1_ratio / scale, job.family
+        arguments = job.l1_ratio / scale, job.family
         peers["glmnet"] = time_outside(job, args.glmnet, "glmnet.R", *arguments, scale=scale)
     return peers | ({"scikit-learn": time_sklearn(job)} if job.family == "gaussian" else {})
 

@@ -59,8 +59,9 @@ def generate(workload: Workload, seed: int, family: str = "gaussian") -> tuple[F
     if has_blocks:
         shared = generator.standard_normal((8, n_rows))[np.arange(n_features) % 8]
         columns = np.sqrt(1 - correlation) * columns + np.sqrt(correlation) * shared
-    for j in () if has_blocks else range(1, n_features):
-        columns[j] = correlation * columns[j - 1] + np.sqrt(1 - correlation**2) * columns[j]
+    else:
+        for j in range(1, n_features):
+            columns[j] = correlation * columns[j - 1] + np.sqrt(1 - correlation**2) * columns[j]
     coef = np.zeros(n_features)
     nonzero = generator.choice(n_features, min(20, n_features // 2), replace=False)
     coef[nonzero] = generator.standard_normal(nonzero.size)
