@@ -1,5 +1,7 @@
 """Folds that are solved together get the fits that each would get alone."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -49,16 +51,18 @@ def check(data, penalty, n_folds=5):
         assert (
             violations(X, data.y[rows], path, data.row_weights[rows], factors, lower).max() < 1e-7
         )
-        ours, theirs = (penalty.solve(each.training, lambdas) for each in (together, alone))
-        if len(X) > X.shape[1]:  # a fit that nearly interpolates is less well determined
-            assert_allclose(together.error(ours), alone.error(theirs), rtol=1e-4)
+        ours = penalty.solve(training, lambdas)
+        # Where a fit nearly interpolates, a fold's tolerance is too rough for a yardstick.
+        with patch("penreg_core.problems.program.TOLERANCE", 1e-9):
+            theirs = penalty.solve(alone.training, lambdas)
+        assert_allclose(together.error(ours), alone.error(theirs), rtol=1e-4)
         # Nearly every guess needed nothing more.
         guessed = guess.dense(len(training.smooth.columns))[:, : ours.coef.shape[1]]
         assert np.mean((guessed == ours.coef).all(axis=1)) > 0.8
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson", Cox(), Cox("breslow")], ids=str)
-@pytest.mark.parametrize("shape", [(120, 8), (700, 30), (80, 400)], ids=str)
+@pytest.mark.parametrize("shape", [(120, 8), (700, 30), (3500, 30), (80, 400)], ids=str)
 def test_each_family_and_shape(family, shape):
     X, y = outcome_for(family, 5, *shape)
     weights = np.random.default_rng(0).integers(8, size=len(y))
