@@ -160,3 +160,15 @@ def test_the_first_penalty_is_the_model_even_if_it_is_none(tmp_path, outcome, me
         == 0
     )
     assert MODEL_FILE.read((tmp_path / "model.json").read_bytes()).method == method
+
+
+@pytest.mark.parametrize(
+    ("sigma", "said"),
+    [("2", r"chose λ = \S+, with σ = 2 fixed\."), ("2,9", r"chose λ = \S+ and σ")],
+)
+def test_only_what_was_tuned_is_said_to_be_chosen(tmp_path, sigma, said):
+    output = tmp_path / "report.html"
+    options = ["--penalty", "huber", "--sigma", sigma, "--no-comparison", "--replicates", "0"]
+    table = [str(INPUTS / "clean.csv"), "--outcome", "barthel_12w"]
+    assert main(["report", *table, *options, "--output", str(output)]) == 0
+    assert re.search(said, output.read_text("utf-8"))

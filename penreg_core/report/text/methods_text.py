@@ -236,6 +236,8 @@ def _model(analysis: Analysis) -> str:
             f" and {penalty.parameter.symbol} of "
             f"{listed([number(each.penalty.value) for each in curves], 10, 'or')}"
         )
+    elif penalty.parameter:
+        tuned = f"λ = {number(model.strength)}, with {setting(penalty)} fixed"
     return (
         f"{text} Among {grid}, {rule_phrase(settings.rule, folds)} chose {tuned}. λ multiplies "
         f"the penalty, which is added to {words.loss}."
