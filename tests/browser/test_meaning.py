@@ -89,3 +89,28 @@ def test_a_model_that_is_lacking_names_no_option(page, address):
         page.keyboard.press("Escape")
     expect(page.get_by_text("The event is 'disability' = moderate or severe")).to_be_visible()
     expect(page.get_by_role("button", name="Fit the models")).to_be_visible()
+
+
+def test_the_table_of_columns_keeps_its_place_after_an_edit(page, address, tmp_path):
+    X = np.random.default_rng(0).standard_normal((80, 46))
+    frame = pd.DataFrame(X, columns=["y", *(f"x{j}" for j in range(45))])
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    page.set_viewport_size({"width": 1400, "height": 800})  # a laptop's, where the page scrolls
+    upload(page, address, tmp_path / "t.csv")
+    choose(page, "what to predict", "y")
+    table, terms = page.get_by_test_id("stDataFrame").first, page.get_by_test_id("stMetricValue")
+    expect(terms.last).to_have_text("45")
+    table.scroll_into_view_if_needed()
+    scroller = table.locator(".dvn-scroller")
+    scroller.evaluate("grid => grid.scrollTop = 700")
+    settle(page)
+    box = table.bounding_box()
+    page.mouse.click(box["x"] + 30, box["y"] + 35 * 10.5)
+    for key in ("ArrowRight", "Enter"):
+        page.wait_for_timeout(400)
+        page.keyboard.press(key)
+    page.get_by_role("option", name="Left out").click()
+    expect(terms.last).to_have_text("44")
+    settle(page)
+    assert scroller.evaluate("grid => grid.scrollTop") == 700
+    assert abs(table.bounding_box()["y"] - box["y"]) < 35

@@ -9,6 +9,7 @@ from steps import choose, go, press, settle, type_into, upload
 from support import INPUTS
 
 CLASS_SIZE = int(os.environ.get("PENREG_CLASS_SIZE", 3))
+OUTAGE = int(os.environ.get("PENREG_OUTAGE", 3))  # seconds
 STORED = "sessionStorage.getItem('penreg')"
 
 
@@ -84,3 +85,29 @@ def test_a_class_fits_at_once_beside_a_long_study(page, browser, address, tmp_pa
     expect(page.get_by_test_id("stProgress")).to_be_visible()  # the study was running all along
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("Cancelled.")).to_be_visible()
+
+
+def test_work_outlasts_a_lost_connection(page, address):
+    """PENREG_OUTAGE=150 outlasts the two minutes after which Streamlit drops a session."""
+    page.add_init_script(
+        """window.WebSocket = class extends WebSocket {
+            constructor(...given) { super(...given); window.lastSocket = this; }
+        }"""
+    )
+    upload(page, address, INPUTS / "clean.csv")
+    choose(page, "what to predict", "barthel_12w")
+    go(page, "Compare")
+    type_into(page, "σ grid", "1.5")
+    verdict, app = page.locator(".st-key-verdict").inner_text(), page.get_by_test_id("stApp")
+
+    page.context.set_offline(True)
+    page.evaluate("lastSocket.close()")  # going offline leaves an open socket as it is
+    page.wait_for_timeout(1000 * OUTAGE)
+    expect(app).not_to_have_attribute("data-test-connection-state", "CONNECTED")
+    page.context.set_offline(False)
+    expect(app).to_have_attribute("data-test-connection-state", "CONNECTED", timeout=120_000)
+
+    go(page, "Fit")
+    expect(page.get_by_role("textbox", name="σ grid")).to_have_value("1.5")
+    go(page, "Compare")
+    expect(page.locator(".st-key-verdict")).to_have_text(verdict, use_inner_text=True)
