@@ -193,7 +193,7 @@ def _spread(
         draws, _ = sorted_out(repeat(work, seeds, fitted.X.size, count, progress))
     except TooManyFailures:
         return ()
-    intercept, coef = np.split(np.array(draws), [1], axis=1)
+    intercept, coef = np.split(np.array(draws), [np.size(model.intercept)], axis=1)
     # A term that the model dropped is not asked for, so it counts at its mean.
     level = intercept + np.delete(coef, kept, axis=1) @ np.delete(means, kept)[:, None]
     deviations = np.hstack([level, coef[:, kept]])

@@ -103,7 +103,7 @@ class _Penalized(BaseEstimator):
                 **shared,
             )
             path, index = cv.path, cv.index(self.rule)
-        self.coef_, self.intercept_ = path.coef[index], float(path.intercept[index])
+        self.coef_, self.intercept_ = path.coef[index], path.intercept[index]
         self.lambda_, self.penalty_ = float(path.lambdas[index]), path.penalty
         self.violation_, self._steps = float(path.violation[index]), path.steps
         return self

@@ -61,8 +61,9 @@ class Model:
 
     @property
     def intercept(self) -> Any:
-        """A number, or a list for an outcome with several."""
-        return self.cv.path.intercept[self.index].tolist()
+        """A number, or a tuple for an outcome with several."""
+        own = self.cv.path.intercept[self.index]
+        return tuple(own.tolist()) if own.ndim else float(own)
 
     @property
     def coef(self) -> Floats:

@@ -11,12 +11,11 @@ import numpy as np
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.equation_building import finish
 from penreg_core.analysis.fits import basis_size, run_comparison, run_fit
-from penreg_core.analysis.plan import Bootstrapping, Plan
+from penreg_core.analysis.plan import Plan
 from penreg_core.analysis.resampling import run_bootstrap
-from penreg_core.analysis.settings import Settings
 from penreg_core.analysis.sources import Source
-from penreg_core.cli.columns import column_choices, named_columns
-from penreg_core.cli.options import load_source, make_settings, read_options
+from penreg_core.cli.columns import column_choices
+from penreg_core.cli.options import load_source, make_plan, read_options
 from penreg_core.cli.output import print_frame, print_json, show_progress, tell
 from penreg_core.errors import InputError
 from penreg_core.penalties.catalogue import DEFAULT_PENALTIES
@@ -47,7 +46,8 @@ SYNTHETIC = "These data are synthetic."
 
 def fit(args: Namespace) -> None:
     check_outputs([args.file], [args.save, args.calculator])
-    source, design, settings, notes = prepare(args, [Huber.name])
+    source, design, plan, notes = prepare(args, [Huber.name])
+    settings = plan.settings
     if len(settings.penalties) > 1:
         raise InputError("fit takes one penalty; compare takes several.")
     fits = run_fit(design, settings, show_progress)
@@ -98,7 +98,8 @@ def fit(args: Namespace) -> None:
 
 
 def compare(args: Namespace) -> None:
-    _, design, settings, notes = prepare(args, DEFAULT_PENALTIES)
+    _, design, plan, notes = prepare(args, DEFAULT_PENALTIES)
+    settings = plan.settings
     comparison, fits = run_comparison(design, settings, show_progress)
     notes += tell([*fit_sentences.fit_notes(fits), *([TYPED_LAMBDAS] if settings.lambdas else [])])
     if not args.json:
@@ -127,16 +128,14 @@ def compare(args: Namespace) -> None:
 
 
 def bootstrap(args: Namespace) -> None:
-    source, design, settings, notes = prepare(args, DEFAULT_PENALTIES)
-    others = named_columns(source.table.with_durations(settings.columns), args.also)
-    plan = Plan(settings, source.options, bootstrap=Bootstrapping(tuple(others), args.replicates))
+    source, design, plan, notes = prepare(args, DEFAULT_PENALTIES)
     for so_far in run_bootstrap(source.table, plan, show_progress):
         show_progress(so_far.fraction)
     outcomes = {}
     notes += tell(bootstrap_words.HOW_TO_READ)
     for result in so_far.outcomes:
         name = result.fits.design.outcome
-        coefficients = bootstrap_words.coefficient_frame(result, settings.rule)
+        coefficients = bootstrap_words.coefficient_frame(result, plan.settings.rule)
         errors = bootstrap_words.error_frame(result)
         notes += tell([bootstrap_words.meaning(result), *bootstrap_words.method_sentences(result)])
         if args.json:
@@ -169,18 +168,16 @@ def check_outputs(inputs: Sequence[str | None], outputs: Sequence[str | None]) -
         taken.add(path)
 
 
-def prepare(
-    args: Namespace, penalties: Sequence[str]
-) -> tuple[Source, Design, Settings, list[str]]:
+def prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Source, Design, Plan, list[str]]:
     source = load_source(args.file, read_options(args), args.accept)
     table, origin = source.table, [SYNTHETIC] if source.is_synthetic else []
     notes = tell([*origin, table.reading.summary, *table.reading.notes])
     columns, accepted = column_choices(args, source)
-    settings = make_settings(args, table, columns, penalties)
+    plan = make_plan(args, source, columns, penalties)
     design, meaning = build_design(table, columns), meaning_of(table, columns)
     notes += accepted
-    notes += tell(data_sentences.answer_notes(table, settings.columns))
-    notes += tell(data_sentences.reading_notes(table, settings.columns))
+    notes += tell(data_sentences.answer_notes(table, columns))
+    notes += tell(data_sentences.reading_notes(table, columns))
     notes += tell(
         [
             f"{design.rows_read:,} rows read, {design.rows_used:,} used.",
@@ -202,7 +199,7 @@ def prepare(
             *design.notes,
         ]
     )
-    for penalty in settings.penalties:
+    for penalty in plan.settings.penalties:
         if isinstance(penalty, HighlyAdaptiveLasso):
             notes += tell(
                 [
@@ -210,7 +207,7 @@ def prepare(
                     f"{basis_size(design, penalty):,} functions."
                 ]
             )
-    return source, design, settings, notes
+    return source, design, plan, notes
 
 
 def _print_result(design: Design, result: dict[str, Any], notes: list[str]) -> None:

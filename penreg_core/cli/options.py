@@ -1,12 +1,13 @@
-"""Parsed options, to a table and the same settings object that the pages make."""
+"""Parsed options, to a table and the same plan that the pages make."""
 
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
+from penreg_core.analysis.plan import Bootstrapping, Plan
 from penreg_core.analysis.settings import LAMBDA_RANGE_POINTS, Final, Settings, parse_grid
 from penreg_core.analysis.sources import Source, open_file
-from penreg_core.cli.columns import flag_of
+from penreg_core.cli.columns import flag_of, named_columns
 from penreg_core.errors import InputError
 from penreg_core.penalties.catalogue import PENALTIES, check_penalty
 from penreg_core.penalties.penalty import Penalty
@@ -53,7 +54,28 @@ def read_options(args: Namespace) -> ReadOptions:
     )
 
 
-def make_settings(
+def make_plan(
+    args: Namespace, source: Source, columns: ColumnChoices, default_penalties: Sequence[str]
+) -> Plan:
+    settings = _settings(args, source.table, columns, default_penalties)
+    plan = Plan(settings, source.options, compare=args.command == "compare", validate=False)
+    table = source.table.with_durations(columns)
+    match args.command:
+        case "bootstrap":
+            others = tuple(named_columns(table, args.also))
+            return replace(plan, bootstrap=Bootstrapping(others, args.replicates))
+        case "report":
+            return replace(
+                plan,
+                compare=not args.no_comparison,
+                validate=bool(args.replicates),
+                replicates=args.replicates,
+                subgroup=args.subgroup and table.find(args.subgroup),
+            )
+    return plan
+
+
+def _settings(
     args: Namespace, table: Table, columns: ColumnChoices, default_penalties: Sequence[str]
 ) -> Settings:
     names = [name for given in args.penalty for name in given.split(",")] or default_penalties

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from penreg_core.analysis.chosen_model import analyse
 from penreg_core.analysis.new_rows import score
-from penreg_core.analysis.plan import Plan
 from penreg_core.analysis.report_contents import carry_out
 from penreg_core.analysis.sources import open_file, source_of
 from penreg_core.cli.commands import check_outputs, prepare, write_model
@@ -53,21 +52,12 @@ def report(args: Namespace) -> None:
     check_outputs([args.file, args.external], [args.output, args.save, args.calculator])
     if args.replicates and not 20 <= args.replicates <= MAX_REPLICATES:
         raise InputError(f"--replicates is from 20 to {MAX_REPLICATES:,}, or 0 for no validation.")
-    source, _, settings, _ = prepare(args, DEFAULT_PENALTIES)
-    subgroup = args.subgroup and source.table.with_durations(settings.columns).find(args.subgroup)
+    source, _, plan, _ = prepare(args, DEFAULT_PENALTIES)
     alike = ReadOptions(
         percent_as_fraction=args.percent_as_fraction, records=source.table.reading.options.records
     )
     other = args.external and open_file(args.external, alike)
-    plan = Plan(
-        settings,
-        source.options,
-        compare=not args.no_comparison,
-        validate=bool(args.replicates),
-        replicates=args.replicates,
-        subgroup=subgroup,
-    )
-    findings = carry_out(plan, analyse(source, settings), other, show_progress)
+    findings = carry_out(plan, analyse(source, plan.settings), other, show_progress)
     write_report(findings, args.output)
     write_model(args, findings.model)
     show_progress(1.0)

@@ -34,7 +34,7 @@ class Tested:
 
     observed: Observed
     horizon: float | None
-    links: Floats  # (repeats, rows)
+    links: Floats  # (repeats, rows), and a third axis if there are several intercepts
     folds: Ints | None = None  # (repeats, rows)
 
     @property

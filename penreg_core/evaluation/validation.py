@@ -36,7 +36,8 @@ class Stability:
     @property
     def movement(self) -> Floats:
         """Each row's mean absolute prediction error (Riley and Collins 2023)."""
-        return np.abs(self.predicted - self.original).mean(axis=0)
+        moves = np.abs(self.predicted - self.original).mean(axis=0)
+        return moves.reshape(self.rows.size, -1).mean(axis=1)
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,12 @@ def held_out(
     results = refit(
         data, [procedure], over_folds(drawn), partial(_held_out_link, horizon), progress
     )
-    found = iter(sorted_out(results)[0])
-    links, folds = np.empty((len(drawn), len(data.y))), np.empty((len(drawn), len(data.y)), np.intp)
+    found = sorted_out(results)[0]
+    folds = np.empty((len(drawn), len(data.y)), np.intp)
+    links = np.empty(folds.shape + found[0].shape[1:])
     for repeat, own in enumerate(drawn):
         for fold, rows in enumerate(own):
-            links[repeat, rows], folds[repeat, rows] = next(found), fold
+            links[repeat, rows], folds[repeat, rows] = found.pop(0), fold
     return Tested(data.observed, horizon, links, folds)
 
 

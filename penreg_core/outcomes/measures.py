@@ -15,7 +15,7 @@ from penreg_core.outcomes.one_predictor import regress_each
 
 @dataclass(frozen=True)
 class Predicted:
-    """One prediction for each row. Given `folds`, rows are ranked only within a fold."""
+    """A prediction, or a vector, for each row. Given `folds`, rows are ranked within a fold."""
 
     observed: Observed
     link: Floats
@@ -35,7 +35,7 @@ class Predicted:
         """The mean deviance of these predictions, and of the same one for everyone."""
         family, observed = self.observed.family, self.observed.weighted(self.observed.share)
         (null,) = family.null_intercepts(observed, observed.weights[None])
-        return family.deviance(observed, np.array([self.link, np.full(len(self.link), null)]))
+        return family.deviance(observed, np.array([self.link, np.full(self.link.shape, null)]))
 
     def measured(self, measures: Iterable[Measure] | None = None) -> dict[str, float]:
         """By default, all of the outcome's. NaN where one is undefined."""

@@ -103,11 +103,11 @@ class SavedModel:
     n_events: int | None
     is_synthetic: bool
     inputs: tuple[Input, ...]
-    intercept: float
+    intercept: float | tuple[float, ...]  # with several, each row gets a vector of predictions
     terms: tuple[Term, ...]
     seen_range: tuple[float, float] | None  # of an outcome that is a number
     margin: float | None  # of its conformal interval
-    spread: tuple[tuple[float, ...], ...]  # otherwise, η's SD is ‖spread · (1, terms)‖
+    spread: tuple[tuple[float, ...], ...]  # otherwise, η's SD is ‖spread · (its intercept, terms)‖
     baseline: Baseline | None
     percent_as_fraction: bool
     reading: ColumnChoices  # those of the choices that bear on reading another table
@@ -120,7 +120,7 @@ class SavedModel:
     def __post_init__(self) -> None:
         check_family(self.kind.family)
         try:
-            is_sound = bool(np.isfinite(self.predict(self.typical_values(), 1).value[0]))
+            is_sound = bool(np.isfinite(self.predict(self.typical_values(), 1).value).all())
         except LookupError, TypeError, ValueError:
             is_sound = False
         if not is_sound or (self.baseline is None) == self.kind.is_timed:
@@ -152,16 +152,21 @@ class SavedModel:
 
     def predict(self, values: Values, n_rows: int, fill: bool = False) -> Prediction:
         coef, spread = np.array([term.coef for term in self.terms]), np.array(self.spread)
-        eta, eta_sd = np.full((2, n_rows), np.nan)
-        step = max(_CHUNK_CELLS // max(coef.size, len(spread), 1), 1)
+        count = np.size(self.intercept)
+        eta, eta_sd = np.full((2, n_rows, count), np.nan)
+        step = max(_CHUNK_CELLS // max(coef.size, len(spread) * count, 1), 1)
         with np.errstate(all="ignore"):
             for start in range(0, n_rows, step):
                 rows = slice(start, start + step)
                 part = {name: x[rows] for name, x in values.items()}
-                terms = self.term_values(part, eta[rows].size, fill)
-                eta[rows] = self.intercept + coef @ terms
+                terms = self.term_values(part, len(eta[rows]), fill)
+                eta[rows] = np.add(self.intercept, (coef @ terms)[:, None])
                 if self.spread:
-                    eta_sd[rows] = np.linalg.norm(spread[:, :1] + spread[:, 1:] @ terms, axis=0)
+                    moves = spread[:, None, :count] + (spread[:, count:] @ terms)[:, :, None]
+                    eta_sd[rows] = np.linalg.norm(moves, axis=0)
+            eta, eta_sd = (
+                each.reshape(n_rows, *np.shape(self.intercept)) for each in (eta, eta_sd)
+            )
             eta[~np.isfinite(eta)] = np.nan
             margin = _Z * eta_sd if self.margin is None else self.margin
             value, low, high = self.on_outcome_scale(np.array([eta, eta - margin, eta + margin]))
@@ -194,8 +199,8 @@ class SavedModel:
         return moved
 
     @property
-    def average_eta(self) -> float:
-        return self.intercept + sum(term.coef * term.mean for term in self.terms)
+    def average_eta(self) -> Floats:
+        return np.add(self.intercept, sum(term.coef * term.mean for term in self.terms))
 
     def what_if(self, values: Values, name: str) -> tuple[Floats, Prediction]:
         """One patient's prediction along a predictor's fitted range, with all else held."""

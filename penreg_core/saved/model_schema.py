@@ -90,7 +90,7 @@ class ModelEntry(TypedDict):
     n_events: int | None
     is_synthetic: bool
     inputs: list[InputEntry]
-    intercept: float
+    intercept: float | tuple[float, ...]
     terms: list[TermEntry]
     seen_range: tuple[float, float] | None
     declared_range: tuple[float, float] | None

@@ -1,24 +1,39 @@
 """An outcome is an object: nothing else asks which one it has, and a new one needs no more."""
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support import ROOT, case_data, case_frame, outcome_for, reference_cases, standardised
 
-from penreg_core import Huber, Lasso, Ridge, cross_validate
+from penreg_core import (
+    ColumnChoices,
+    Huber,
+    Lasso,
+    OutcomeKind,
+    Ridge,
+    Settings,
+    analyse,
+    cross_validate,
+    fit_path,
+)
+from penreg_core.analysis.equation_building import finish
+from penreg_core.analysis.sources import Source, table_of
 from penreg_core.common import last_of
+from penreg_core.evaluation.validation import validate_in_stages
 from penreg_core.inference.screening import screen
 from penreg_core.outcomes.binomial import Binomial
 from penreg_core.outcomes.catalogue import FAMILIES
 from penreg_core.outcomes.independent_rows import IndependentRows
+from penreg_core.outcomes.measures import BRIER, Predicted
 from penreg_core.problems.dataset import make_dataset
 from penreg_core.resampling.bootstrap import bootstrap
 from penreg_core.resampling.comparison import compare
 from penreg_core.resampling.folds import FoldPlan
 from penreg_core.resampling.procedure import Procedure
+from penreg_core.saved.model_file import MODEL_FILE
 from penreg_core.solvers.exponential import exponential
 from penreg_core.solvers.newton.likelihoods import Logistic
 from penreg_core.solvers.newton.newton_path import newton_path
@@ -93,11 +108,18 @@ class LogisticByCentre(Logistic):
         return self.members
 
 
+def at_own_centre(predicted):
+    event, centre = predicted.observed.y.T
+    own = predicted.link[np.arange(event.size), centre.astype(int)]
+    return Predicted(replace(predicted.observed, family=Binomial(), y=event), own)
+
+
 @dataclass(frozen=True)
 class ByCentre(Binomial):
     """A yes or no with three intercepts, which predicts each row's risk at each centre."""
 
     name, y_names, scores = "by_centre", ("event", "centre"), ()
+    measures = (BRIER._replace(compute=lambda each: BRIER.compute(at_own_centre(each))),)
 
     def checked(self, y):
         return y
@@ -138,6 +160,44 @@ def test_intercepts_and_predictions_may_be_vectors():
     compared = compare(data, {"ridge": procedure}, "ridge", FoldPlan(5))
     alone = cross_validate(X, y, Ridge(), [0.1, 1e9], ByCentre(), 5)
     assert_allclose([compared.error("ridge"), compared.error("mean")], alone.mean, rtol=1e-6)
+
+
+def test_validation_takes_vectors():
+    X, event = outcome_for("binomial", 0, 240, 4)
+    centre, procedure = np.arange(240) % 3, Procedure(Lasso(), (0.03,))
+    wide = np.column_stack([X, centre == 1, centre == 2])
+
+    def validated(X, y, **options):
+        eta = fit_path(X, y, Lasso(), 0.03, **options).linear_predictor(X)[:, 0]
+        data = make_dataset(X, y, **options)
+        return last_of(validate_in_stages(data, procedure, eta, FoldPlan(5), 20))
+
+    ours = validated(X, np.column_stack([event, centre]), family=ByCentre())
+    plain = validated(wide, event, family="binomial", penalty_factor=[1, 1, 1, 1, 0, 0])
+    own = np.arange(240), centre
+    assert_allclose(ours.held_out.predicted[own], plain.held_out.predicted, atol=1e-7)
+    assert_allclose(ours.stability.predicted[:, *own], plain.stability.predicted, atol=1e-7)
+    assert ours.apparent["brier"] == pytest.approx(plain.apparent["brier"])
+    assert_allclose(ours.held_out.estimates(0)["brier"], plain.held_out.estimates(0)["brier"])
+    assert ours.stability.movement.shape == (240,)
+    assert ours.estimates["brier"].value > ours.apparent["brier"]
+
+
+def test_a_saved_model_takes_vectors():
+    X, event = outcome_for("binomial", 0, 240, 2)
+    source = Source("synthetic", table_of({"a": X[:, 0], "b": X[:, 1], "y": event}, ""))
+    one = finish(
+        analyse(source, Settings(ColumnChoices("y", kind=OutcomeKind("binomial")), (Ridge(),)))
+    )
+    other = replace(one, intercept=-2.0, spread=tuple((3 * a, *rest) for a, *rest in one.spread))
+    spread = tuple((a, *row) for (a, *_), row in zip(one.spread, other.spread, strict=True))
+    both = MODEL_FILE.read(
+        MODEL_FILE.write(replace(one, intercept=(one.intercept, -2.0), spread=spread))
+    )
+    values = {"a": X[:5, 0], "b": X[:5, 1]}
+    each = np.stack([model.predict(values, 5) for model in (one, other)], axis=-1)
+    assert np.isfinite(each).all()
+    assert_allclose(both.predict(values, 5), each)
 
 
 @reference_cases("more_outcomes", where=lambda case: case["family"] == "cox")

@@ -109,7 +109,7 @@ def scored_sentence(scored: Scored) -> str:
 
 def equation(model: SavedModel) -> list[str]:
     """Lines from which a reader can work out any prediction."""
-    lines = [f"η = {_figure(model.intercept)}"]
+    lines = [f"η = {' or '.join(map(_figure, np.ravel(model.intercept)))}"]
     lines += [f"    {_signed(term.coef)} × {_written(model, term.formula)}" for term in model.terms]
     link = model.family.words.prediction
     if model.baseline:

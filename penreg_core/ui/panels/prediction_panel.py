@@ -103,7 +103,7 @@ def _explain(model: SavedModel, scored: Scored, row: int) -> None:
         return
     left, right = st.columns(2, gap="large")
     with left:
-        average = words.shown(model, float(model.on_outcome_scale(np.array(model.average_eta))))
+        average = words.shown(model, float(model.on_outcome_scale(model.average_eta)))
         sentence = f"The bars lead from the average patient's {average} to this patient's {value}."
         show_chart("What drives it", figures.contributions(model, values), sentence)
     with right:
