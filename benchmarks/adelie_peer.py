@@ -7,7 +7,7 @@ from pathlib import Path
 import adelie
 import numpy as np
 
-folder, runs, size = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+folder, budget, size = Path(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3])
 y, lambdas, folds = (np.fromfile(folder / name) for name in ("y", "lambda", "folds"))
 X = np.fromfile(folder / "x").reshape(-1, y.size).T
 
@@ -26,7 +26,7 @@ def fit(rows: np.ndarray) -> np.ndarray:
 
 
 times = []
-for _ in range(runs):
+while sum(times) < budget:
     started = time.perf_counter()
     for fold in np.unique(folds):
         fit(folds != fold)[:, 1:] @ X[folds == fold].T

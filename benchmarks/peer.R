@@ -11,12 +11,12 @@ lambda <- load("lambda")
 options(warn = -1)
 
 report <- function(cross_validate, coefficients) {
-  seconds <- Inf
-  for (run in seq_len(as.integer(args[2]))) {
+  seconds <- c()
+  while (sum(seconds) < as.numeric(args[2])) {
     started <- Sys.time()
     fit <- cross_validate()
-    seconds <- min(seconds, as.numeric(Sys.time() - started, units = "secs"))
+    seconds <- c(seconds, as.numeric(Sys.time() - started, units = "secs"))
   }
   writeBin(as.vector(as.matrix(coefficients(fit))), file.path(args[1], "coef"))
-  cat(seconds)
+  cat(min(seconds))
 }

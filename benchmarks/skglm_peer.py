@@ -9,7 +9,7 @@ from skglm.datafits import Quadratic
 from skglm.penalties import SCAD, MCPenalty
 from skglm.solvers import AndersonCD
 
-folder, runs, gamma = Path(sys.argv[1]), int(sys.argv[2]), float(sys.argv[5])
+folder, budget, gamma = Path(sys.argv[1]), float(sys.argv[2]), float(sys.argv[5])
 y, lambdas, folds = (np.fromfile(folder / name) for name in ("y", "lambda", "folds"))
 X = np.fromfile(folder / "x").reshape(-1, y.size).T
 penalty = {"MCP": MCPenalty, "SCAD": SCAD}[sys.argv[4]](lambdas[0], gamma)
@@ -23,7 +23,7 @@ def fit(rows: np.ndarray) -> np.ndarray:
 
 
 times, coef = [], fit(folds > 0)  # this compiles it, untimed
-for _ in range(runs):
+while sum(times) < budget:
     started = time.perf_counter()
     for fold in np.unique(folds):
         fit(folds != fold)[:, :-1] @ X[folds == fold].T

@@ -1,7 +1,7 @@
 """Cross-validation beside other tools, on one thread each and on shapes drawn from the seed.
 
 The job is 10-fold cross-validation plus the full fit, on the same folds and 100 λ. Peers run at
-their default tolerances. Compiling is not timed; docs/performance.md gives the number of runs.
+their default tolerances. Every tool has the same stopwatch, and compiling is not timed.
 """
 
 import argparse
@@ -20,10 +20,11 @@ import numpy as np
 from sklearn.linear_model import ElasticNetCV, Ridge, enet_path
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
-from workloads import PAPER, SIZES, Workload, best_time, drawn, from_file, generate
+from workloads import BUDGET, PAPER, SIZES, Workload, best_time, drawn, from_file, generate
 
 from penreg_core import ElasticNet, GroupLasso, Huber, cross_validate, fit_path
 from penreg_core.common import Bools, Floats
+from penreg_core.parallel import use_workers
 from penreg_core.penalties.mcp import MCP
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.penalties.scad import SCAD
@@ -125,28 +126,33 @@ def time_penreg(job: Job) -> Timing:
         return np.column_stack([path.intercept, path.coef])
 
     violation = job.violation(run())
-    return Timing(best_time(run, 1.0), violation)
+    return Timing(best_time(run), violation)
+
+
+def run_outside(
+    job: Job, program: str, script: str, *arguments: object, limit: float | None
+) -> tuple[float, Floats]:
+    """A peer's seconds, and any coefficients that it wrote."""
+    with tempfile.TemporaryDirectory() as folder:
+        arrays = {"x": job.X.T, "y": job.y.T, "lambda": job.lambdas, "folds": job.folds}
+        for name, array in (arrays | {"coef": np.empty(0)}).items():
+            np.ascontiguousarray(array).tofile(Path(folder, name))
+        shutil.copy(Path(__file__).with_name("peer.R"), folder)  # R cannot look beside a script
+        command = [program, Path(__file__).with_name(script), folder, BUDGET, *arguments]
+        one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        output = subprocess.check_output(list(map(str, command)), env=one_thread, timeout=limit)
+        return float(output), np.fromfile(Path(folder, "coef"))
 
 
 def time_outside(
     job: Job, program: str, script: str, *arguments: object, scale: float = 1.0
 ) -> Timing:
-    with tempfile.TemporaryDirectory() as folder:
-        arrays = {"x": job.X.T, "y": job.y.T, "lambda": job.lambdas * scale, "folds": job.folds}
-        for name, array in arrays.items():
-            np.ascontiguousarray(array).tofile(Path(folder, name))
-        shutil.copy(Path(__file__).with_name("peer.R"), folder)  # R cannot look beside a script
-        runs = 3 if job.X.size < 30_000 else 1
-        command = [program, Path(__file__).with_name(script), folder, runs, *arguments]
-        one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        try:
-            output = subprocess.check_output(
-                list(map(str, command)), env=one_thread, timeout=_PATIENCE
-            )
-        except subprocess.TimeoutExpired:
-            return Timing(np.inf, np.nan)
-        coef = np.fromfile(Path(folder, "coef")).reshape(-1, job.X.shape[1] + (job.family != "cox"))
-    return Timing(float(output), job.violation(coef))
+    try:
+        scaled = job._replace(lambdas=job.lambdas * scale)
+        seconds, coef = run_outside(scaled, program, script, *arguments, limit=_PATIENCE + 10)
+    except subprocess.TimeoutExpired:  # the ten seconds are for starting
+        return Timing(np.inf, np.nan)
+    return Timing(seconds, job.violation(coef.reshape(-1, job.X.shape[1] + (job.family != "cox"))))
 
 
 def time_peers(job: Job, args: argparse.Namespace) -> dict[str, Timing]:
@@ -258,6 +264,7 @@ def with_finite_path(job: Job, penalty: Penalty) -> Job:
 
 def main(args: argparse.Namespace) -> None:
     print("| Job | PenReg, s (violation) | Peers | Against the faster |\n|---|---|---|---|")
+    use_workers(1)
     ratios: dict[str, dict[str, list[float]]] = {}
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for penalty in args.job or [*JOBS, "huber"]:

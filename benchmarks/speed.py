@@ -6,10 +6,12 @@ import dashboard
 import intake
 import paper_tables
 import solvers
+import validating
 import workflows
 
 SECTIONS = {
     "solvers": solvers.main,
+    "validation": validating.main,
     "workflows": workflows.main,
     "paper": lambda args: paper_tables.speed(args.seed),
     "reading": lambda _: intake.main(),

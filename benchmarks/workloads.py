@@ -26,6 +26,7 @@ class Workload(NamedTuple):
         return f"{self.n_rows:,} × {self.n_features:,}, {pattern} at {self.correlation:g}"
 
 
+BUDGET = 1.0  # seconds, for which every tool is run again and again
 PAPER = Workload(100, 400, 0.5)
 # The ranges of rows and of predictors from which shapes are drawn.
 SIZES = {
@@ -92,9 +93,9 @@ def from_file(file: str, outcome: str, family: str) -> tuple[Floats, Floats]:
     return data.X, (data.y > data.y.mean()).astype(float) if family == "binomial" else data.y
 
 
-def best_time(run: Callable[[], object], budget: float = 3.0) -> float:
+def best_time(run: Callable[[], object]) -> float:
     times: list[float] = []
-    while len(times) < 25 and sum(times) < budget:
+    while sum(times) < BUDGET:
         started = time.perf_counter()
         run()
         times.append(time.perf_counter() - started)

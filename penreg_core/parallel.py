@@ -1,4 +1,4 @@
-"""The one parallel map, for replicates, bootstrap samples and outer folds.
+"""The one parallel map, for replicates, bootstrap samples and folds.
 
 Each item carries its own seed and results come back in order, so they do not depend on where or
 by how many workers they were computed.
@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -24,6 +25,8 @@ _WORKER_LIFE = 240  # idle workers leave after five minutes
 # Threads share a large table instead of copying it, and its kernels release the GIL anyway.
 _SHARED_CELLS = 2_000_000
 _CELLS_AT_ONCE = 200_000_000
+_FEWEST_FOR_THREADS = 150_000  # cells
+_MOST_THREADS = 4  # within one fit; each holds a copy of the data
 _MOST_TRIES = 3  # at one item
 
 
@@ -35,6 +38,7 @@ class _Pool:
 
 
 _pool = _Pool()
+_is_in_a_replicate = ContextVar("is in a replicate", default=False)
 
 
 def use_workers(workers: int | None = None, scheduler: str | None = None) -> None:
@@ -60,12 +64,35 @@ def scheduler_address() -> str | None:
     return _pool.cluster.scheduler.address if _pool.cluster else None
 
 
+def is_long(cells: int, n_calls: int) -> bool:
+    """Whether calls on data of this size spend their time in kernels, which release the GIL."""
+    return cells > _FEWEST_FOR_THREADS and n_calls > 1
+
+
+def threaded_map[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], cells: int
+) -> Iterator[Result]:
+    """For the parts of one fit, which share memory. Inside a replicate, the cores are taken."""
+    if _is_in_a_replicate.get() or not is_long(cells, len(items)):
+        return map(function, items)
+    from joblib import cpu_count
+
+    workers = min(_pool.workers or cpu_count(), len(items), _MOST_THREADS, _CELLS_AT_ONCE // cells)
+    return _shared(function, items, "threading", workers) if workers > 1 else map(function, items)
+
+
+def _as_a_replicate[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
+    with _is_in_a_replicate.set(True):
+        return function(item)
+
+
 def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], cells: int = 0
 ) -> Iterator[Result]:
     """`cells` is the size of the data that each call works on."""
     from joblib import cpu_count
 
+    function = partial(_as_a_replicate, function)
     if _pool.cluster:
         yield from _shared(function, items, "dask", -1, client=_pool.cluster)
         return

@@ -77,7 +77,10 @@ class Analysis:
             return replace(
                 self.settings.procedure(model.penalty), lambdas=(model.strength,), rule="min"
             )
-        return self.settings.procedure(self.fits.asked[self.method])
+        # Least squares is too quick to gain by stopping early.
+        is_slow = self.settings.lambdas is None and not self.fits.family.is_linear
+        procedure = self.settings.procedure(self.fits.asked[self.method])
+        return replace(procedure, haste=model.cv.haste if is_slow else None)
 
     def validate(
         self, replicates: int = DEFAULT_REPLICATES, progress: Progress = no_progress

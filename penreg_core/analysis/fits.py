@@ -30,7 +30,8 @@ from penreg_core.problems.dataset import Dataset, Steps
 from penreg_core.problems.standardise import standardise
 from penreg_core.resampling.comparison import Comparison, compare
 from penreg_core.resampling.criteria import Criteria
-from penreg_core.resampling.cross_validation import CrossValidation, Curve, Rule, judge, tune
+from penreg_core.resampling.cross_validation import CrossValidation, Rule, judge, tune
+from penreg_core.resampling.error_curves import Curve
 from penreg_core.resampling.procedure import Tuned
 from penreg_core.resampling.splits import Splits
 from penreg_core.tables.design.build import Design

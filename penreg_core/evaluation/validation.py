@@ -14,8 +14,9 @@ from penreg_core.outcomes.measures import Predicted
 from penreg_core.problems.dataset import Dataset
 from penreg_core.resampling.draws import Draw, over_folds, over_resamples
 from penreg_core.resampling.folds import FoldPlan
-from penreg_core.resampling.loop import refit, sorted_out
+from penreg_core.resampling.loop import sorted_out
 from penreg_core.resampling.procedure import Procedure, Trained
+from penreg_core.resampling.refitting import refit
 
 DEFAULT_REPLICATES = 200
 MOST_TRACKED = 20_000

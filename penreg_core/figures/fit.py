@@ -19,7 +19,7 @@ from penreg_core.penalties.huber import Huber
 from penreg_core.penalties.lasso import Lasso
 from penreg_core.penalties.ridge import Ridge
 from penreg_core.report.text.wording import capitalised, number
-from penreg_core.resampling.cross_validation import best_curve
+from penreg_core.resampling.error_curves import best_curve
 
 MOST_POINTS = 3000
 MOST_TERMS = 25

@@ -8,7 +8,7 @@ from penreg_core.analysis.fits import Model
 from penreg_core.common import Floats, Ints
 from penreg_core.report.text.wording import capitalised
 from penreg_core.resampling.criteria import Criteria
-from penreg_core.resampling.cross_validation import best_curve
+from penreg_core.resampling.error_curves import best_curve
 
 LISTED = 14  # coefficients shown beside the cursor
 MOST_PATHS = 100

@@ -12,8 +12,9 @@ from penreg_core.common import Floats, Progress, no_progress
 from penreg_core.inference.pooling import pooled_table
 from penreg_core.problems.dataset import Dataset, Preparation
 from penreg_core.resampling.draws import Draw, over_halves
-from penreg_core.resampling.loop import refit, sorted_out
+from penreg_core.resampling.loop import sorted_out
 from penreg_core.resampling.procedure import Procedure, Trained
+from penreg_core.resampling.refitting import refit
 
 SPLITS = 50
 _SMALLEST_QUANTILE = 0.05

@@ -9,8 +9,8 @@ import numpy as np
 from penreg_core.common import Floats, at_intervals
 from penreg_core.problems.dataset import Dataset
 from penreg_core.resampling.draws import Draw, over_resamples
-from penreg_core.resampling.loop import refit
 from penreg_core.resampling.procedure import Procedure, Trained
+from penreg_core.resampling.refitting import refit
 
 
 @dataclass(frozen=True)

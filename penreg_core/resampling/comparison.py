@@ -14,8 +14,9 @@ from penreg_core.outcomes.measures import scores_over
 from penreg_core.problems.dataset import Dataset
 from penreg_core.resampling.draws import Draw, check_patients, over_folds
 from penreg_core.resampling.folds import FoldPlan
-from penreg_core.resampling.loop import refit, sorted_out
+from penreg_core.resampling.loop import sorted_out
 from penreg_core.resampling.procedure import Procedure, Trained
+from penreg_core.resampling.refitting import refit
 
 MEAN = "mean"
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Literal, NamedTuple, cast
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +16,6 @@ from penreg_core.models.path import (
     check_lambdas,
     lambda_grid,
     path_of,
-    solve_in_any_order,
 )
 from penreg_core.outcomes.family import Family
 from penreg_core.penalties.catalogue import check_penalty
@@ -26,8 +24,10 @@ from penreg_core.problems.constraints import Bound
 from penreg_core.problems.dataset import make_dataset
 from penreg_core.problems.standardise import Standardised
 from penreg_core.resampling.criteria import Criteria, best_by, criteria_of
+from penreg_core.resampling.error_curves import Curve, best_curve, hasty_length, is_cut_off, joined
+from penreg_core.resampling.fold_errors import Job, error_curves
 from penreg_core.resampling.folds import FoldPlan, encode_labels, folds_from_labels
-from penreg_core.resampling.splits import Split, Splits
+from penreg_core.resampling.splits import Splits
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.design.restrictions import LinearConstraint
 
@@ -42,54 +42,9 @@ RULES: dict[Rule, str] = {
 }
 CV_RULES = ("min", "1se")  # the others judge the fit to all the rows
 
-# Errors this close are ties, which rounding (and so a change of units) must not decide.
-_TIE = 1e-9
-# A curve that falls by less than this share over its last stretch has levelled off.
-_LEVEL = 1e-4
-_STRETCH = 12
 _EXTENSION = 25
 _MAX_EXTENSIONS = 6
-
-
-class _Job(NamedTuple):
-    penalty: Penalty
-    lambdas: Floats
-    is_automatic: bool
-
-
-@dataclass(frozen=True)
-class Curve:
-    """Cross-validated error along λ, at one value of the penalty's parameter."""
-
-    penalty: Penalty
-    lambdas: Floats
-    mean: Floats
-    se: Floats
-    violation: float  # the worst in any fold
-
-    @property
-    def index_min(self) -> int:
-        return self._largest_lambda_under(self.mean.min())
-
-    @property
-    def index_1se(self) -> int:
-        return self._largest_lambda_under(self.mean[self.index_min] + self.se[self.index_min])
-
-    @property
-    def lambda_min(self) -> float:
-        return float(self.lambdas[self.index_min])
-
-    @property
-    def lambda_1se(self) -> float:
-        return float(self.lambdas[self.index_1se])
-
-    def first(self, size: int) -> Curve:
-        return Curve(
-            self.penalty, self.lambdas[:size], self.mean[:size], self.se[:size], self.violation
-        )
-
-    def _largest_lambda_under(self, error: float) -> int:
-        return int(np.argmax(np.where(self.mean <= error + _TIE * abs(error), self.lambdas, -1.0)))
+_HASTY_MARGIN = 5  # to take up a path again costs more than a few λ too many
 
 
 @dataclass(frozen=True)
@@ -103,6 +58,12 @@ class CrossValidation(Curve):
     @property
     def has_choice(self) -> bool:
         return self.lambdas.size * len(self.curves) > 1
+
+    @property
+    def haste(self) -> int | None:
+        """Where a search that stops early would end, if that makes the same choice."""
+        length = None if self.criteria else hasty_length(self.curves)
+        return length if length and self.index_min < length <= N_LAMBDAS else None
 
     def index(self, rule: Rule) -> int:
         if check_rule(rule) in CV_RULES:
@@ -163,8 +124,12 @@ def tune(
     lambdas: Sequence[Floats | None],
     rule: Rule = "min",
     progress: Progress = no_progress,
+    haste: int | None = None,
 ) -> list[CrossValidation]:
-    """Cross-validate several penalties on the same splits, each on its own λ (None: automatic)."""
+    """Cross-validate several penalties on the same splits, each on its own λ (None: automatic).
+
+    With `haste`, a search stops at its `hasty_length`, and that number is a guess at it.
+    """
     check_rule(rule)
     own = [splits.for_penalty(penalty) for penalty in penalties]
     kinds = list(dict.fromkeys(own))
@@ -173,7 +138,12 @@ def tune(
         together = [k for k, each in enumerate(own) if each is shared]
         share = portion(progress, number / len(kinds), (number + 1) / len(kinds))
         tuned = _tune(
-            shared, [penalties[k] for k in together], [lambdas[k] for k in together], rule, share
+            shared,
+            [penalties[k] for k in together],
+            [lambdas[k] for k in together],
+            rule,
+            share,
+            haste,
         )
         results.update(zip(together, tuned, strict=True))
     progress(1.0)
@@ -186,15 +156,20 @@ def _tune(
     lambdas: list[Floats | None],
     rule: Rule,
     progress: Progress,
+    haste: int | None,
 ) -> list[CrossValidation]:
     grids = [
         [
-            _Job(candidate, lambda_grid(penalty, candidate, splits.whole, given), given is None)
+            Job(candidate, lambda_grid(penalty, candidate, splits.whole, given), given is None)
             for candidate in penalty.candidates(splits.whole, splits.training_rows)
         ]
         for penalty, given in zip(penalties, lambdas, strict=True)
     ]
-    curves = _evaluate(splits, grids, portion(progress, 0.0, 0.8))
+    share = portion(progress, 0.0, 0.8)
+    if haste:
+        curves = [_hastily(splits, grid, haste, share) for grid in grids]
+    else:
+        curves = error_curves(splits, grids, share)
 
     # An automatic grid grows downwards for as long as the error is still falling at its end.
     # Under separation a likelihood improves for ever, so for those it grows only once.
@@ -209,22 +184,37 @@ def _tune(
         if not growing:
             break
         grids = [
-            [_Job(each.penalty, _continued(each.lambdas), False) for each in curves[k]]
+            [Job(each.penalty, _continued(each.lambdas), False) for each in curves[k]]
             for k in growing
         ]
         start = 1 - 0.2 * 0.5**round_
         tails = _where_exact(splits, grids, portion(progress, start, (1 + start) / 2))
         for k, tail in zip(growing, tails, strict=True):
             if tail:
-                curves[k] = [_joined(*pair) for pair in zip(curves[k], tail, strict=True)]
+                curves[k] = [joined(*pair) for pair in zip(curves[k], tail, strict=True)]
     pairs = zip(curves, lambdas, strict=True)
     return [_choose(splits, tried, rule, given is None, progress) for tried, given in pairs]
 
 
-def _where_exact(splits: Splits, grids: list[list[_Job]], progress: Progress) -> list[list[Curve]]:
+def _hastily(splits: Splits, grid: list[Job], guess: int, progress: Progress) -> list[Curve]:
+    size = max(guess + _HASTY_MARGIN, N_LAMBDAS // 4)
+    head = [job._replace(lambdas=job.lambdas[:size]) for job in grid]
+    (curves,) = error_curves(splits, [head], progress)
+    while not (length := hasty_length(curves)):
+        if not curves[0].lambdas.size == size < grid[0].lambdas.size:
+            return curves
+        more = [job._replace(lambdas=job.lambdas[size : size + _EXTENSION]) for job in grid]
+        (tail,), size = _where_exact(splits, [more], progress), size + _EXTENSION
+        if not tail:
+            return curves
+        curves = [joined(*pair) for pair in zip(curves, tail, strict=True)]
+    return [curve.first(length) for curve in curves]
+
+
+def _where_exact(splits: Splits, grids: list[list[Job]], progress: Progress) -> list[list[Curve]]:
     """A penalty for which double precision goes no further gets no curves, and stops no other."""
     try:
-        return _evaluate(splits, grids, progress)
+        return error_curves(splits, grids, progress)
     except AccuracyError:
         if len(grids) == 1:
             return [[]]
@@ -264,100 +254,11 @@ def judge(whole: Standardised, curves: Sequence[Curve], progress: Progress) -> l
     return judged
 
 
-def is_cut_off(curve: Curve) -> bool:
-    """Whether the error is still falling at the small end of a decreasing grid."""
-    mean = curve.mean
-    if mean.size <= _STRETCH or mean[-1] < 1e-14 * mean[0]:
-        return False
-    return bool(mean[-1] < mean[-2] and mean[-1] < mean[-_STRETCH] * (1 - _LEVEL))
-
-
 def check_rule(rule: str) -> str:
     if rule not in RULES:
         raise InputError(f"The rule is one of {', '.join(RULES)}; got {rule!r}.")
     return rule
 
 
-def _evaluate(splits: Splits, grids: list[list[_Job]], progress: Progress) -> list[list[Curve]]:
-    """Folds are the outer loop, so that every penalty shares a fold's decomposition."""
-    splits.lighten()
-    jobs = [job for grid in grids for job in grid]
-    errors, violations = (
-        [np.empty((splits.count, job.lambdas.size)) for job in jobs] for _ in "ev"
-    )
-    sizes = [job.lambdas.size for job in jobs]
-
-    def evaluate(fold: int, split: Split) -> None:
-        solution = None
-        for k, (penalty, lambdas, is_automatic) in enumerate(jobs):
-            progress((fold + k / len(jobs)) / splits.count)
-            if (
-                solution
-                and penalty.is_also_solved_by(jobs[k - 1].penalty, solution)
-                and np.array_equal(lambdas[: sizes[k]], jobs[k - 1].lambdas[: sizes[k - 1]])
-            ):
-                errors[k][fold], violations[k][fold] = errors[k - 1][fold], violations[k - 1][fold]
-                continue
-            solve, solution = partial(solve_in_any_order, split.training, penalty), None
-            try:
-                solution = as_far_as_exact(solve, lambdas[: sizes[k]], is_automatic)
-            except AccuracyError as error:
-                error.args = (f"{penalty.label}: {error}",)
-                raise
-            size = sizes[k] = solution.violation.size
-            errors[k][fold, :size] = split.error(solution)
-            violations[k][fold, :size] = solution.violation
-
-    each_split = splits.for_paths([job[:2] for job in jobs], lambda _: progress(reached))
-    for fold in range(splits.count):  # a split is let go before the next is made
-        reached = fold / splits.count
-        evaluate(fold, next(each_split))
-
-    curves, first = [], 0
-    for grid in grids:
-        span = range(first, first := first + len(grid))
-        size = min(sizes[k] for k in span)  # one length, so that they form a map
-        curves.append(
-            [
-                Curve(
-                    jobs[k].penalty,
-                    jobs[k].lambdas[:size],
-                    *_summarise(errors[k][:, :size], splits.shares),
-                    float(violations[k][:, :size].max()),
-                )
-                for k in span
-            ]
-        )
-    return curves
-
-
-def _summarise(errors: Floats, shares: list[Floats]) -> tuple[Floats, Floats]:
-    """Repeats are averaged. They reuse the same rows, so they do not shrink the SE."""
-    mean, variance, start = np.zeros(errors.shape[1]), np.zeros(errors.shape[1]), 0
-    unit = np.abs(errors).max() or 1.0  # squared errors of squares can overflow
-    for share in shares:
-        repeat = errors[start : start + share.size] / unit
-        centre = share @ repeat
-        mean += centre
-        variance += share @ (repeat - centre) ** 2 / (share.size - 1)
-        start += share.size
-    return unit * mean / len(shares), unit * np.sqrt(variance / len(shares))
-
-
-def best_curve(curves: Sequence[Curve]) -> Curve:
-    lowest = min(curve.mean.min() for curve in curves)
-    return next(curve for curve in curves if curve.mean.min() <= lowest + _TIE * abs(lowest))
-
-
 def _continued(lambdas: Floats) -> Floats:
     return lambdas[-1] * (lambdas[-1] / lambdas[-2]) ** np.arange(1, _EXTENSION + 1)
-
-
-def _joined(head: Curve, tail: Curve) -> Curve:
-    return Curve(
-        head.penalty,
-        np.concatenate([head.lambdas, tail.lambdas]),
-        np.concatenate([head.mean, tail.mean]),
-        np.concatenate([head.se, tail.se]),
-        max(head.violation, tail.violation),
-    )

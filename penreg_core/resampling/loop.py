@@ -1,4 +1,4 @@
-"""The one loop behind comparisons, the bootstrap, validation, sample splitting and studies.
+"""The one loop behind tuning, comparisons, the bootstrap, validation, sample splitting and studies.
 
 Its one rule: a replicate that cannot be fitted is left out and counted, and if more than a tenth
 are, the result is refused. They are the unlucky samples, so the rest would flatter the method.
@@ -7,19 +7,12 @@ A cross-validation is a single replicate, and so needs every fold.
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
-
-import numpy as np
+from typing import Protocol
 
 from penreg_core.common import Progress, no_progress
-from penreg_core.errors import InputError, PenRegError, TooManyFailures
-from penreg_core.outcomes.family import Observed
-from penreg_core.parallel import parallel_map
-from penreg_core.problems.dataset import Dataset
-from penreg_core.resampling.draws import Draw, Draws
-from penreg_core.resampling.procedure import Procedure, Trained, train
+from penreg_core.errors import PenRegError, TooManyFailures
+from penreg_core.parallel import parallel_map, threaded_map
 from penreg_core.solvers.threads import one_thread
 
 _MOST_FAILED = 0.1
@@ -41,13 +34,16 @@ def repeat[Task, Result](
     progress: Progress = no_progress,
     memory: Memory[Task, Result] | None = None,
     series_of: Callable[[Task], Hashable] = lambda _: None,
+    shares_memory: bool = False,
 ) -> Iterator[Result | str]:
     """In order, each task's result or why it has none. `progress` may raise, to stop the work.
 
-    `cells` is the size of a task's data. Each series of tasks holds `n_replicates`.
+    `cells` is the size of a task's data. Each series of tasks holds `n_replicates`. Work that
+    `shares_memory` is part of one fit: it stays in this process, and its errors keep their kind.
     """
     attempt, known, failures = partial(_attempt, work), set(memory or ()), Counter[Hashable]()
-    fresh = parallel_map(attempt, [task for task in tasks if not known or task not in known], cells)
+    new = [task for task in tasks if not known or task not in known]
+    fresh = threaded_map(work, new, cells) if shares_memory else parallel_map(attempt, new, cells)
     for done, task in enumerate(tasks, start=1):
         if memory and task in known:
             # Another run of the same study may have finished meanwhile, and cleared it.
@@ -81,33 +77,3 @@ def sorted_out[Result](results: Iterable[Result | str]) -> tuple[list[Result], t
     every = list(results)
     failures = tuple(each for each in every if isinstance(each, str))
     return [each for each in every if not isinstance(each, str)], failures
-
-
-def refit[Result](
-    data: Dataset,
-    procedures: Sequence[Procedure],
-    draws: Draws,
-    read: Callable[[Dataset, Draw, Trained], Result],
-    progress: Progress = no_progress,
-) -> Iterator[Result | str]:
-    """Train the procedures from the start on each draw, and `read` what is wanted of them."""
-    work = partial(_train_and_read, data, procedures, draws.make, read)
-    return repeat(work, draws.tasks, data.X.size, draws.n_replicates, progress)
-
-
-def _train_and_read[Result](
-    data: Dataset,
-    procedures: Sequence[Procedure],
-    make: Callable[[Observed, Any], Draw],
-    read: Callable[[Dataset, Draw, Trained], Result],
-    task: object,
-) -> Result:
-    draw = make(data.observed, task)
-    if not draw.held_out.size:
-        raise InputError("A resample left no patient out.")
-    sample = data.take(draw.training)
-    if draw.seed is not None:
-        procedures = [each.with_seed(draw.seed) for each in procedures]
-    if data.patients is None and (np.diff(draw.training) == 0).any():
-        sample = replace(sample, patients=draw.training)  # a row's copies share a fold
-    return read(data, draw, train(procedures, sample))

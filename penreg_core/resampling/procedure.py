@@ -77,6 +77,11 @@ class Procedure:
     lambdas: tuple[float, ...] | None = None
     rule: Rule = "min"
     plan: FoldPlan = field(default_factory=FoldPlan)
+    haste: int | None = None  # see `tune`
+
+    @property
+    def search(self) -> tuple[FoldPlan, Rule, int | None]:
+        return self.plan, self.rule, self.haste
 
     def with_seed(self, seed: int) -> Procedure:
         return replace(self, plan=replace(self.plan, seed=seed))
@@ -86,10 +91,10 @@ def train(procedures: Sequence[Procedure], data: Dataset) -> Trained:
     """Those with the same folds and rule share their work."""
     models: dict[int, Tuned] = {}
     with one_thread():
-        for plan, rule in dict.fromkeys((each.plan, each.rule) for each in procedures):
+        for plan, rule, haste in dict.fromkeys(each.search for each in procedures):
             splits, tuned = Splits(data, plan.deal(data.observed), is_inner=True), {}
             for k, each in enumerate(procedures):
-                if (each.plan, each.rule) != (plan, rule):
+                if each.search != (plan, rule, haste):
                     continue
                 if isinstance(each.penalty, LeastSquares):
                     path = path_of(splits.whole, each.penalty, np.zeros(1), splits.steps, 0, True)
@@ -97,7 +102,7 @@ def train(procedures: Sequence[Procedure], data: Dataset) -> Trained:
                 else:
                     tuned[k] = each
             grids = [check_lambdas(each.lambdas) for each in tuned.values()]
-            fits = tune(splits, [each.penalty for each in tuned.values()], grids, rule)
+            fits = tune(splits, [each.penalty for each in tuned.values()], grids, rule, haste=haste)
             for k, fit in zip(tuned, fits, strict=True):
                 models[k] = Tuned(fit.path, fit.index(rule))
     return Trained([models[k] for k in sorted(models)], splits.steps, splits.whole.baseline)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import batched, count
+from itertools import batched, chain, count
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from penreg_core.common import Floats, Ints, Progress, no_progress, portion
 from penreg_core.errors import InputError
 from penreg_core.outcomes.measures import scores_over
+from penreg_core.parallel import threaded_map
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.dataset import Dataset, Steps
 from penreg_core.problems.standardise import (
@@ -95,20 +96,20 @@ class Splits:
         return self if data is self.data else self._expanded[penalty]
 
     def __iter__(self) -> Iterator[Split]:
-        every_fold = (rows for repeat in self.folds for rows in repeat)
-        return map(self._split, count(), every_fold)
+        return map(self._split, count(), chain(*self.folds))
 
     def for_paths(
         self, paths: Sequence[tuple[Penalty, Floats]], progress: Progress
-    ) -> Iterator[Split]:
-        """The same, with first guesses at these paths where folds can find them together."""
+    ) -> Iterator[list[Callable[[], Split]]]:
+        """Batches of splits to make, with first guesses at these paths where folds can find them
+        together."""
         wanted = {
             step.path_key(lambdas): (step, lambdas)
-            for penalty, lambdas in (paths if can_go_together(self.whole, self.data) else ())
+            for penalty, lambdas in paths
             if (step := penalty.first_step) and (np.diff(lambdas) < 0).all()
         }
-        if not wanted:
-            yield from self
+        if not (wanted and can_go_together(self.whole, self.data)):
+            yield [partial(self._split, *each) for each in enumerate(chain(*self.folds))]
             return
         batches = [
             list(batch)
@@ -117,7 +118,7 @@ class Splits:
         ]
         for number, batch in enumerate(batches):
             share = portion(progress, number / len(batches), (number + 1) / len(batches))
-            yield from self._together(batch, wanted, share, has_whole=number == 0)
+            yield self._together(batch, wanted, share, has_whole=number == 0)
 
     def _together(
         self,
@@ -125,7 +126,7 @@ class Splits:
         wanted: dict[Hashable, tuple[Penalty, Floats]],
         progress: Progress,
         has_whole: bool,
-    ) -> Iterator[Split]:
+    ) -> list[Callable[[], Split]]:
         folds = fold_set(self.whole, self.data, [*batch, batch[0][:0]] if has_whole else batch)
         memos: list[dict[Hashable, Any]] = [{} for _ in batch]
         guesses: list[dict[Hashable, Sparse]] = [*({} for _ in batch), self.whole.guesses]
@@ -136,21 +137,28 @@ class Splits:
             training = replace(self._split(0, held_out).training, memo=memo)
             for penalty, factors in adaptive.values():
                 factors.append(penalty.factors(training))
-        for done, (key, (penalty, lambdas)) in enumerate(wanted.items()):
-            progress(0.7 * done / len(wanted))
+
+        def follow(key: Hashable) -> list[Sparse]:
+            penalty, lambdas = wanted[key]
             factors = [*(adaptive[key][1] if key in adaptive else ()), penalty.factors(self.whole)]
-            found = guess_together(folds, self.whole, penalty, lambdas, np.array(factors))
+            found = guess_together(folds, self.whole, penalty, lambdas, np.array(factors)) or []
             # On wide data a concave path can branch on rounding error: the one shown goes alone.
             is_wide = 2 * len(folds.columns) > folds.columns.shape[1]
-            takers = guesses[:-1] if penalty.shape.concavity and is_wide else guesses
-            for own, guess in zip(takers, found or (), strict=False):
+            return found[: len(batch)] if penalty.shape.concavity and is_wide else found
+
+        paths = threaded_map(follow, list(wanted), self.data.X.size)
+        for done, (key, found) in enumerate(zip(wanted, paths, strict=True), start=1):
+            progress(0.7 * done / len(wanted))
+            for own, guess in zip(guesses, found, strict=False):
                 own[key] = guess
-        del folds
-        for held_out in batch:
-            split = self._split(0, held_out)
-            yield split._replace(
-                training=replace(split.training, guesses=guesses.pop(0), memo=memos.pop(0))
-            )
+        return [partial(self._guided, *each) for each in zip(batch, guesses, memos, strict=False)]
+
+    def _guided(
+        self, held_out: Ints, guesses: dict[Hashable, Sparse], memo: dict[Hashable, Any]
+    ) -> Split:
+        split = self._split(0, held_out)
+        # A copy, so that what the fold comes to remember goes when the fold does.
+        return split._replace(training=replace(split.training, guesses=guesses, memo=dict(memo)))
 
     def scores(
         self, penalty: Penalty, strength: float, progress: Progress = no_progress

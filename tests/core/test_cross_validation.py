@@ -16,7 +16,7 @@ from penreg_core import (
     fit_path,
 )
 from penreg_core.problems.dataset import Dataset
-from penreg_core.resampling.cross_validation import is_cut_off
+from penreg_core.resampling.error_curves import is_cut_off
 from penreg_core.resampling.folds import FoldPlan
 from penreg_core.resampling.splits import Splits
 from penreg_core.tables.design.recipe import Predictor, Recipe

@@ -35,7 +35,8 @@ from penreg_core.tables.design.build import build_design
 def folds_of(data, penalty, n_folds=5):
     splits = Splits(data, FoldPlan(n_folds).deal(data.observed))
     lambdas = lambda_grid(penalty, penalty, splits.whole, None)
-    together = splits.for_paths([(penalty, lambdas)], no_progress)
+    batches = splits.for_paths([(penalty, lambdas)], no_progress)
+    together = (make() for batch in batches for make in batch)
     return lambdas, zip(together, splits, strict=True)
 
 

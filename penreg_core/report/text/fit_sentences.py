@@ -13,7 +13,7 @@ from penreg_core.penalties.total_variation import TotalVariation
 from penreg_core.penalties.unpenalised import LeastSquares
 from penreg_core.report.text.data_sentences import constraint_texts
 from penreg_core.report.text.wording import listed, number, percent, setting
-from penreg_core.resampling.cross_validation import best_curve, is_cut_off
+from penreg_core.resampling.error_curves import best_curve, is_cut_off
 from penreg_core.tables.questions import count_of
 
 

@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from penreg_core.common import Floats
+from penreg_core.common import Bools, Floats
+from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.least_squares.active_set_path import active_set_path
 from penreg_core.solvers.least_squares.dual_newton import dual_newton_path
 from penreg_core.solvers.penalty_terms import kinks_of
 from penreg_core.solvers.working_set import Run, working_set_paths
 
-_RUN_LENGTH = 12
+_RUN_LENGTH = 16
 
 
 def column_form_path(
@@ -23,7 +24,10 @@ def column_form_path(
     tolerance: Floats,
     start: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """Return the coefficients and minus the loss's gradient; see `active_set` for the problem."""
+    """Return the coefficients and minus the loss's gradient; see `active_set` for the problem.
+
+    Where a coefficient is surely zero, the gradient may have only single precision.
+    """
     n_features, n_rows = columns.shape
     n_steps = l1.size
 
@@ -32,7 +36,8 @@ def column_form_path(
         coef = _solve_run(columns, outcome, row_weights, l1, l2, terms, tolerance, start)
         return coef, ((outcome - coef @ columns) * row_weights) @ columns.T
 
-    descent = np.empty((n_steps, n_features))
+    descent, kinks = np.empty((n_steps, n_features)), kinks_of(terms)
+    rough = _Rough(columns)
 
     def solve(run: Run) -> tuple[Floats, Floats]:
         steps, subset = run.steps, columns[run.working]
@@ -41,7 +46,8 @@ def column_form_path(
         coef = _solve_run(
             subset, outcome, weights, l1[steps], l2[steps], own, tolerance[steps], run.start
         )
-        return coef, np.matmul((outcome - coef @ subset) * weights, columns.T, out=descent[steps])
+        rough.write_slopes((outcome - coef @ subset) * weights, l1[steps], kinks, descent[steps])
+        return coef, descent[steps]
 
     used = np.flatnonzero(start)
     slopes = columns @ ((outcome - start[used] @ columns[used]) * row_weights[0])
@@ -49,13 +55,43 @@ def column_form_path(
         partial(map, solve),
         start[None],
         slopes[None],
-        kinks_of(terms)[None],
+        kinks[None],
         l1,
         tolerance,
         _RUN_LENGTH,
-        lambda n_kept: n_kept + 2 * n_rows,
+        lambda n_kept: 100 + n_kept // 2,
     )
     return path.dense(n_features), descent
+
+
+class _Rough:
+    """Single precision shows, with its rounding error bounded, that most columns stay at zero."""
+
+    @np.errstate(all="ignore")  # a column that overflows is never ruled out
+    def __init__(self, columns: Floats) -> None:
+        self.columns, self.single = columns, columns.astype(np.float32)
+        lengths = np.sqrt(np.vecdot(self.single, self.single), dtype=float)
+        self.errors = (columns.shape[1] + 4) * 2.0**-23 * lengths + 1e-18
+
+    @np.errstate(all="ignore")
+    def write_slopes(self, residuals: Floats, l1: Floats, kinks: Floats, slopes: Floats) -> None:
+        """Exact for every column that may reach its kink."""
+        sizes = np.linalg.norm(residuals, axis=1) + 1e-300
+        found = (residuals / sizes[:, None]).astype(np.float32) @ self.single.T
+        near = np.flatnonzero(_may_reach(found, sizes, self.errors, l1, kinks, slopes))
+        slopes[:, near] = residuals @ self.columns[near].T
+
+
+@compiled
+def _may_reach(
+    found: np.ndarray, sizes: Floats, errors: Floats, l1: Floats, kinks: Floats, slopes: Floats
+) -> Bools:
+    is_near = np.zeros(kinks.size, dtype=np.bool_)
+    for k in range(len(found)):
+        for j in range(kinks.size):
+            slopes[k, j] = sizes[k] * found[k, j]
+            is_near[j] |= not abs(slopes[k, j]) + sizes[k] * errors[j] < l1[k] * kinks[j]
+    return is_near
 
 
 def _solve_run(
@@ -71,7 +107,8 @@ def _solve_run(
     """The active-set method while its system is not much larger, then Newton on the residual."""
     n_features, n_rows = columns.shape
     # The residual form divides by l2, so a slight ridge stays with the active-set method.
-    has_ridge = l2[-1] > 0 and l2[-1] * kinks_of(terms).min(initial=np.inf) > 1e-6
+    kinks = kinks_of(terms)
+    has_ridge = l2[-1] > 0 and l2[-1] * kinks.min(initial=np.inf) > 1e-6
     capacity = n_features
     if has_ridge:
         # Over a long step many columns enter at once, which costs the residual form far less.
@@ -88,7 +125,7 @@ def _solve_run(
     start = coef[-1] if done else start
     if has_ridge:
         rest = dual_newton_path(
-            columns, outcome, l1[done:], l2[done:], kinks_of(terms), tolerance[done:], start
+            columns, outcome, l1[done:], l2[done:], kinks, tolerance[done:], start
         )
     else:
         rest = np.tile(start, (l1.size - done, 1))  # fails the optimality check, and is refused

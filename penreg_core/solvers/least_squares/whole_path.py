@@ -125,15 +125,18 @@ def _huber(loss: Quadratic, sigma: float, lambdas: Floats, scale: float) -> Floa
     columns, outcome, eigenvalues = loss.spectrum(lambdas[-1])
     roots = np.sqrt(loss.factors)
     steps, wanted = _way_down(loss, lambdas, loss.factors * sigma, 0.6)
+    weights = 1 / (eigenvalues + steps[:, None])
     beyond, within = column_form_path(
         columns,
         outcome,
-        1 / (eigenvalues + steps[:, None]),
+        weights,
         np.full(steps.size, sigma),
         np.zeros(steps.size),
         make_terms(roots, 1.0, 1.0, np.inf),
         _SOLVER_TOLERANCE * scale / np.maximum(steps, 1.0),
     )
+    used = np.flatnonzero(beyond.any(axis=0))
+    np.matmul((outcome - beyond[:, used] @ columns[used]) * weights, columns.T, out=within)
     within += beyond
     within /= roots
     return within[wanted]

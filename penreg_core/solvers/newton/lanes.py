@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Protocol
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class Lanes(Protocol):
 
 
 class Shared:
-    """Every fit on all the columns: a pass is two matrix products."""
+    """Every fit on all the columns: a pass is two matrix products. A path takes a copy of this."""
 
     # At the last pass, in terms of the shared columns.
     point: Floats
@@ -94,23 +94,21 @@ class Shared:
         # Single precision is twice as fast, but its Hessians need good conditioning.
         own = self.single[: self.width]
         is_tame = np.linalg.eigvalsh(own @ own.T)[0] > 1e-4 * n_rows
+        if self.width < _FEWEST_FOR_SINGLE or not is_tame:
+            self.double = np.vstack([folds.columns, folds.known])
         self.rough: np.ndarray = self.single if is_tame else self.double
         # With fewer rows the folds differ too much for one Hessian, and their own cost little.
         self.can_share = (
             n_rows > min(20 * self.width, 5 * self.width + 600) and len(folds.held_out) > 2
         )
         self.hessian_cost = 1.5 + self.width / (50 if self.can_share else 8)
-        self.restart()
-
-    def restart(self) -> Self:
-        """For another path."""
+        held_out = folds.held_out
+        rest = np.delete(np.arange(n_rows), np.concatenate(held_out))
+        self._blocks: list[tuple[Ints, np.ndarray]] = [
+            (rows, self.rough.take(rows, axis=1)) for rows in (*held_out, rest) if self.can_share
+        ]
         self.eta_before: Floats | None = None
         self.drift = np.inf
-        return self
-
-    @cached_property
-    def double(self) -> Floats:
-        return np.vstack([self.folds.columns, self.folds.known])
 
     def descent(self, coef: Floats) -> Floats:
         """Single precision carries only changes, whose rounding error is as small as they are."""
@@ -150,12 +148,6 @@ class Shared:
             half = _inward(np.ascontiguousarray(found).reshape(-1, len(self.single)), *maps)
             found = half.reshape(lanes.size, -1, self.width).swapaxes(1, 2)
         return found
-
-    @cached_property
-    def _blocks(self) -> list[tuple[Ints, Floats]]:
-        held_out = self.folds.held_out
-        rest = np.delete(np.arange(self.rough.shape[1]), np.concatenate(held_out))
-        return [(rows, self.rough.take(rows, axis=1)) for rows in (*held_out, rest)]
 
     def _by_subtraction(self, eta: Floats) -> Floats:
         """At one η for all, a fit's Hessian is the total less its own rows'."""

@@ -6,6 +6,7 @@ as soon as its next correction should suffice: nothing here is certified.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def in_lockstep(folds: FoldSet, terms: Floats, lambdas: Floats, start: Floats) -
     slopes = folds.slopes(residual, np.arange(n_fits))
     goals = _GOAL * np.maximum(np.abs(slopes).max(axis=1), 1e-4 * folds.likelihood.curvature)
     if _shares(n_variables, n_rows) or not terms[:, L1].any():
-        paths = _follow(folds.shared.restart(), terms, [lambdas] * n_fits, starts, goals)
+        paths = _follow(copy(folds.shared), terms, [lambdas] * n_fits, starts, goals)
         return [Sparse(np.arange(n_variables), path) for path in paths]
 
     likelihoods = [folds.likelihood.reweighted(each[None]) for each in folds.weights]

@@ -11,7 +11,7 @@ from penreg_core.report.text import effect_sentences, fit_sentences
 from penreg_core.report.text.glossary import help_on
 from penreg_core.report.text.wording import number
 from penreg_core.resampling.criteria import Criteria, best_by, l_curve_across
-from penreg_core.resampling.cross_validation import Curve
+from penreg_core.resampling.error_curves import Curve
 from penreg_core.ui.components.widgets import in_background, kept, show_chart
 from penreg_core.ui.runtime.workspace import workspace
 
