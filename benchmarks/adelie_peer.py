@@ -25,7 +25,7 @@ def fit(rows: np.ndarray) -> np.ndarray:
     return np.column_stack([state.intercepts, state.betas.toarray()])
 
 
-times = []
+times: list[float] = []
 while sum(times) < budget:
     started = time.perf_counter()
     for fold in np.unique(folds):

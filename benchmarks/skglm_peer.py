@@ -22,7 +22,8 @@ def fit(rows: np.ndarray) -> np.ndarray:
     return np.asarray(found[1].T)
 
 
-times, coef = [], fit(folds > 0)  # this compiles it, untimed
+times: list[float] = []
+coef = fit(folds > 0)  # this compiles it, untimed
 while sum(times) < budget:
     started = time.perf_counter()
     for fold in np.unique(folds):

@@ -26,7 +26,7 @@ _WORKER_LIFE = 240  # idle workers leave after five minutes
 _SHARED_CELLS = 2_000_000
 _CELLS_AT_ONCE = 200_000_000
 _FEWEST_FOR_THREADS = 150_000  # cells
-_MOST_THREADS = 4  # within one fit; each holds a copy of the data
+_THREADED_CELLS = 2**24  # in all the threads of one fit, which each hold copies of the data
 _MOST_TRIES = 3  # at one item
 
 
@@ -77,7 +77,7 @@ def threaded_map[Item, Result](
         return map(function, items)
     from joblib import cpu_count
 
-    workers = min(_pool.workers or cpu_count(), len(items), _MOST_THREADS, _CELLS_AT_ONCE // cells)
+    workers = min(_pool.workers or cpu_count(), len(items), _THREADED_CELLS // cells)
     return _shared(function, items, "threading", workers) if workers > 1 else map(function, items)
 
 

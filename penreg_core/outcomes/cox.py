@@ -112,13 +112,13 @@ class Cox(Family):
         if not y[:, 1].any():
             raise InputError("A training set has no events: there are too few of them.")
         strata = np.arange(len(y)) // (len(y) // copies) if copies > 1 else None
-        return PartialLikelihood(self._risk_sets(y, weights[:, None], strata))
+        return PartialLikelihood(self._risk_sets(y, weights[None], strata))
 
     def deviance(self, observed: Observed, eta: Floats) -> Floats:
         if not observed.weights @ observed.y[:, 1]:
             return np.zeros(len(eta))
         rows = np.flatnonzero(observed.weights)
-        return self.likelihood(observed.take(rows), 1).deviance(eta.T[rows].T)
+        return self.likelihood(observed.take(rows), 1).deviance(eta[:, rows])
 
     def rows_to_predict(self, held_out: Ints) -> slice:
         return slice(None)
@@ -156,18 +156,17 @@ class Cox(Family):
     def derivatives(
         self, observed: Observed, weights: Floats, x: Floats, slope: Floats, intercept: Floats
     ) -> Derivatives:
-        weights, x = np.ascontiguousarray(weights.T), np.ascontiguousarray(x.T)
-        sets, relative = self._risk_sets(observed.y, weights), np.exp(slope * x)
+        sets, relative = self._risk_sets(observed.y, weights), np.exp(slope[:, None] * x)
         size, mean, square = (sets.sums(relative * x**power, weights) for power in range(3))
         size = np.maximum(size, np.finfo(float).tiny)
         mean /= size
         hazard, deaths = sets.mass / size, sets.deaths
         by_row = weights * relative * (sets.spread(hazard * mean) - x * sets.spread(hazard))
         expected = sets.over_ties(sets.mass * mean) / np.maximum(sets.tied_weight, 1e-300)
-        own = weights[deaths] * (x[deaths] - expected)
-        by_row[deaths] += own
-        information = np.sum(sets.mass * (square / size - mean * mean), axis=0)
-        return Derivatives(own.sum(axis=0), information, by_row.T, intercept, lambda _: intercept)
+        own = weights[:, deaths] * (x[:, deaths] - expected)
+        by_row[:, deaths] += own
+        information = np.sum(sets.mass * (square / size - mean * mean), axis=1)
+        return Derivatives(own.sum(axis=1), information, by_row, intercept, lambda _: intercept)
 
     def response(self, eta: Floats) -> Floats:
         return np.exp(eta)
@@ -182,11 +181,11 @@ class Cox(Family):
 
     def cumulative_hazard(self, observed: Observed, eta: Floats, at: Floats) -> Floats:
         """Breslow's estimate, with ties handled as in the fit."""
-        weights = observed.weights[:, None]
+        weights = observed.weights[None]
         sets = self._risk_sets(observed.y, weights)
-        steps = sets.mass / sets.sums(np.exp(np.clip(eta, -300, 300))[:, None], weights)
+        steps = sets.mass / sets.sums(np.exp(np.clip(eta, -300, 300))[None], weights)
         passed = np.searchsorted(observed.y[sets.deaths[::-1], 0], at, side="right")
-        return np.append(0.0, np.cumsum(steps[::-1]))[passed]
+        return np.append(0.0, np.cumsum(steps[0, ::-1]))[passed]
 
     def observed_mean(self, observed: Observed, horizon: float | None) -> float:
         assert horizon is not None

@@ -205,7 +205,7 @@ def test_risk_sets_take_strata_and_entry_times(case):
     (X, y), frame = case_data(case), case_frame(case)
     start = case["start"] and frame[case["start"]].to_numpy(float)
     strata = case["strata"] and np.unique(frame[case["strata"]], return_inverse=True)[1]
-    sets = RiskSets(*y.T, np.full((len(y), 1), 1 / len(y)), True, start, strata)
+    sets = RiskSets(*y.T, np.full((1, len(y)), 1 / len(y)), True, start, strata)
     (Z, sd), width = standardised(X), X.shape[1]
     likelihood, columns = PartialLikelihood(sets), Z.T.copy()
     free = Limits(np.empty((0, width)), np.empty(0), np.empty(0))
@@ -248,7 +248,7 @@ def test_the_partial_likelihood_is_its_definition(has_entry, reach):
     sets = RiskSets(
         stop[kept],
         event[kept],
-        weights[kept, None],
+        weights[None, kept],
         True,
         start[kept] if has_entry else None,
         strata[kept],

@@ -15,6 +15,7 @@ from penreg_core.outcomes.sample_size import FALLBACK_SHARE, OVERALL_RISK, Sampl
 from penreg_core.report.text.data_sentences import redone
 from penreg_core.report.text.wording import listed, number, percent
 from penreg_core.resampling.bootstrap import percentile_interval
+from penreg_core.resampling.error_curves import PATIENCE
 from penreg_core.tables.questions import count_of
 
 Estimates = Mapping[str, Estimate]
@@ -103,6 +104,11 @@ def method_sentence(analysis: Analysis, validation: Validation) -> str:
     folds = f"{held_out.folds.max() + 1}-fold {'nested ' if is_tuned else ''}cross-validation"
     steps = f"{redone(analysis.design, is_tuned)} every time"
     steps += ", but not the choice of λ by eye." if is_picked else "."
+    if analysis.procedure.haste:
+        steps += (
+            f" Each search along λ stopped {PATIENCE} values past its lowest error, a rule that "
+            "also gives the final model."
+        )
     if lost := len(validation.failures):
         steps += f" {count_of(lost, 'further resample')} could not be fitted."
     if validation.is_nested:

@@ -56,6 +56,12 @@ def forward_solve(factor: Floats, size: int, vector: Floats) -> None:
 def solve(factor: Floats, size: int, vector: Floats) -> None:
     """Overwrite `vector` with H⁻¹ vector."""
     forward_solve(factor, size, vector)
+    back_solve(factor, size, vector)
+
+
+@compiled_leaf
+def back_solve(factor: Floats, size: int, vector: Floats) -> None:
+    """Overwrite `vector` with U⁻¹ vector."""
     for i in range(size - 1, -1, -1):
         vector[i] = (vector[i] - dot(factor[i, i + 1 : size], vector[i + 1 : size])) / factor[i, i]
 

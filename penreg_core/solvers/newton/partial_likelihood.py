@@ -13,7 +13,7 @@ from penreg_core.solvers.newton.risk_sets import RiskSets
 
 
 class _Risks(NamedTuple):
-    """One column for each fit."""
+    """One row for each fit."""
 
     eta: Floats  # less a shift that keeps its exponential in range
     relative: Floats
@@ -25,19 +25,19 @@ class PartialLikelihood(Likelihood):
     n_intercepts = 0
 
     def __init__(self, sets: RiskSets) -> None:
-        self.sets, self.weights = sets, sets.weights.T
+        self.sets, self.weights = sets, sets.weights
         self.observed = np.zeros(sets.weights.shape)
-        self.observed[sets.deaths] = sets.weights[sets.deaths]
-        self.curvature = float(self.observed[:, 0].sum())
+        self.observed[:, sets.deaths] = sets.weights[:, sets.deaths]
+        self.curvature = float(self.observed[0].sum())
 
     def reweighted(self, weights: Floats) -> Self:
-        return type(self)(self.sets.reweighted(weights.T))
+        return type(self)(self.sets.reweighted(weights))
 
     def of_fits(self, fits: Ints) -> Self:
         return type(self)(self.sets.of_fits(fits))
 
     def _risks(self, eta: Floats) -> _Risks:
-        eta, carry = self.sets.within_range(np.ascontiguousarray(eta.T, dtype=float))
+        eta, carry = self.sets.within_range(np.ascontiguousarray(eta, dtype=float))
         relative = exponential(eta)
         denominators = self.sets.sums(relative, self.sets.weights, carry)
         denominators += 1e-300  # the last at risk may have no weight
@@ -47,14 +47,14 @@ class PartialLikelihood(Likelihood):
         risks = self._risks(eta)
         hazards = np.divide(self.sets.mass, risks.denominators, out=risks.denominators)
         exposure = self.sets.spread(hazards, risks.carry)
-        return _less_product(observed, exposure, risks.relative, self.sets.weights).T
+        return _less_product(observed, exposure, risks.relative, self.sets.weights)
 
     def value(self, eta: Floats) -> Floats:
         return self._value(self._risks(eta))
 
     def _value(self, risks: _Risks) -> Floats:
         logs = np.log(risks.denominators, out=risks.denominators)
-        return self.sets.mass[:, 0] @ logs - self.observed[:, 0] @ risks.eta
+        return logs @ self.sets.mass[0] - risks.eta @ self.observed[0]
 
     @property
     def _saturated(self) -> float:
@@ -87,7 +87,7 @@ class PartialLikelihood(Likelihood):
     def coupling(self, columns: Floats, eta: Floats) -> Floats:
         """The products of the risk sets' mean rows."""
         risks, size = self._risks(eta), columns.shape[-2]
-        rows = np.ascontiguousarray(columns.swapaxes(-1, -2), dtype=float)
+        columns = np.ascontiguousarray(columns, dtype=float)
         shares, risk = (
             np.sqrt(self.sets.mass) / risks.denominators,
             risks.relative * self.sets.weights,
@@ -96,12 +96,12 @@ class PartialLikelihood(Likelihood):
         for k in range(len(eta)):
             own, carry = slice(k, k + 1), risks.carry
             means = self.sets.of_fits(own).sums(
-                rows[k] if rows.ndim == 3 else rows,
-                risk[:, own],
-                None if carry is None else carry[:, own],
+                columns[k] if columns.ndim == 3 else columns,
+                risk[own],
+                None if carry is None else carry[own],
             )
-            means *= shares[:, own]
-            products[k] = means.T @ means
+            means *= shares[own]
+            products[k] = means @ means.T
         return products
 
     def hessians(self, columns: Floats, eta: Floats) -> Floats:
@@ -113,9 +113,8 @@ class PartialLikelihood(Likelihood):
 @compiled
 def _less_product(observed: Floats, exposure: Floats, relative: Floats, weights: Floats) -> Floats:
     """Overwrite the exposure with the events less those expected."""
-    is_shared = weights.shape[1] == 1
-    for i in range(len(exposure)):
-        for k in range(exposure.shape[1]):
-            own = 0 if is_shared else k
-            exposure[i, k] = observed[i, own] - exposure[i, k] * relative[i, k] * weights[i, own]
+    for k in range(len(exposure)):
+        own = k % len(weights)
+        for i in range(exposure.shape[1]):
+            exposure[k, i] = observed[own, i] - exposure[k, i] * relative[k, i] * weights[own, i]
     return exposure

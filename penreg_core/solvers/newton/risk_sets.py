@@ -1,7 +1,8 @@
 """Who is at risk at each event, and the one place where tied events take their turns.
 
-A row is at risk within its stratum from just after its start until its stop. Arrays here have a
-row for each row of data, or for each death, and a column for each fit or else one for all.
+A row is at risk within its stratum from just after its start until its stop. Going back in time,
+rows join and leave a running sum: those are the *moves*. Arrays here have a row for each fit, or
+else one for all, and a column for each row of data or for each death.
 """
 
 from copy import copy
@@ -9,12 +10,9 @@ from copy import copy
 import numpy as np
 
 from penreg_core.common import Floats, Ints
-from penreg_core.solvers.compiled import compiled, compiled_leaf
+from penreg_core.solvers.compiled import compiled
 
 _LARGEST_ETA = 60.0
-# For each time of death, from the last to the first: where its deaths begin and end, the rows that
-# then join the risk set, and those that leave it because they have not yet entered.
-_DEATHS, _JOINING, _LEAVING = 0, 2, 4
 
 
 class RiskSets:
@@ -27,31 +25,26 @@ class RiskSets:
         start: Floats | None = None,
         strata: Ints | None = None,
     ) -> None:
-        keys = -np.array([stop] if start is None else [stop, start])
+        keys = -(stop if start is None else np.append(stop, start))
         if strata is not None:
-            ranks = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
-            keys = ranks + strata * (ranks.max() + 1)
-        self._orders = np.argsort(keys, kind="stable")
-        by_stop = self._orders[0]
-        self.deaths = by_stop[event[by_stop] > 0]
-        moments = keys[0, self.deaths]
+            ranks = np.unique(keys, return_inverse=True)[1]
+            keys = ranks + np.resize(strata, keys.size) * (ranks.max() + 1)
+        order = np.argsort(keys, kind="stable")
+        rows, self._signs = order % stop.size, np.where(order < stop.size, 1.0, -1.0)
+        self.deaths = rows[(event[rows] > 0) & (order < stop.size)]
+        moments = keys[self.deaths]
         is_first = np.diff(moments, prepend=-np.inf) > 0
         self._first, self._tie = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-
-        self._ties = np.zeros((self._first.size, 6), dtype=np.intp)
-        self._ties[:, _DEATHS] = self._first
-        self._ties[:, _DEATHS + 1] = np.append(self._first[1:], self.deaths.size)
-        labels = np.zeros(stop.size) if strata is None else strata[by_stop]
-        self._stratum_starts = np.flatnonzero(np.diff(labels)) + 1
-        for column, key, order in zip((_JOINING, _LEAVING), keys, self._orders, strict=False):
-            ends = np.searchsorted(key[order], moments[is_first], side="right")
-            self._ties[:, column + 1] = ends
-            opening = np.searchsorted(labels, labels[self._ties[:, _JOINING + 1] - 1])
-            self._ties[:, column] = np.maximum(np.append(0, ends[:-1]), opening)
-        # What is left of a running sum at the next time of death: nothing, in another stratum.
-        self._carry = (self._ties[:, _JOINING] > opening)[:, None].astype(float)
-
-        self._is_efron = is_efron
+        last_move = np.searchsorted(keys[order], moments, side="right") - 1
+        # Unsigned, so that the kernels need not test for a negative index.
+        self._indices: tuple[np.ndarray, ...] = tuple(
+            each.astype(np.uintp) for each in (rows, last_move, self.deaths, self._tie)
+        )
+        # What is left of the running sum at each move: nothing, in another stratum.
+        self._carry = np.ones((1, rows.size))
+        if strata is not None:
+            self._carry[0, 1:] = np.diff(strata[rows]) == 0
+        self._has_turns = is_efron and self._first.size < self.deaths.size
         self._weigh(weights)
 
     def reweighted(self, weights: Floats) -> RiskSets:
@@ -60,75 +53,62 @@ class RiskSets:
         return other
 
     def of_fits(self, fits: Ints | slice) -> RiskSets:
-        """Under only some of the columns of weights."""
-        if self.weights.shape[1] == 1:
+        """Under only some of the rows of weights."""
+        if len(self.weights) == 1:
             return self
         other = copy(self)
         for name in ("weights", "mass", "tied_weight", "_removed"):
-            setattr(other, name, np.ascontiguousarray(getattr(self, name)[:, fits]))
+            setattr(other, name, getattr(self, name)[fits])
         return other
 
     def _weigh(self, weights: Floats) -> None:
         """Efron's deaths leave one by one, each with their mean weight. Zero weight is no death."""
         self.weights = np.ascontiguousarray(weights)
-        present = weights[self.deaths] > 0
-        earlier = np.cumsum(present, axis=0) - present
-        share = present / np.maximum(self.over_ties(present * 1.0), 1.0)
-        turn = earlier - earlier[self._first][self._tie]
-        self._removed = np.ascontiguousarray(turn * share * self._is_efron)
-        self.tied_weight = self.over_ties(weights[self.deaths])
-        self.mass = share * self.tied_weight
+        self.mass = self.weights.take(self.deaths, axis=1)
+        self.tied_weight, self._removed = self.over_ties(self.mass), np.empty((len(weights), 0))
+        if self._has_turns:
+            present = self.mass > 0
+            earlier = np.cumsum(present, axis=1) - present
+            share = present / np.maximum(self.over_ties(present.astype(float)), 1.0)
+            self._removed = (earlier - earlier.take(self._first[self._tie], axis=1)) * share
+            self.mass = share * self.tied_weight
 
     def over_ties(self, values: Floats) -> Floats:
         """For each death, the sum over all the deaths at its time."""
-        return np.add.reduceat(values, self._first)[self._tie]
+        if self._first.size == self.deaths.size:
+            return values
+        return np.add.reduceat(values, self._first, axis=1).take(self._tie, axis=1)
 
     def within_range(self, eta: Floats) -> tuple[Floats, Floats | None]:
         """η less shifts that keep its exponential finite, and the `carry` that undoes them."""
         if max(eta.max(), -eta.min()) <= _LARGEST_ETA:
             return eta, None
-        if len(self._orders) > 1:  # a row must leave in the unit in which it joined
-            return eta - eta.max(axis=0), None
-        by_stop, ends = self._orders[0], self._ties[:, _JOINING + 1]
-        strata = np.split(eta[by_stop].astype(float), self._stratum_starts)
-        highest = np.concatenate([np.maximum.accumulate(each) for each in strata])[ends - 1]
+        rows = self._indices[0]
+        if rows.size > eta.shape[1]:  # a row must leave in the unit in which it joined
+            return eta - eta.max(axis=1, keepdims=True), None
+        strata = np.split(eta[:, rows], np.flatnonzero(self._carry[0] == 0), axis=1)
+        highest = np.hstack([np.maximum.accumulate(each, axis=1) for each in strata])
+        # Rows that die together need one unit.
+        last_move = self._indices[1].astype(np.intp)
+        next_death = np.searchsorted(last_move, np.arange(rows.size))
+        highest = highest[:, np.append(last_move, rows.size - 1)[next_death]]
         shift = np.empty(eta.shape)
-        shift[by_stop] = highest[np.searchsorted(ends[:-1], np.arange(len(eta)), side="right")]
-        rise = np.diff(highest, axis=0, prepend=highest[:1]).clip(0)
-        return np.minimum(eta - shift, 0.0), self._carry * np.exp(-rise)
+        shift[:, rows] = highest
+        rise = np.diff(highest, prepend=highest[:, :1]).clip(0)
+        return np.minimum(eta - shift, 0.0), np.ascontiguousarray(self._carry * np.exp(-rise))
 
     def sums(self, values: Floats, factors: Floats, carry: Floats | None = None) -> Floats:
         """For each death, the sum of factors × values over its risk set."""
-        return _sums(
-            np.ascontiguousarray(values, dtype=float),
-            np.ascontiguousarray(factors, dtype=float),
-            *self._layout(carry),
-        )
+        values, factors = (np.ascontiguousarray(each, dtype=float) for each in (values, factors))
+        return _sums(values, factors, *self._layout(carry), *self._indices)
 
     def spread(self, values: Floats, carry: Floats | None = None) -> Floats:
         """The transpose: for each row, the sum over the deaths at which it is at risk."""
-        return _spread(np.ascontiguousarray(values), *self._layout(carry))
+        size = self.weights.shape[1]
+        return _spread(np.ascontiguousarray(values), size, *self._layout(carry), *self._indices)
 
-    def _layout(self, carry: Floats | None) -> tuple[Floats, Floats, Ints, Ints, Ints]:
-        carry = self._carry if carry is None else np.ascontiguousarray(carry)
-        return carry, self._removed, self._ties, self._orders, self.deaths
-
-
-@compiled_leaf
-def _add(total: Floats, sign: float, factors: Floats, values: Floats) -> None:
-    if factors.size == 1:
-        for k in range(total.size):
-            total[k] += sign * factors[0] * values[k]
-    else:
-        for k in range(total.size):
-            total[k] += sign * factors[k] * values[k]
-
-
-@compiled_leaf
-def _carry_over(total: Floats, carry: Floats) -> None:
-    if carry.size > 1 or carry[0] != 1.0:
-        for k in range(total.size):
-            total[k] *= carry[k % carry.size]
+    def _layout(self, carry: Floats | None) -> tuple[Floats, Floats, Floats]:
+        return self._carry if carry is None else carry, self._signs, self._removed
 
 
 @compiled
@@ -136,54 +116,62 @@ def _sums(
     values: Floats,
     factors: Floats,
     carry: Floats,
+    signs: Floats,
     removed: Floats,
-    ties: Ints,
-    orders: Ints,
+    rows: Ints,
+    last_move: Ints,
     deaths: Ints,
+    tie: Ints,
 ) -> Floats:
-    width = values.shape[1]
-    found, running, tied = np.empty((deaths.size, width)), np.zeros(width), np.empty(width)
-    for t in range(len(ties)):
-        _carry_over(running, carry[t])
-        for i in range(ties[t, _JOINING], ties[t, _JOINING + 1]):
-            _add(running, 1.0, factors[orders[0, i]], values[orders[0, i]])
-        for i in range(ties[t, _LEAVING], ties[t, _LEAVING + 1]):
-            _add(running, -1.0, factors[orders[1, i]], values[orders[1, i]])
-        first, end = ties[t, _DEATHS], ties[t, _DEATHS + 1]
-        for d in range(first, end):
-            for k in range(width):
-                found[d, k] = running[k]
-        if end > first + 1:
-            tied[:] = 0.0
-            for d in range(first, end):
-                _add(tied, 1.0, factors[deaths[d]], values[deaths[d]])
-            for d in range(first + 1, end):
-                _add(found[d], -1.0, removed[d], tied)
+    found, after = np.empty((len(values), deaths.size)), np.empty(rows.size)
+    tied = np.empty(removed.shape[1])
+    for k in range(len(values)):
+        own, factor, kept, running = (
+            values[k],
+            factors[k % len(factors)],
+            carry[k % len(carry)],
+            0.0,
+        )
+        for m in range(rows.size):
+            running = running * kept[m] + signs[m] * own[rows[m]] * factor[rows[m]]
+            after[m] = running
+        for d in range(deaths.size):
+            found[k, d] = after[last_move[d]]
+        tied[:], gone = 0.0, removed[k % len(removed)]
+        for d in range(tied.size):
+            tied[tie[d]] += own[deaths[d]] * factor[deaths[d]]
+        for d in range(tied.size):
+            found[k, d] -= gone[d] * tied[tie[d]]
     return found
 
 
 @compiled
 def _spread(
-    values: Floats, carry: Floats, removed: Floats, ties: Ints, orders: Ints, deaths: Ints
+    values: Floats,
+    n_rows: int,
+    carry: Floats,
+    signs: Floats,
+    removed: Floats,
+    rows: Ints,
+    last_move: Ints,
+    deaths: Ints,
+    tie: Ints,
 ) -> Floats:
-    width = values.shape[1]
-    found, running, spared = np.zeros((orders.shape[1], width)), np.zeros(width), np.empty(width)
-    for t in range(len(ties) - 1, -1, -1):
-        first, end = ties[t, _DEATHS], ties[t, _DEATHS + 1]
-        for d in range(first, end):
-            for k in range(width):
-                running[k] += values[d, k]
-        for side in range(len(orders)):
-            for i in range(ties[t, _JOINING + 2 * side], ties[t, _JOINING + 2 * side + 1]):
-                row = orders[side, i]
-                for k in range(width):
-                    found[row, k] += (1 - 2 * side) * running[k]
-        if end > first + 1:
-            spared[:] = 0.0
-            for d in range(first + 1, end):
-                _add(spared, 1.0, removed[d], values[d])
-            for d in range(first, end):
-                for k in range(width):
-                    found[deaths[d], k] -= spared[k]
-        _carry_over(running, carry[t])
+    found, after = np.zeros((len(values), n_rows)), np.empty(rows.size)
+    spared = np.empty(removed.shape[1])
+    for k in range(len(values)):
+        own, kept, running = found[k], carry[k % len(carry)], 0.0
+        after[:] = 0.0
+        for d in range(deaths.size):
+            after[last_move[d]] += values[k, d]
+        left = 0.0
+        for back in range(rows.size):
+            m = np.uintp(rows.size - 1 - back)
+            running, left = running * left + after[m], kept[m]
+            own[rows[m]] += signs[m] * running
+        spared[:], gone = 0.0, removed[k % len(removed)]
+        for d in range(spared.size):
+            spared[tie[d]] += gone[d] * values[k, d]
+        for d in range(spared.size):
+            own[deaths[d]] -= spared[tie[d]]
     return found
