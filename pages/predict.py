@@ -56,7 +56,7 @@ def details(_: object) -> None:
     )
     st.caption(literal(words.EQUATION_KEY))
     if model.baseline:
-        st.markdown("For another horizon, put its hazard into the equation.")
+        say(words.baseline_sentence(model))
         show_table(words.baseline_frame(model), "baseline_hazard", words.DIGITS)
     with st.expander("The settings that it was fitted with"):
         st.code(words.settings_text(model.settings), "python", wrap_lines=True)

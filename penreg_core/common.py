@@ -39,5 +39,5 @@ def last_of[Item](stages: Iterable[Item]) -> Item:
 
 
 def with_intercept(eta: Floats, intercept: Floats) -> Floats:
-    """η is (fits, rows). Where a fit has K intercepts, each row gets K linear predictors."""
-    return eta.reshape(eta.shape + (1,) * (intercept.ndim - 1)) + intercept[:, None]
+    """η is (fits, rows), or by class too. With K intercepts, a row gets K linear predictors."""
+    return eta.reshape(eta.shape + (1,) * (intercept.ndim + 1 - eta.ndim)) + intercept[:, None]

@@ -44,7 +44,7 @@ def case_frame(case):
     frame = pd.read_csv(shared(f"datasets/{case['data']}"), keep_default_na=False, na_values=[""])
     used = {name.split("=")[0] for name in case["columns"]}
     used |= {case[key] for key in ("outcome", "event", "exposure") if key in case}
-    frame = frame.dropna(subset=list(used))
+    frame = frame.dropna(subset=list(used - {case["event"]} if "status" in case else used))
     assert len(frame) == case["n"]
     return frame
 

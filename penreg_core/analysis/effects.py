@@ -41,15 +41,16 @@ def partial_effect(fits: Fits, model: Model, name: str) -> PartialEffect:
         curve[k] = basis(sample).mean(axis=0) @ model.coef
     fitted = fits.linear_predictor(model)
     own = np.interp(X[:, j], grid, curve)
-    level = fitted.mean() - own.mean()
+    level = (fitted.mean() if fitted.ndim == 1 else 0.0) - own.mean()
     adjusted = fits.design.y - fitted + own + level if fits.family.is_linear else None
     return PartialEffect(name, grid, curve + level, X[:, j], adjusted)
 
 
-def grouped_rates(fits: Fits, model: Model) -> Calibration:
+def grouped_rates(fits: Fits, model: Model, part: str | None = None) -> Calibration:
     """The predicted and the observed share, or rate, of events in each group of rows."""
-    observed, link = fits.splits.data.observed, fits.linear_predictor(model)
-    return calibration(Tested(observed, None, link[None]))
+    observed, link = fits.splits.data.observed, fits.family.marginal(fits.linear_predictor(model))
+    tested = Tested(observed, None, link[None])
+    return calibration(tested if part is None else tested.parts[part])
 
 
 def survival_curves(fits: Fits, model: Model) -> list[tuple[Floats, Floats]]:

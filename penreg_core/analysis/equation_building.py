@@ -14,8 +14,9 @@ from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.settings import Settings
 from penreg_core.common import Floats, Ints, Progress, no_progress
 from penreg_core.errors import TooManyFailures
-from penreg_core.evaluation.validation import held_out, link_of
+from penreg_core.evaluation.validation import held_out
 from penreg_core.models.path import path_of
+from penreg_core.outcomes.survival import Times
 from penreg_core.penalties.highly_adaptive import Basis
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.dataset import Dataset, Steps
@@ -46,17 +47,21 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
     formulas = term_formulas(
         design.recipe, fits.learnt, basis if isinstance(basis, Basis) else None
     )
-    kept, means = np.flatnonzero(model.coef), np.average(fitted.X, axis=0, weights=fitted.weights)
+    path, family = model.cv.path, fits.family
+    coef = family.against_reference(path.coef[model.index])
+    kept = np.flatnonzero(coef.reshape(len(coef), -1).any(axis=1))
+    means = np.average(fitted.X, axis=0, weights=fitted.weights)
     terms = [
-        Term(model.names[j], float(model.coef[j]), float(means[j]), tuple(formulas[j]))
-        for j in kept
+        Term(path.names[j], _plain(coef[j]), float(means[j]), tuple(formulas[j])) for j in kept
     ]
     needed = {name for term in terms for name in columns_in(term.formula)}
     # Where the model has no intercept, its constant makes the average patient's η zero.
-    intercept = model.intercept if fits.family.has_intercept else -float(means @ model.coef)
-    baseline = None
+    own = family.against_reference(path.intercept[model.index])
+    intercept = _plain(own if family.has_intercept else -means @ coef)
+    baseline, of_baseline = None, list[Input]()
     if analysis.horizon is not None:
-        baseline = _baseline(analysis, fits.linear_predictor(model) + intercept, analysis.horizon)
+        eta = fits.linear_predictor(model) + intercept
+        baseline, of_baseline = _baseline(analysis, eta, analysis.horizon)
     table, settings, choices = analysis.source.table, analysis.settings, analysis.settings.columns
     return SavedModel(
         outcome=design.outcome,
@@ -80,8 +85,9 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
         n_rows=design.n_rows,
         n_events=fits.family.total_events(design.y),
         is_synthetic=analysis.source.is_synthetic,
-        inputs=tuple(
-            _input(analysis, each) for each in design.recipe.predictors if each.name in needed
+        inputs=(
+            *(_input(analysis, each) for each in design.recipe.predictors if each.name in needed),
+            *of_baseline,
         ),
         intercept=intercept,
         terms=tuple(terms),
@@ -98,6 +104,10 @@ def finish(analysis: Analysis, progress: Progress = no_progress) -> SavedModel:
     )
 
 
+def _plain(values: Floats) -> Any:
+    return tuple(values.tolist()) if values.ndim else float(values)
+
+
 def _record(settings: Settings) -> dict[str, Any]:
     """As JSON would give it back, with its sets in order."""
     penalties = [{"name": each.name, **asdict(each)} for each in settings.penalties]
@@ -112,8 +122,8 @@ def _as_list_or_text(value: object) -> object:
 
 def _outcome_levels(analysis: Analysis) -> tuple[str, ...]:
     kind = analysis.design.kind
-    if not kind.events:
-        return ()
+    if not kind.events or kind.takes("levels"):
+        return kind.levels if kind.takes("levels") else ()
     name = kind.companions[0] if kind.companions else analysis.design.outcome
     return tuple(column_of(analysis.source.table, analysis.settings.columns, name).categories[1])
 
@@ -158,15 +168,31 @@ def _input(analysis: Analysis, predictor: Predictor) -> Input:
     )
 
 
-def _baseline(analysis: Analysis, eta: Floats, horizon: float) -> Baseline:
-    """On round times: the exact times of events would be patients' data."""
+def _baseline(analysis: Analysis, eta: Floats, horizon: float) -> tuple[Baseline, list[Input]]:
+    """On round times, since the exact times of events would be patients' data; and its inputs."""
     longest = analysis.design.y[:, 0].max()
     unit = 10.0 ** np.floor(np.log10(longest / 100))
     step = unit * max(each for each in (1, 2, 5) if each * unit <= longest / 100 * (1 + 1e-9))
     grid = [float(f"{k * step:.6g}") for k in range(int(longest / step + 1e-9) + 1)]
     times = np.unique([*grid, horizon])
-    hazard = analysis.data.family.cumulative_hazard(analysis.data.observed, eta, times)
-    return Baseline(tuple(times.tolist()), tuple(hazard.tolist()), horizon)
+    hazards = analysis.data.family.cumulative_hazard(analysis.data.observed, eta, times)
+    kind, own, inputs = analysis.design.kind, Times.of(analysis.design.y), []
+    column = partial(column_of, analysis.source.table, analysis.settings.columns)
+    # A stratum with no event has no estimate of its risk, other than an untenable zero.
+    events = np.bincount(own.strata, own.event)
+    used = np.flatnonzero(events)
+    main, by_stratum = int(np.argmax(events[used])), tuple(map(_plain, hazards[used]))
+    if kind.strata:
+        levels = tuple(column(kind.strata).categories[1][k] for k in used.tolist())
+        inputs.append(Input(kind.strata, levels, "", "", 0.0, used.size - 1.0, float(main), ()))
+    if kind.start:
+        low, high = float(own.entry.min()), float(own.entry.max())
+        typical = float(
+            np.clip(float(f"{np.median(own.entry):.3g}"), low, max(times[-1] - horizon, low))
+        )
+        inputs.append(Input(kind.start, (), "", column(kind.start).unit, low, high, typical, ()))
+    baseline = Baseline(_plain(times), by_stratum[main], horizon, by_stratum if kind.strata else ())
+    return baseline, inputs
 
 
 def _conformal_margin(analysis: Analysis, progress: Progress) -> float | None:
@@ -193,10 +219,12 @@ def _spread(
         draws, _ = sorted_out(repeat(work, seeds, fitted.X.size, count, progress))
     except TooManyFailures:
         return ()
-    intercept, coef = np.split(np.array(draws), [np.size(model.intercept)], axis=1)
+    n_intercepts = model.cv.path.intercept[0].size
+    intercept, coef = np.split(np.array(draws), [n_intercepts], axis=1)
+    coef = coef.reshape(len(draws), means.size, -1)
     # A term that the model dropped is not asked for, so it counts at its mean.
-    level = intercept + np.delete(coef, kept, axis=1) @ np.delete(means, kept)[:, None]
-    deviations = np.hstack([level, coef[:, kept]])
+    level = intercept + np.delete(means, kept) @ np.delete(coef, kept, axis=1)
+    deviations = np.hstack([level, coef[:, kept].reshape(len(draws), -1)])
     deviations -= deviations.mean(axis=0)
     root = np.linalg.qr(deviations / np.sqrt(len(draws) - 1), mode="r")
     return tuple(map(tuple, np.asarray(root).tolist()))
@@ -207,7 +235,16 @@ def _refit(
 ) -> Floats:
     """The intercept and coefficients. Imputed copies take turns, which carries their spread."""
     rows = np.arange(len(fitted.y)).reshape(fitted.copies, -1)[seed[1] % fitted.copies]
-    sample = fitted.take(rows[resample(fitted.observed.take(rows), seed).training])
+    drawn = rows[resample(fitted.observed.take(rows), seed).training]
+    if fitted.family.margins(
+        fitted.observed
+    ):  # a level that is lost would have an infinite intercept
+        firsts = rows[np.unique(fitted.y[rows], return_index=True)[1]]
+        drawn = np.append(drawn, firsts[~np.isin(fitted.y[firsts], fitted.y[drawn])])
+    sample = fitted.take(drawn)
     path = path_of(standardise(sample), penalty, np.array([strength]), Steps(), 0)
-    level = link_of(path.intercept, sample.observed, sample.X @ path.coef[0], horizon)
-    return np.append(level, path.coef)
+    family, level = fitted.family, path.intercept
+    if not family.has_intercept:  # the baseline's part, over the sample's own rows
+        eta = sample.X @ path.coef[0]
+        level = np.mean(family.links(sample.observed, eta, np.arange(eta.size), horizon) - eta)
+    return np.append(family.against_reference(level), family.against_reference(path.coef))

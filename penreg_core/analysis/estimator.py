@@ -1,6 +1,7 @@
 """scikit-learn estimators over the same solvers and cross-validation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
@@ -17,6 +18,7 @@ from penreg_core.models.path import fit_path
 from penreg_core.penalties.catalogue import check_penalty
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.constraints import Bound
+from penreg_core.problems.dataset import as_matrix, text_levels
 from penreg_core.resampling.cross_validation import Rule, cross_validate
 from penreg_core.resampling.folds import MIN_UNITS
 from penreg_core.tables.design.restrictions import LinearConstraint
@@ -74,15 +76,19 @@ class _Penalized(BaseEstimator):
         )
 
     def _validated(self, X: ArrayLike, y: ArrayLike, **options: Any) -> Any:
-        return validate_data(
-            self, X, y, ensure_min_samples=2 if self._is_fixed else MIN_UNITS, **options
-        )
+        """scikit-learn checks a frame's text columns as their indicators."""
+        fewest = 2 if self._is_fixed else MIN_UNITS
+        if levels := text_levels(X):
+            validate_data(self, X, y, skip_check_array=True)
+            return X, check_X_y(as_matrix(X, levels)[0], y, ensure_min_samples=fewest, **options)[1]
+        X, y = validate_data(self, X, y, ensure_min_samples=fewest, **options)
+        if hasattr(self, "feature_names_in_"):  # so that constraints can name columns
+            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
+        return X, y
 
     def _fit(
         self, X: Any, y: Any, family: str, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> Self:
-        if hasattr(self, "feature_names_in_"):  # so that constraints can name columns
-            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
         names = ("penalty_factor", "lower", "upper", "constraints")
         shared = {"sample_weight": sample_weight, **{name: getattr(self, name) for name in names}}
         if self._is_fixed:
@@ -103,14 +109,16 @@ class _Penalized(BaseEstimator):
                 **shared,
             )
             path, index = cv.path, cv.index(self.rule)
-        self.coef_, self.intercept_ = path.coef[index], path.intercept[index]
+        self.coef_, self.intercept_ = path.coef[index].T, path.intercept[index]
         self.lambda_, self.penalty_ = float(path.lambdas[index]), path.penalty
-        self.violation_, self._steps = float(path.violation[index]), path.steps
+        self.violation_ = float(path.violation[index])
+        self._path = replace(path, coef=path.coef[[index]], intercept=path.intercept[[index]])
         return self
 
     def _linear_predictor(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return self._steps(validate_data(self, X, reset=False)) @ self.coef_ + self.intercept_
+        X = validate_data(self, X, reset=False, skip_check_array=bool(self._path.levels))
+        return self._path.linear_predictor(X)[:, 0]
 
 
 class PenalizedRegressor(RegressorMixin, _Penalized):
@@ -135,13 +143,10 @@ class PenalizedRegressor(RegressorMixin, _Penalized):
 
 class PenalizedClassifier(ClassifierMixin, _Penalized):
     __doc__ = (
-        f"Penalized logistic regression; the event is `classes_[1]`.\n\n    {_Penalized.__doc__}"
+        "Penalized logistic regression; the event is `classes_[1]`. More classes get a\n"
+        "    multinomial model, or an ordinal one if y is an ordered Categorical."
+        f"\n\n    {_Penalized.__doc__}"
     )
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
     def fit(
         self,
@@ -150,25 +155,33 @@ class PenalizedClassifier(ClassifierMixin, _Penalized):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
+        kind: Any = getattr(y, "dtype", None)
         X, y = self._validated(X, y)
         check_classification_targets(y)
-        if (kind := type_of_target(y)) != "binary":
-            raise InputError(
-                f"Only binary classification is supported. The type of the target is {kind}."
-            )
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        return self._fit(X, codes, "binomial", sample_weight, groups)
+        self.classes_ = np.unique(y)
+        if is_ordered := isinstance(kind, pd.CategoricalDtype) and kind.ordered:
+            self.classes_ = np.asarray(kind.categories[kind.categories.isin(self.classes_)])
+        family = (
+            "binomial" if self.classes_.size <= 2 else "ordinal" if is_ordered else "multinomial"
+        )
+        return self._fit(X, pd.Index(self.classes_).get_indexer(y), family, sample_weight, groups)
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        return self._linear_predictor(X)
+        """The event's log odds; with more classes, each one's log probability."""
+        eta = self._linear_predictor(X)
+        return eta if eta.ndim == 1 else np.log(np.maximum(self._path.family.response(eta), 1e-300))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        log_odds = self._linear_predictor(X)
-        return expit(np.column_stack([-log_odds, log_odds]))
+        eta = self._linear_predictor(X)
+        return (
+            expit(np.column_stack([-eta, eta]))
+            if eta.ndim == 1
+            else self._path.family.response(eta)
+        )
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        is_event = self._linear_predictor(X) > 0
-        return self.classes_[is_event.astype(int)]
+        decision = self.decision_function(X)
+        return self.classes_[(decision > 0) * 1 if decision.ndim == 1 else decision.argmax(axis=1)]
 
 
 def _as_folds(cv: Any, X: Any, y: Any, groups: ArrayLike | None) -> Any:

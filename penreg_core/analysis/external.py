@@ -11,11 +11,12 @@ from penreg_core.errors import InputError
 from penreg_core.evaluation.curves import groups_by
 from penreg_core.evaluation.performance import Estimate, Tested
 from penreg_core.outcomes.family import Observed
-from penreg_core.outcomes.survival import check_horizon
+from penreg_core.outcomes.survival import Times, check_horizon
 from penreg_core.resampling.draws import MIN_PATIENTS
 from penreg_core.saved.model import SavedModel
 from penreg_core.tables.column import Column
 from penreg_core.tables.design.build import patient_labels, patient_rows
+from penreg_core.tables.design.stretches import follow_up_patients
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.meaning.names import SITES
 from penreg_core.tables.meaning.outcome_values import (
@@ -63,7 +64,7 @@ def validate_externally(model: SavedModel, table: Table) -> External:
         else np.ones(len(y))
     )
     exposure = np.ones(len(y)) if exposure is None else exposure
-    is_known = ~np.isnan(scored.prediction.eta + y.reshape(len(y), -1).sum(axis=1))
+    is_known = scored.prediction.is_known & ~np.isnan(y.reshape(len(y), -1).sum(axis=1))
     is_used = is_known & (exposure > 0) & (weights > 0)
     count_column = choices.count and table.match(choices.count)
     counts = whole_numbers(table.column(count_column)) if count_column else None
@@ -71,7 +72,9 @@ def validate_externally(model: SavedModel, table: Table) -> External:
         is_used &= sizes is None or sizes > 0
     if kind.is_timed:
         is_used &= y[:, 0] >= 0
-        if patient_column and (repeats := later_rows(table.column(patient_column))).any():
+        if kind.start:
+            is_used &= Times.of(y).entry < y[:, 0]
+        elif patient_column and (repeats := later_rows(table.column(patient_column))).any():
             if not choices.said(model.patient_column or "", "first-row"):
                 raise InputError(
                     f"'{patient_column}' repeats, but a Cox model needs one row for each patient."
@@ -91,10 +94,17 @@ def validate_externally(model: SavedModel, table: Table) -> External:
                 f"'{model.outcome}' reaches {y[:, 0].max():,.4g} here, but {longest:,.4g} in the "
                 "model's own data. It may be in another unit."
             )
-        check_horizon(y, horizon)
+        if not kind.start:
+            check_horizon(y, horizon)
     patients = patient_labels(table.column(patient_column), rows, []) if patient_column else None
+    if kind.is_timed:
+        patients = follow_up_patients(
+            y, patients, bool(patient_column), table.row_numbers[rows], []
+        )
     observed = Observed(kind.fitted_as, y, weights[rows], np.log(exposure[rows]), patients)
-    tested = Tested(observed, horizon, model.link(scored.prediction.eta[rows])[None])
+    eta = scored.prediction.eta  # without curves, only the hazards are judged
+    link = eta if model.family.why_no_curves else model.link(eta, scored.values)
+    tested = Tested(observed, horizon, link[None, rows]).with_parts_measured()
     return External(scored, rows, tested, tested.estimates(model.seed), weight_column)
 
 

@@ -18,7 +18,7 @@ from penreg_core.common import Floats, Progress, last_of, no_progress, portion, 
 from penreg_core.errors import SeparationError
 from penreg_core.evaluation.collinearity import Collinearity, collinearity, exact_copies
 from penreg_core.inference.classical import ClassicalTable, classical_table
-from penreg_core.models.path import check_lambdas, path_of
+from penreg_core.models.path import Path, check_lambdas, linear, path_of
 from penreg_core.outcomes.family import Family
 from penreg_core.penalties.catalogue import method_keys
 from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
@@ -53,8 +53,17 @@ class Model:
         return self.cv.penalty
 
     @property
+    def path(self) -> Path:
+        """As it is reported."""
+        return self.cv.path.reported
+
+    @property
     def names(self) -> tuple[str, ...]:
-        return self.cv.path.names
+        return self.path.names
+
+    def for_each_name(self, by_term: Any) -> np.ndarray:
+        """With several classes, a term has a name for each but the reference."""
+        return np.repeat(by_term, len(self.names) // len(self.cv.path.names))
 
     @property
     def strength(self) -> float:
@@ -63,16 +72,16 @@ class Model:
     @property
     def intercept(self) -> Any:
         """A number, or a tuple for an outcome with several."""
-        own = self.cv.path.intercept[self.index]
+        own = self.path.intercept[self.index]
         return tuple(own.tolist()) if own.ndim else float(own)
 
     @property
     def coef(self) -> Floats:
-        return self.cv.path.coef[self.index]
+        return self.path.coef[self.index]
 
     @property
     def coef_per_sd(self) -> Floats:
-        return self.coef * self.cv.path.column_sd
+        return self.coef * self.path.column_sd
 
     @property
     def family(self) -> Family:
@@ -96,7 +105,13 @@ class Model:
 
     @property
     def sigma(self) -> float | None:
-        return self.penalty.value if isinstance(self.penalty, Huber) else None
+        """If it is a threshold for the coefficients as they are reported."""
+        is_huber = isinstance(self.penalty, Huber) and not self.family.has_class_columns
+        return self.penalty.value if is_huber else None
+
+    @property
+    def size(self) -> int:
+        return Tuned(self.cv.path, self.index).size
 
 
 @dataclass(frozen=True)
@@ -159,14 +174,15 @@ class Fits:
 
     def standing_out(self, model: Model) -> list[str]:
         """Huber's penalised terms beyond σ, the largest first."""
-        size = np.abs(model.coef_per_sd) * (self.fitted_to(model).factors > 0)
+        size = np.abs(model.coef_per_sd) * model.for_each_name(self.fitted_to(model).factors > 0)
         beyond = np.flatnonzero(size > (model.sigma or np.inf))
         return [model.names[j] for j in beyond[np.argsort(-size[beyond])]]
 
     def linear_predictor(self, model: Model) -> Floats:
         """As a new patient would be predicted: gaps are filled in without the outcome."""
         X = self.fitted_to(model).X if self.n_copies == 1 else model.cv.path.steps(self.design.X)
-        return with_intercept((X @ model.coef)[None], np.array([model.intercept]))[0]
+        path, step = model.cv.path, slice(model.index, model.index + 1)
+        return with_intercept(linear(X, path.coef[step]), path.intercept[step])[0]
 
     def coef_by_imputation(self, model: Model) -> Floats:
         """The model refitted to each completed copy at the same λ: (copies, terms)."""
@@ -176,13 +192,16 @@ class Fits:
             for rows in np.arange(len(stacked.y)).reshape(self.n_copies, -1)
         )
         return np.vstack(
-            [path_of(copy, model.penalty, strength, Steps(), 0, True).coef for copy in copies]
+            [
+                path_of(copy, model.penalty, strength, Steps(), 0, True).reported.coef
+                for copy in copies
+            ]
         )
 
     @cached_property
     def classical_table(self) -> ClassicalTable | None:
         """None unless its assumptions can hold: independent rows, none of them filled in."""
-        if self.design.patients is not None or self.design.recipe.incomplete:
+        if self.design.has_dependent_rows or self.design.recipe.incomplete:
             return None
         return classical_table(self.prepared)
 

@@ -18,6 +18,7 @@ from penreg_core.inference.screening import Screening, screen
 from penreg_core.inference.selective import Selective, selective_inference
 from penreg_core.inference.splitting import Splitting, split_and_test
 from penreg_core.models.path import path_of
+from penreg_core.outcomes.multinomial import NO_SINGLE_EFFECT
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.penalties.unpenalised import LeastSquares
 from penreg_core.problems.dataset import Dataset, Steps
@@ -33,6 +34,7 @@ _FEWEST_TO_SPLIT = 20
 
 def run_screening(design: Design, progress: Progress = no_progress) -> Screening:
     """Each level of a category is set against its reference, on their rows alone."""
+    _check_single_effect(design)
     X = design.X
     if wide := [each.span for each in design.recipe.predictors if len(each.labels) > 1]:
         X = X.copy()
@@ -53,13 +55,18 @@ def _for_tests(design: Design, seed: int) -> Dataset:
     return dataset_of(design, seed)
 
 
+def _check_single_effect(design: Design) -> None:
+    if design.family.has_class_columns:
+        raise InputError(NO_SINGLE_EFFECT)
+
+
 def _check_weights(design: Design) -> None:
     if design.weights is not None and not design.family.is_linear:
         raise InputError("These tests do not hold with row weights, for this kind of outcome.")
 
 
 def _check_independence(design: Design) -> None:
-    if design.patients is not None:
+    if design.has_dependent_rows:
         raise InputError(
             "These tests would treat a patient's rows as independent. Screening and sample "
             "splitting allow for repeated rows."
@@ -101,7 +108,8 @@ def run_selective(
 ) -> Selective:
     if not design.family.is_linear:
         raise InputError(
-            "Exact selective tests need an outcome that is a number. Use sample splitting."
+            "Exact selective tests need an outcome that is a number. Use "
+            + ("the unpenalised model." if design.family.has_class_columns else "sample splitting.")
         )
     _check_independence(design)
     if not all(each is None or 0 < each < np.inf for each in (strength, noise_sd)):
@@ -122,6 +130,7 @@ class SplitTests:
 def run_splitting(
     design: Design, settings: Settings, penalty: Penalty, progress: Progress = no_progress
 ) -> SplitTests:
+    _check_single_effect(design)
     _check_weights(design)
     if design.n_patients < _FEWEST_TO_SPLIT:
         raise InputError(

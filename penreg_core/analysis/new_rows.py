@@ -36,7 +36,7 @@ class Scored:
     def note(self, row: int) -> str:
         remarks = self.remarks.get(row, [])
         more = f" And {len(remarks) - _MOST_NOTES:,} more." if len(remarks) > _MOST_NOTES else ""
-        start = "Not scored. " if np.isnan(self.prediction.value[row]) else ""
+        start = "Not scored. " if np.isnan(self.prediction.value[row]).any() else ""
         return start + " ".join(remarks[:_MOST_NOTES]) + more
 
     @property
@@ -99,8 +99,9 @@ def score_values(
             faults[row].append(cause)
         is_gap = np.isnan(x)
         is_gap[list(causes)] = False
-        filled = ", and counts as the average" if fill else ""
-        note(doubts if fill else faults, is_gap, x, lambda _: f"{name} is missing{filled}.")
+        is_filled = fill and given.fill  # a stratum or a start has no average
+        filled = ", and counts as the average" if is_filled else ""
+        note(doubts if is_filled else faults, is_gap, x, lambda _: f"{name} is missing{filled}.")
         no_log = x <= {"": -np.inf, "log": 0.0, "log1p": -1.0}[given.transform]
         note(faults, no_log, x, lambda value: f"{name} is {value:g}, which has no logarithm.")
         fitted = f"the range fitted, {given.low:g} to {given.high:g}"
@@ -116,8 +117,17 @@ def score_values(
 
     for given in model.inputs:
         check(given, values[given.name])
+    if model.baseline and (start := model.kind.start) and not keep_far:
+        last, x = model.baseline.times[-1], values[start]
+        reach = f"so the horizon lies beyond the follow-up, which ended at {last:g}"
+        note(
+            faults,
+            x + model.baseline.horizon > last,
+            x,
+            lambda value: f"{start} is {value:g}, {reach}.",
+        )
     prediction = model.predict(values, row_numbers.size, fill)
-    for row in np.flatnonzero(np.isnan(prediction.eta)).tolist():
+    for row in np.flatnonzero(~prediction.is_known).tolist():
         faults.setdefault(row, ["Its values are too large to work with."])
     for part in prediction:
         part[list(faults)] = np.nan

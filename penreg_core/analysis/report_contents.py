@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from penreg_core.analysis.assumptions import Hazards, Odds, check_or_why_not
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.equation_building import finish
 from penreg_core.analysis.external import (
@@ -50,6 +51,7 @@ class Findings:
     plain: PlainModel | None = None
     selective: Selective | None = None
     splitting: SplitTests | None = None
+    assumption: Hazards | Odds | str | None = None  # or why it could not be checked
     omissions: tuple[str, ...] = ()  # what was asked for but could not be done, and why
 
 
@@ -140,5 +142,7 @@ def carry_out(
             for step, run in TESTS.items()
             if getattr(plan.inferences, step)
         }
+        if design.family.proportional:
+            tests["assumption"] = check_or_why_not(analysis.fits, analysis.model)
     found = (analysis, model, collinearity, along_path, comparison, validation, groups, outside)
     return Findings(plan, *found, **tests, omissions=tuple(omissions))

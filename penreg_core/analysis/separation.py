@@ -1,5 +1,7 @@
 """Whether an outcome has enough events, and whether predictors foretell it perfectly."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from penreg_core.errors import InputError
@@ -19,9 +21,10 @@ def check_events(design: Design, fewest: int = FEWEST_TO_TUNE) -> None:
             purpose = (
                 "tuning or validation" if count < FEWEST_TO_TUNE else "a comparison of methods"
             )
+            merge = " Merge that class with another." if design.family.has_class_columns else ""
             raise InputError(
                 f"{count_of(count, noun)} in {design.n_rows:,} rows cannot support {purpose}: "
-                f"at least {fewest} are needed, and a trustworthy model needs many more."
+                f"at least {fewest} are needed, and a trustworthy model needs many more.{merge}"
             )
 
 
@@ -45,6 +48,11 @@ def why_no_plain_fit(whole: Standardised) -> str | None:
 
 
 def _separating_terms(data: Dataset) -> list[str]:
+    if margins := data.family.margins(data.observed):
+        each = (
+            replace(data, y=own.y, family=own.family) for own in margins.values() if np.ptp(own.y)
+        )
+        return list(dict.fromkeys(name for own in each for name in _separating_terms(own)))
     events = data.family.events(data.y)
     assert events is not None
     among_events = data.X[events]

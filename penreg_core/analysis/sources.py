@@ -172,7 +172,9 @@ def simulated(scenario: Scenario) -> Source:
         explained = np.var(X @ coef) / (np.var(X @ coef) + scenario.noise_sd**2)
         about += f" The true model explains {explained:.0%} of the variance."
     outcome = dict(zip((name, *others), y.reshape(len(y), -1).T, strict=True))
-    status = next(iter(others), None)
+    kind = OutcomeKind(scenario.family, status=next(iter(others), None))
+    if kind.status and outcome[kind.status].max() > 1:
+        kind = replace(kind, event="1", competing=("2",))
     return Source(
         f"Synthetic data: {scenario.n_rows:,} × {coef.size:,}, seed {scenario.seed}",
         table_of(dict(zip(names, X.T, strict=True)) | outcome, "simulation"),
@@ -180,6 +182,6 @@ def simulated(scenario: Scenario) -> Source:
         outcomes=(name,),
         truth=dict(zip(names, coef.tolist(), strict=True)),
         is_synthetic=True,
-        start=ColumnChoices(name, kind=OutcomeKind(scenario.family, status=status)),
+        start=ColumnChoices(name, kind=kind),
         opening=f"simulated({scenario!r})",
     )

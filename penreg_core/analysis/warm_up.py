@@ -24,6 +24,9 @@ from penreg_core.tables.design.build import build_design
 from penreg_core.tables.design.restrictions import LinearConstraint
 
 _SHAPES = ((60, 3), (700, 30), (30, 250))
+_PLAIN = [
+    name for name, each in FAMILIES.items() if not (each.has_sandwich or "levels" in each.parts)
+]
 
 
 def _in_groups(n_features: int) -> GroupLasso:
@@ -34,6 +37,8 @@ def warm_up() -> None:
     """The plainest fits come first."""
     with one_thread():
         for (n_rows, n_features), family in product(_SHAPES, FAMILIES):
+            if n_rows != _SHAPES[1][0] and family not in _PLAIN:
+                continue
             X, y, _ = Scenario(n_rows, n_features, family=family).draw()
             data = make_dataset(X, y, family=family)
             splits = Splits(data, FoldPlan(3).deal(data.observed))

@@ -105,18 +105,25 @@ def _add_analysis(parser: argparse.ArgumentParser, penalty_help: str) -> None:
 
     outcome = parser.add_argument_group("kind of outcome (default: proposed from the data)")
     outcome.add_argument(
-        "--family", metavar="NAME", help="such as gaussian, binomial, poisson or cox"
+        "--family",
+        metavar="NAME",
+        help="gaussian, binomial, ordinal, multinomial, poisson, cox or fine_gray",
+    )
+    outcome.add_argument(
+        "--at-least", metavar="VALUE", help="cut a scale: this or more is the event"
     )
     for flag, text in (
         ("--event", "the values that count as the event"),
         ("--censored", "for Cox: other values, after which the event could still come"),
-        ("--competing", "for Cox: values that rule the event out"),
+        ("--competing", "for a time: values that rule the event out"),
+        ("--levels", "for ordinal: the grades, from the lowest to the highest"),
     ):
         outcome.add_argument(flag, action="append", default=[], metavar="A,B", help=text)
     for flag, text in (
         ("--status", "for Cox: whether the event happened"),
         ("--other-time", "for Cox: the time wherever the outcome is empty"),
         ("--start", "for Cox: when each row comes under observation"),
+        ("--strata", "for Cox: each value has a baseline hazard of its own"),
         ("--exposure", "for Poisson: the time at risk"),
         ("--trials", "the outcome counts events out of this many patients"),
         ("--non-events", "or this column counts the patients without one"),

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from penreg_core.analysis.resampling import choices_for_each
 from penreg_core.analysis.sources import Source
@@ -27,7 +28,18 @@ _ROLE_OPTIONS: dict[str, Role] = {
     "id": "id",
     "weight": "weight",
 }
-_PARTS = ("status", "start", "other_time", "censored", "competing", "exposure", "trials", "event")
+_PARTS = (
+    "status",
+    "start",
+    "other_time",
+    "censored",
+    "competing",
+    "exposure",
+    "trials",
+    "event",
+    "strata",
+    "at_least",
+)
 _FAMILIES_WITH = {part: families_taking(part) for part in _PARTS}
 _FAMILIES_WITH["non_events"] = families_taking("counts_non_events")
 
@@ -165,7 +177,10 @@ def _outcome_kind(args: Namespace, table: Table) -> OutcomeKind:
         if getattr(args, option) and args.family not in (None, *families):
             raise InputError(f"{flag_of(option)} does not apply to the {args.family} family.")
     args.trials = args.non_events or args.trials
-    columns = ("status", "exposure", "other_time", "start", "trials")
+    columns = ("status", "exposure", "other_time", "start", "strata", "trials")
+    named: dict[str, Any] = {
+        each: (name := getattr(args, each)) and table.find(name) for each in columns
+    }
     return OutcomeKind(
         args.family,
         tuple(args.event) or None,
@@ -174,5 +189,7 @@ def _outcome_kind(args: Namespace, table: Table) -> OutcomeKind:
         competing=tuple(args.competing),
         unit=args.time_unit,
         counts_non_events=bool(args.non_events),
-        **{each: (name := getattr(args, each)) and table.find(name) for each in columns},
+        levels=tuple(args.levels),
+        at_least=args.at_least,
+        **named,
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from penreg_core.analysis.assumptions import Hazards, check_or_why_not
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.equation_building import finish
 from penreg_core.analysis.fits import basis_size, run_comparison, run_fit
@@ -18,13 +19,13 @@ from penreg_core.cli.columns import column_choices
 from penreg_core.cli.options import load_source, make_plan, read_options
 from penreg_core.cli.output import print_frame, print_json, show_progress, tell
 from penreg_core.errors import InputError
-from penreg_core.penalties.catalogue import DEFAULT_PENALTIES
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES, grouped_first
 from penreg_core.penalties.highly_adaptive import HighlyAdaptiveLasso
 from penreg_core.penalties.huber import Huber
 from penreg_core.report.documents.calculator import calculator
 from penreg_core.report.tables import frames
-from penreg_core.report.text import bootstrap as bootstrap_words
 from penreg_core.report.text import (
+    assumptions,
     data_sentences,
     effect_sentences,
     equivalents,
@@ -32,6 +33,7 @@ from penreg_core.report.text import (
     meaning_sentences,
     verdict,
 )
+from penreg_core.report.text import bootstrap as bootstrap_words
 from penreg_core.report.text.wording import TYPED_LAMBDAS, number, setting
 from penreg_core.resampling.comparison import MEAN
 from penreg_core.resampling.cross_validation import RULES
@@ -57,6 +59,9 @@ def fit(args: Namespace) -> None:
         write_model(args, finish(analysis, show_progress))
     scores = fits.scores(model)
     notes += tell([*fit_sentences.model_notes(fits, model), *fit_sentences.fit_notes(fits)])
+    check = check_or_why_not(fits, model) if fits.family.proportional else ""
+    if not isinstance(check, str):
+        notes += tell([assumptions.verdict(design, check)])
     by_copy = fits.coef_by_imputation(model) if fits.n_copies > 1 else None
     if not args.json:
         rule = f"rule: {RULES[settings.rule]}"
@@ -88,6 +93,8 @@ def fit(args: Namespace) -> None:
         result["ratios"] = dict(
             zip(model.names, frames.ratios_of(model.coef).tolist(), strict=True)
         )
+    if isinstance(check, Hazards):
+        result["proportional_hazards"] = assumptions.tests_frame(check).to_dict("records")
     result["equivalents"] = equivalents.equivalents(fits, model)
     if model.sigma is not None:
         result["standing_out"] = fits.standing_out(model)
@@ -173,6 +180,8 @@ def prepare(args: Namespace, penalties: Sequence[str]) -> tuple[Source, Design, 
     table, origin = source.table, [SYNTHETIC] if source.is_synthetic else []
     notes = tell([*origin, table.reading.summary, *table.reading.notes])
     columns, accepted = column_choices(args, source)
+    if meaning_of(table, columns).kind.fitted_as.has_class_columns:
+        penalties = grouped_first(() if args.command == "fit" else penalties)
     plan = make_plan(args, source, columns, penalties)
     design, meaning = build_design(table, columns), meaning_of(table, columns)
     notes += accepted

@@ -13,6 +13,7 @@ from penreg_core.cli.commands import check_outputs, prepare, write_model
 from penreg_core.cli.options import read_options
 from penreg_core.cli.output import print_json, show_progress, tell
 from penreg_core.errors import InputError
+from penreg_core.outcomes.categories import Categories
 from penreg_core.penalties.catalogue import DEFAULT_PENALTIES
 from penreg_core.report.documents.manuscript import check_report_name, write_report
 from penreg_core.report.tables.exports import to_csv
@@ -30,6 +31,7 @@ def predict(args: Namespace) -> None:
     )
     table = source_of(read_file(args.file), Path(args.file).name, options, keeps_text=True).table
     tell([table.reading.summary, *table.reading.notes, prediction.about(model)])
+    tell(filter(None, [model.family.assumption(model.kind)]))
     scored = score(model, table, args.fill)
     notes = tell(scored.notes)
     tell([prediction.scored_sentence(scored)])
@@ -40,7 +42,14 @@ def predict(args: Namespace) -> None:
         )
         return
     _, value, low, high, _ = (part.tolist() for part in scored.prediction)
-    about = {"predicts": prediction.predicted_name(model), "synthetic": model.is_synthetic}
+    about: dict[str, object] = {
+        "predicts": prediction.predicted_name(model),
+        "synthetic": model.is_synthetic,
+    }
+    if isinstance(family := model.family, Categories):
+        margins = {"margins": prediction.margin_names(model), "risks": value}
+        about |= {"levels": family.levels, **margins}  # `low` and `high` are of the margins' risks
+        value = family.chances(scored.prediction.value).tolist()
     rows = scored.row_numbers.tolist()
     print_json(
         {**about, "rows": rows, "predictions": value, "low": low, "high": high, "notes": notes}

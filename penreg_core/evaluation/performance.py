@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,25 @@ class Tested:
     @property
     def predicted(self) -> Floats:
         return self.observed.family.on_outcome_scale(self.links[0])
+
+    @cached_property
+    def parts(self) -> dict[str, Tested]:
+        """Each cut of a scale, or each class, as a yes or no; if it has both."""
+        margins = enumerate(self.observed.family.margins(self.observed).items())
+        return {
+            name: Tested(own, None, self.links[..., k], self.folds)
+            for k, (name, own) in margins
+            if np.ptp(own.y)
+        }
+
+    @cached_property
+    def by_part(self) -> dict[str, dict[str, Estimate]]:
+        return {name: part.estimates(0) for name, part in self.parts.items()}
+
+    def with_parts_measured(self) -> Tested:
+        """While a job is still running, so that no page has to wait for it."""
+        _ = self.by_part
+        return self
 
     def quantity(self, outcome: str) -> str:
         return self.observed.family.quantity(outcome, self.horizon)

@@ -9,7 +9,6 @@ import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints, Progress, no_progress, portion
 from penreg_core.evaluation.performance import Estimate, Tested, estimate_of
-from penreg_core.outcomes.family import Observed
 from penreg_core.outcomes.measures import Predicted
 from penreg_core.problems.dataset import Dataset
 from penreg_core.resampling.draws import Draw, over_folds, over_resamples
@@ -37,8 +36,14 @@ class Stability:
     @property
     def movement(self) -> Floats:
         """Each row's mean absolute prediction error (Riley and Collins 2023)."""
-        moves = np.abs(self.predicted - self.original).mean(axis=0)
-        return moves.reshape(self.rows.size, -1).mean(axis=1)
+        return np.abs(self.predicted - self.original).mean(axis=0)
+
+    @property
+    def flat(self) -> Stability:
+        """Where a row has several risks, it comes once for each."""
+        rows = np.repeat(self.rows, self.original[0].size)
+        predicted = self.predicted.reshape(len(self.predicted), rows.size)
+        return Stability(self.coef, self.kept, rows, self.original.ravel(), predicted)
 
 
 @dataclass(frozen=True)
@@ -65,16 +70,6 @@ def is_too_wide(data: Dataset) -> bool:
     return _ROWS_FOR_A_TERM * len(data.names) > size
 
 
-def link_of(eta: Floats, training: Observed, training_eta: Floats, horizon: float | None) -> Floats:
-    if horizon is None:
-        return eta
-    centre = training_eta.mean()
-    (hazard,) = training.family.cumulative_hazard(
-        training, training_eta - centre, np.array([horizon])
-    )
-    return eta - centre + np.log(max(hazard, 1e-12))
-
-
 def held_out(
     data: Dataset,
     procedure: Procedure,
@@ -98,7 +93,7 @@ def held_out(
 
 def _links(horizon: float | None, data: Dataset, draw: Draw, trained: Trained) -> Floats:
     eta = trained.linear_predictors(data.X)[0]
-    return link_of(eta, data.observed.take(draw.training), eta[draw.training], horizon)
+    return data.family.links(data.observed, eta, draw.training, horizon)
 
 
 def _held_out_link(horizon: float | None, data: Dataset, draw: Draw, trained: Trained) -> Floats:
@@ -121,13 +116,16 @@ def validate_in_stages(
     observed, seed = data.observed, procedure.plan.seed
     generator = np.random.default_rng(seed)
     tracked = np.sort(generator.permutation(len(data.y))[:MOST_TRACKED])
-    draws = over_resamples(data, seed, replicates, len(data.names) + tracked.size)
+    draws = over_resamples(
+        data, seed, replicates, (len(data.names) + tracked.size) * final_eta[0].size
+    )
     is_nested = is_too_wide(data)
     plan = outer if is_nested else FoldPlan(outer.folds, 1, outer.seed)
     split = plan.repeats * 10 / (plan.repeats * 10 + replicates)
     tested = held_out(data, procedure, plan, horizon, portion(progress, 0.0, split))
+    tested = tested.with_parts_measured()
 
-    link = link_of(final_eta, observed, final_eta, horizon)
+    link = data.family.links(observed, final_eta, np.arange(len(data.y)), horizon)
     apparent = Predicted(observed, link, horizon).measured()
     original = data.family.on_outcome_scale(link[tracked])
     if is_nested:
@@ -173,7 +171,9 @@ def _replicate(
     (model,), link, n_terms = trained.models, _links(horizon, data, draw, trained), len(data.names)
     return _Replicate(
         Predicted(data.observed.take(draw.held_out), link[draw.held_out], horizon).measured(),
-        np.full(n_terms, np.nan) if model.has_own_terms else model.coef,
+        np.full(len(data.family.term_names(data.names)), np.nan)
+        if model.has_own_terms
+        else model.coef,
         model.term_sizes(n_terms) > 0,
         data.family.on_outcome_scale(link[tracked]),
     )

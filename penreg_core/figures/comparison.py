@@ -84,7 +84,7 @@ def coefficients(models: Sequence[Model], truth: Floats | None) -> go.Figure:
     ]
     if truth is not None:
         marker = {"color": NEUTRAL, "symbol": "line-ns-open", "size": 30, "line": {"width": 2}}
-        true = (truth * models[0].cv.path.column_sd)[shown]
+        true = (truth * models[0].path.column_sd)[shown]
         traces.append(go.Scatter(x=true, y=rows, name="True", marker=marker, **common))
     stripes = [
         {

@@ -59,14 +59,16 @@ def coefficient_by_position(model: Model, chain: Ints) -> go.Figure:
     return chart([steps], "Position", "Coefficient per SD", xaxis=axis, shapes=[guide_line(0)])
 
 
-def survival(model: Model, curves: list[tuple[Floats, Floats]], time_name: str) -> go.Figure:
+def survival(
+    model: Model, curves: list[tuple[Floats, Floats]], time_name: str, is_incidence: bool = False
+) -> go.Figure:
     names = {1: ["Everyone"], 2: ["Lower risk", "Higher risk"]}.get(
         len(curves), ["Lowest third", "Middle third", "Highest third"]
     )
     traces = [
         go.Scatter(
             x=times[kept],
-            y=free[kept],
+            y=1 - free[kept] if is_incidence else free[kept],
             name=name,
             mode="lines",
             hovertemplate="%{x:.4g}: %{y:.1%}",
@@ -78,9 +80,10 @@ def survival(model: Model, curves: list[tuple[Floats, Floats]], time_name: str) 
     return chart(
         traces,
         time_name,
-        "Free of the event",
+        "Cumulative incidence" if is_incidence else "Free of the event",
         380,
-        yaxis={"range": [0, 1.02], "tickformat": ".0%"},
+        yaxis={"tickformat": ".0%"}
+        | ({"rangemode": "tozero"} if is_incidence else {"range": [0, 1.02]}),
         showlegend=True,
     )
 

@@ -142,7 +142,7 @@ def across_imputations(model: Model, by_copy: Floats) -> go.Figure:
     shown = np.argsort(-np.abs(model.coef_per_sd), kind="stable")[:MOST_TERMS]
     rows, hover = np.arange(shown.size), "%{x:.4g}<extra></extra>"
     each = go.Scatter(
-        x=(by_copy * model.cv.path.column_sd)[:, shown].ravel(),
+        x=(by_copy * model.path.column_sd)[:, shown].ravel(),
         y=np.tile(rows, len(by_copy)),
         name="One imputation",
         mode="markers",

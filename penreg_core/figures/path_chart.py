@@ -24,7 +24,7 @@ def path_chart(
     cv = model.cv
     order = np.argsort(-cv.lambdas, kind="stable")
     position = np.argsort(order)
-    per_sd, sd = cv.path.coef_per_sd[order], cv.path.column_sd
+    per_sd, sd = model.path.coef_per_sd[order], model.path.column_sd
     shown = _worth_drawing(per_sd, int(position[model.index]))
     threshold = np.where(factors > 0, model.sigma, np.inf) if model.sigma else 0.0
     shown_error = model.family.shown_error

@@ -1,27 +1,64 @@
 """Charts of one patient's prediction."""
 
+from itertools import cycle
+
 import numpy as np
 import plotly.graph_objects as go
 
 from penreg_core.figures.style import (
     ACCENT,
     NEUTRAL,
+    PALETTE,
     Interval,
     band,
     bars,
     chart,
     guide_line,
     intervals,
+    literal,
+    named_ticks,
+    tint,
 )
-from penreg_core.report.text.prediction import as_typed, predicted_name
+from penreg_core.report.text.prediction import (
+    as_typed,
+    curve_titles,
+    level_chances,
+    margin_names,
+    predicted_name,
+    shown,
+)
 from penreg_core.report.text.wording import capitalised
 from penreg_core.saved.model import Prediction, SavedModel, Values
 
 MOST_ROWS = 15
 
 
-def contributions(model: SavedModel, values: Values) -> go.Figure:
-    moved = model.contributions(values)
+def chances(model: SavedModel, prediction: Prediction) -> go.Figure:
+    """One bar, divided among the grades or classes."""
+    found = level_chances(model, prediction.value[0])
+    shades = [tint(ACCENT, each) for each in np.linspace(0.2, 1, len(found))]
+    colours = cycle(PALETTE) if model.family.has_class_columns else shades
+    traces = [
+        go.Bar(
+            x=[chance],
+            y=[0],
+            name=f"{literal(level, 32)}: {shown(model, chance)}",
+            orientation="h",
+            marker={"color": colour, "line": {"color": NEUTRAL, "width": 1}},
+            hoverinfo="name",
+        )
+        for (level, chance), colour in zip(found.items(), colours, strict=False)
+    ]
+    axis, hidden = {"tickformat": ".0%", "range": [0, 1]}, named_ticks([])
+    figure = chart(
+        traces, f"Chance of each {model.outcome}", "", 220, axis, hidden, barmode="stack"
+    )
+    return figure.update_layout(showlegend=True, legend_traceorder="normal")
+
+
+def contributions(model: SavedModel, values: Values, column: int = 0) -> go.Figure:
+    """`column` is the class, if terms have a coefficient for each."""
+    moved = {name: np.ravel(each)[column] for name, each in model.contributions(values).items()}
     order = sorted(moved, key=lambda columns: -abs(moved[columns]))
     rows = {
         " × ".join(columns)
@@ -44,6 +81,21 @@ def what_if(
         capitalised(predicted_name(model)),
         {"tickformat": "~%"} if model.family.is_risk else None,
     )
+    if margins := margin_names(model):
+        levels = model.input_named[name].levels
+        lines = [
+            go.Scatter(
+                x=grid,
+                y=risks,
+                name=literal(margin, 40),
+                mode="lines+markers" if levels else "lines",
+                line_color=colour,
+                hovertemplate="%{y:.1%}",
+            )
+            for margin, risks, colour in zip(margins, value.T, cycle(PALETTE))
+        ]
+        ticks = named_ticks(levels) if levels else None
+        return chart(lines, name, "Chance", 380, ticks, axis, showlegend=True)
     if levels := model.input_named[name].levels:
         rows = [
             Interval(
@@ -72,10 +124,12 @@ def what_if(
     return chart(traces, name, title, 320, yaxis=axis)
 
 
-def survival(model: SavedModel, prediction: Prediction) -> go.Figure:
+def survival(model: SavedModel, prediction: Prediction, values: Values) -> go.Figure:
     assert model.baseline is not None
-    times, (free, low, high) = model.survival(prediction)
-    average = 1 - model.on_outcome_scale(np.zeros(1), times)
+    times, (free, low, high) = model.survival(prediction, values)
+    average = 1 - model.on_outcome_scale(np.zeros(1), values, times)
+    if is_incidence := model.kind.has_competing:  # not to have had it is not to be alive and well
+        free, low, high, average = 1 - np.array([free, low, high, average])
     hover = "%{x:.4g}: %{y:.1%}"
     traces = [
         band(times, low, high, ACCENT),
@@ -97,9 +151,7 @@ def survival(model: SavedModel, prediction: Prediction) -> go.Figure:
         ),
     ]
     axis, marks = (
-        {"range": [0, 1.02], "tickformat": ".0%"},
+        {"tickformat": "~%"} | ({"rangemode": "tozero"} if is_incidence else {"range": [0, 1.02]}),
         [guide_line(model.baseline.horizon, True)],
     )
-    return chart(
-        traces, model.outcome, "Free of the event", 360, None, axis, shapes=marks, showlegend=True
-    )
+    return chart(traces, *curve_titles(model), 360, None, axis, shapes=marks, showlegend=True)

@@ -87,7 +87,7 @@ def decision_curve(tested: Tested) -> go.Figure:
 def subgroups(groups: Sequence[Subgroup], measure: str, overall: float) -> go.Figure:
     rows = [Interval(each.name, ACCENT, *each.estimates[measure]) for each in groups]
     marks = [guide_line(overall, vertical=True)] if np.isfinite(overall) else []
-    return intervals(rows, f"{MEASURES[measure]}, with its 95% interval", shapes=marks)
+    return intervals(rows, f"{MEASURES[measure].label}, with its 95% interval", shapes=marks)
 
 
 def selection(shares: dict[str, float], title: str) -> go.Figure:

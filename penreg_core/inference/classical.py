@@ -55,23 +55,36 @@ def classical_table(data: Dataset) -> ClassicalTable | None:
     scaled = from_rows(data, np.arange(len(data.y)))
     if isinstance(scaled.loss, Quadratic):
         return _least_squares(scaled, scaled.loss)
+    if data.family.has_class_columns and not min(data.family.scarce(data.y).values()):
+        return None
     if data.weights is not None or not (scaled.inverse_sd.all() and LeastSquares.exists(scaled)):
         return None
     program = LeastSquares().program(scaled)
-    x, columns = program.solve(np.zeros(1)).coef, program.problem.columns
-    (information,) = len(data.y) * program.problem.likelihood.hessians(columns, x @ columns)
-    back = np.eye(scaled.means.size, len(columns)) * scaled.inverse_sd[:, None]
-    for position in reversed(range(scaled.means.size, len(columns))):
-        at_zero = -scaled.means @ back[-scaled.means.size :] + (np.arange(len(columns)) == position)
-        back = np.vstack([at_zero, back])
+    x, (likelihood, columns, *_) = program.solve(np.zeros(1)).coef, program.problem
+    (information,) = len(data.y) * likelihood.hessians(columns, x @ columns)
+    back, family = _to_original_units(scaled), data.family
+    if likelihood.n_classes > 1:
+        back = np.kron(back, family.reported(np.eye(likelihood.n_classes)).T).astype(float)
     estimate, dispersion = back @ x[0], 1.0
+    if estimate.size != len(family.intercept_names(data.y)) + len(family.term_names(data.names)):
+        return None  # these rows lack a grade
+    root = np.linalg.solve(information, back.T).T
+    if family.has_sandwich:
+        moves = root @ family.influence(data.observed, columns, x[0] @ columns)
+        return ClassicalTable(estimate, np.linalg.norm(moves, axis=1))
     if data.family.may_be_overdispersed:
         fitted = data.X @ estimate[1:]
         weights, slope = np.ones((1, fitted.size)), np.ones(1)
         at_fit = data.family.derivatives(data.observed, weights, fitted[None], slope, estimate[:1])
         dispersion = float(at_fit.pearson[0] / (fitted.size - estimate.size))
-    se = np.sqrt(np.sum(back * np.linalg.solve(information, back.T).T, axis=1))
-    return ClassicalTable(estimate, se, dispersion=dispersion)
+    return ClassicalTable(estimate, np.sqrt(np.sum(back * root, axis=1)), dispersion=dispersion)
+
+
+def _to_original_units(scaled: Standardised) -> Floats:
+    """From the solver's variables to the intercepts, and then the coefficients."""
+    n_terms, width = scaled.means.size, len(scaled.smooth.columns)
+    slopes = np.eye(n_terms, width) * scaled.inverse_sd[:, None]
+    return np.vstack([np.eye(width)[n_terms:] - scaled.means @ slopes, slopes])
 
 
 def _least_squares(scaled: Standardised, loss: Quadratic) -> ClassicalTable | None:

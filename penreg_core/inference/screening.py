@@ -33,7 +33,7 @@ def screen(X: Floats, observed: Observed, progress: Progress = no_progress) -> S
     """
     n_rows, patients, members = len(X), observed.patients, None
     is_weighted = bool(np.ptp(observed.weights)) and not observed.family.is_linear
-    if patients is not None or is_weighted:
+    if patients is not None or is_weighted or observed.family.has_sandwich:
         labels = np.arange(n_rows) if patients is None else patients
         members = csr_array((np.ones(n_rows), (labels, np.arange(n_rows))))
     width, parts = max(_CHUNK_CELLS // n_rows, 1), []

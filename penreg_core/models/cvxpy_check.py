@@ -48,7 +48,7 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
     Z = centred / np.where(sd > 0, sd, np.inf)
 
     # A number is solved for in units of its SD, where Clarabel's tolerances make sense.
-    scaled, unit = cp.Variable(len(sd)), 1.0
+    scaled, unit = cp.Variable(path.coef.shape[1:]), 1.0
     intercept, observed = cp.Variable(path.intercept.shape[1:]), data.observed.weighted(weights)
     if family.is_linear:
         outcome = data.y - weights @ data.y
@@ -60,7 +60,8 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
     else:
         eta = Z @ scaled
         if family.has_intercept:
-            eta = eta[:, None] + intercept[None] if intercept.ndim else eta + intercept
+            eta = eta[:, None] if intercept.ndim == eta.ndim else eta
+            eta = eta + (intercept[None] if intercept.ndim else intercept)
         copies = (rows[weights[rows] > 0] for rows in np.arange(len(Z)).reshape(data.copies, -1))
         loss = sum(family.in_cvxpy(observed.take(rows), eta[rows]) for rows in copies)
     objective = loss + path.penalty.in_cvxpy(scaled, training, path.lambdas[index] / unit**2, unit)
@@ -85,16 +86,17 @@ def check_with_cvxpy(data: Dataset, path: Path, index: int) -> CvxpyCheck:
     else:
         raise InputError("CVXPY could not solve this problem, so there is nothing to compare.")
     theirs, their_objective = scaled.value, float(objective.value)
-    scaled.value = ours = path.coef[index] * sd / unit
+    scaled.value = ours = (path.coef[index].T * sd).T / unit
     intercept.value = path.intercept[index] + weights @ data.X @ path.coef[index]
     our_objective = float(objective.value)
+    gap = family.reported(ours - theirs)
     slack = 1e-7 if stated else 1e-9  # CVXPY gains a little by just missing a constraint
     return CvxpyCheck(
-        theirs * unit * training.inverse_sd,
+        (theirs.T * unit * training.inverse_sd).T,
         our_objective * unit**2,
         their_objective * unit**2,
-        float(np.abs(ours - theirs).max()),
-        float(np.abs(Z @ (ours - theirs)).max()),
+        float(np.abs(gap).max()),
+        float(np.abs(Z @ gap).max()),
         our_objective <= their_objective + slack * abs(their_objective) + 1e-14,
         is_local,
     )

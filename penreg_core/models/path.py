@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ class Path:
     penalty: Penalty  # with the one value of its parameter that was used
     names: tuple[str, ...]
     lambdas: Floats
-    coef: Floats  # (lambdas, columns), in original units
+    coef: Floats  # (lambdas, columns), in original units; with classes, a third axis for them
     intercept: Floats  # (lambdas,), or (lambdas, K) for an outcome with several
     violation: Floats  # of the optimality conditions, as a share of the lasso's largest λ
     column_sd: Floats
@@ -47,10 +47,24 @@ class Path:
     @property
     def coef_per_sd(self) -> Floats:
         """The change in the linear predictor per SD of each column."""
-        return self.coef * self.column_sd
+        return (self.coef.swapaxes(1, -1) * self.column_sd).swapaxes(1, -1)
+
+    @cached_property
+    def reported(self) -> Path:
+        """For tables and charts: with classes, a column for each term and other class."""
+        if self.coef.ndim == 2:
+            return self
+        coef = self.family.reported(self.coef)
+        return replace(
+            self,
+            names=self.family.term_names(self.names),
+            coef=coef.reshape(len(coef), -1),
+            intercept=self.family.reported(self.intercept),
+            column_sd=np.repeat(self.column_sd, coef.shape[2]),
+        )
 
     def linear_predictor(self, X: ArrayLike) -> Floats:
-        """(rows, lambdas). A data frame's columns are matched by name."""
+        """(rows, lambdas), and any levels. A data frame's columns are matched by name."""
         if isinstance(X, pd.DataFrame) and self.frame_columns:
             if absent := [name for name in self.frame_columns if name not in X.columns]:
                 raise InputError(f"X lacks the column '{absent[0]}'.")
@@ -58,16 +72,21 @@ class Path:
         matrix, _ = as_matrix(X, self.levels)
         if matrix.shape[1] != self.n_inputs:
             raise InputError(f"X has {matrix.shape[1]} columns; the fit has {self.n_inputs}.")
-        return with_intercept(self.coef @ self.steps(matrix).T, self.intercept).swapaxes(0, 1)
+        return with_intercept(linear(self.steps(matrix), self.coef), self.intercept).swapaxes(0, 1)
 
     def predict(self, X: ArrayLike) -> Floats:
-        """The outcome, the event's probability, the rate, or the relative hazard."""
+        """The outcome, the event's probability, each level's, the rate, or the relative hazard."""
         return self.family.response(self.linear_predictor(X))
 
     def for_frame(self, X: ArrayLike) -> Path:
         if not isinstance(X, pd.DataFrame) or not X.columns.is_unique:
             return self
         return replace(self, frame_columns=tuple(X.columns), levels=text_levels(X))
+
+
+def linear(X: Floats, coef: Floats) -> Floats:
+    """(fits, rows), and any classes."""
+    return coef @ X.T if coef.ndim == 2 else X @ coef
 
 
 def fit_path(
@@ -83,6 +102,7 @@ def fit_path(
     lower: Bound = None,
     upper: Bound = None,
     constraints: Sequence[LinearConstraint] = (),
+    strata: ArrayLike | None = None,
 ) -> Path:
     """Minimise  loss(b0 + Z b) + λ Σ_j w_j ψ(b_j)  at each λ, within the bounds and constraints.
 
@@ -93,7 +113,7 @@ def fit_path(
     """
     penalty = check_penalty(penalty)
     data = make_dataset(
-        X, y, sample_weight, penalty_factor, family, exposure, lower, upper, constraints
+        X, y, sample_weight, penalty_factor, family, exposure, lower, upper, constraints, strata
     )
     if penalty.parameter and isinstance(getattr(penalty, penalty.parameter.field), tuple):
         raise InputError(
@@ -138,7 +158,7 @@ def path_of(
         )
     data, coef, inverse_sd = training.data, solution.coef, training.inverse_sd
     if penalty.shape.sigma < np.inf:
-        _share_between_copies(training, coef)
+        _share_between_copies(training, coef.reshape(-1, inverse_sd.size))
     if penalty.selects:
         _sweep_dust(training, penalty, lambdas, coef)
     coef *= inverse_sd
@@ -148,12 +168,12 @@ def path_of(
     sd = np.divide(1.0, inverse_sd, out=np.zeros(inverse_sd.size), where=inverse_sd > 0)
     intercept = np.zeros(lambdas.size)
     if data.family.has_intercept:
-        intercept = (training.intercepts(solution).T - coef @ training.means).T
+        intercept = (training.intercepts(solution).T - (coef @ training.means).T).T
     return Path(
         penalty,
         data.names,
         lambdas,
-        coef,
+        coef.swapaxes(1, -1),
         intercept,
         solution.violation,
         sd,
@@ -187,7 +207,8 @@ def _probed(columns: Floats) -> Floats:
 
 def _sweep_dust(training: Standardised, penalty: Penalty, lambdas: Floats, coef: Floats) -> None:
     """A coefficient too small to move any gradient is rounding error, and no kept term."""
-    ridge = penalty.shape.l2 * lambdas[:, None] * np.minimum(training.data.factors, 1e12)
+    strengths = lambdas.reshape(-1, *[1] * (coef.ndim - 1))
+    ridge = penalty.shape.l2 * strengths * np.minimum(training.data.factors, 1e12)
     unit = training.loss.scale if training.is_quadratic else min(training.loss.scale, 1.0)
     coef[np.abs(coef) < _DUST * unit / (1 + ridge)] = 0.0
 

@@ -27,13 +27,17 @@ from penreg_core.solvers.newton.likelihoods import Likelihood, Logistic
 if TYPE_CHECKING:
     from penreg_core.outcomes.kind import OutcomeKind
 
-_SMALLEST_RISK = 1e-5  # one confident mistake must not decide the choice of λ
+SMALLEST_RISK = 1e-5  # one confident mistake must not decide the choice of λ
 
 
 def _shift(predicted: Predicted) -> float:
-    y, share, shift = predicted.observed.y, predicted.observed.share, 0.0
+    return shift_to_match(predicted.link, predicted.observed.y, predicted.observed.share)
+
+
+def shift_to_match(link: Floats, y: Floats, share: Floats) -> float:
+    shift = 0.0
     for _ in range(100):
-        risk = expit(predicted.link + shift)
+        risk = expit(link + shift)
         step = np.clip(share @ (y - risk) / (share @ (risk * (1 - risk))), -1.0, 1.0)
         shift += step
         if not abs(step) > 1e-8:
@@ -57,7 +61,7 @@ class Binomial(IndependentRows):
         javascript="1 / (1 + Math.exp(-eta))",
         error=DEVIANCE,
     )
-    parts = ("event", "trials", "counts_non_events")
+    parts = ("event", "trials", "counts_non_events", "at_least")
     is_linear, is_risk, has_group_peers = False, True, True
     measures = (AUC, BRIER, COX_SNELL, SLOPE, calibration_intercept(_shift))
     scores = (AUC, BRIER)
@@ -98,7 +102,7 @@ class Binomial(IndependentRows):
         return 2 * np.logaddexp(0, eta * (1 - 2 * observed.y)) @ observed.weights
 
     def held_out_error(self, observed: Observed, held_out: Ints, eta: Floats) -> Floats:
-        own, limit = observed.take(held_out), -logit(_SMALLEST_RISK)
+        own, limit = observed.take(held_out), -logit(SMALLEST_RISK)
         return 2 * np.log1p(np.exp(np.clip(eta, -limit, limit) * (1 - 2 * own.y))) @ own.share
 
     def in_cvxpy(self, observed: Observed, eta: Any) -> Any:

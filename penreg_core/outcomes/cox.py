@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from math import ceil, exp, log
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
+from penreg_core.outcomes.concordance import concordant_pairs
 from penreg_core.outcomes.family import DEVIANCE, Family, Noise, Observed, Words
 from penreg_core.outcomes.measures import (
     AUC,
@@ -17,11 +18,17 @@ from penreg_core.outcomes.measures import (
     Measure,
     Predicted,
     calibration_intercept,
-    ranking,
+    concordance,
 )
 from penreg_core.outcomes.one_predictor import Derivatives
 from penreg_core.outcomes.sample_size import OVERALL_RISK, Z_95, SampleSize, for_a_likelihood
-from penreg_core.outcomes.survival import check_horizon, default_horizon, observed_risk, status_at
+from penreg_core.outcomes.survival import (
+    Times,
+    check_horizon,
+    default_horizon,
+    observed_risk,
+    status_at,
+)
 from penreg_core.solvers.newton.partial_likelihood import PartialLikelihood
 from penreg_core.solvers.newton.risk_sets import RiskSets
 from penreg_core.ties import with_near_ties_joined
@@ -33,8 +40,24 @@ TIES = {"efron": "Efron", "breslow": "Breslow"}
 
 
 def _concordance(predicted: Predicted) -> float:
-    time, event = predicted.observed.y.T
-    return ranking(predicted, time, event, predicted.observed.weights)
+    """Pairs are of one stratum, and the one who lasts longer must have entered by then."""
+    observed, own = predicted.observed, Times.of(predicted.observed.y)
+    time, weights = cast(Cox, observed.family).ranked_times(observed.y), observed.weights
+    folds = own.strata + (own.strata.max() + 1) * (
+        0 if predicted.folds is None else predicted.folds
+    )
+
+    def pairs(times: Floats, rows: Ints, n_with_events: int) -> Floats:
+        events = own.event[rows] * (np.arange(rows.size) < n_with_events)
+        link = predicted.link[rows]
+        return np.array(concordant_pairs(times, events, link, weights[rows], folds[rows]))
+
+    everyone, failing = np.arange(time.size), np.flatnonzero(own.event)
+    found = pairs(time, everyone, time.size)
+    if own.start is not None and failing.size:
+        too_late = np.append(time[failing], own.start), np.append(failing, everyone), failing.size
+        found += pairs(time[failing], failing, failing.size) - pairs(*too_late)
+    return np.divide(*found).item()
 
 
 def _shift(predicted: Predicted) -> float:
@@ -43,12 +66,12 @@ def _shift(predicted: Predicted) -> float:
     return np.subtract(*np.log(-np.log1p(-np.array([seen, observed.share @ predicted.values]))))
 
 
-_CONCORDANCE = Measure("concordance", "Concordance", _concordance, (0, 1), 0.5, True)
+CONCORDANCE = concordance(_concordance)
 
 
 @dataclass(frozen=True)
 class Cox(Family):
-    """The outcome has two columns: the time, and 1 for an event or 0 for censoring."""
+    """A caller's outcome is the time, and 1 for an event or 0 for censoring. See `Times`."""
 
     ties: str = "efron"
 
@@ -69,11 +92,22 @@ class Cox(Family):
         javascript="-Math.expm1(-hazard * Math.exp(eta))",
         error=DEVIANCE,
     )
-    parts = ("event", "status", "censored", "competing", "other_time", "start", "ties", "unit")
-    y_names = ("time", "event")
+    parts: ClassVar[tuple[str, ...]] = (
+        *("event", "status", "censored", "competing", "competing_in"),
+        *("other_time", "start", "strata", "ties", "unit"),
+    )
+    y_names: ClassVar[tuple[str, ...]] = ("time", "event")
+    has_horizon, proportional = True, "hazards"
     is_linear, is_risk, has_intercept, has_natural_zero = False, True, False, False
-    measures = (_CONCORDANCE, AUC, BRIER, COX_SNELL, SLOPE, calibration_intercept(_shift))
-    scores = (_CONCORDANCE,)
+    measures: ClassVar[tuple[Measure, ...]] = (
+        CONCORDANCE,
+        AUC,
+        BRIER,
+        COX_SNELL,
+        SLOPE,
+        calibration_intercept(_shift),
+    )
+    scores = (CONCORDANCE,)
     largest_signal = 20.0
 
     def __post_init__(self) -> None:
@@ -87,6 +121,20 @@ class Cox(Family):
             raise InputError("The outcome's second column must be 1 for an event and 0 otherwise.")
         return np.column_stack([with_near_ties_joined(y[:, 0]), y[:, 1]])
 
+    def with_strata(self, y: Floats, strata: Ints) -> Floats:
+        if "strata" not in self.parts:
+            return super().with_strata(y, strata)
+        return Times.of(y)._replace(stratum=strata.astype(float)).as_y()
+
+    def has_stretches(self, y: Floats) -> bool:
+        return Times.of(y).start is not None
+
+    def effective_rows(self, y: Floats) -> int:
+        return self.informative_rows(y)
+
+    def ranked_times(self, y: Floats) -> Floats:
+        return y[:, 0]
+
     def events(self, y: Floats) -> Bools:
         return y[:, 1] > 0
 
@@ -98,21 +146,28 @@ class Cox(Family):
 
     def imputation_columns(self, observed: Observed) -> Floats:
         """The event, and the Nelson–Aalen cumulative hazard at the patient's time."""
-        time, event = observed.y.T
+        time, event = observed.y.T[:2]
         _, position, counts = np.unique(time, return_inverse=True, return_counts=True)
         hazard = np.cumsum(np.bincount(position, event) / np.cumsum(counts[::-1])[::-1])
-        return np.column_stack([event, hazard[position]])
+        own = Times.of(observed.y)
+        if own.start is None and own.stratum is None:
+            return np.column_stack([event, hazard[position]])
+        sets = self.risk_sets(observed.y, ones := np.ones((1, time.size)))
+        return np.column_stack([event, sets.spread(sets.mass / sets.sums(ones, ones))[0]])
 
-    def _risk_sets(self, y: Floats, weights: Floats, strata: Ints | None = None) -> RiskSets:
-        return RiskSets(y[:, 0], y[:, 1], weights, self.ties == "efron", strata=strata)
+    def risk_sets(self, y: Floats, weights: Floats, copy: Ints | None = None) -> RiskSets:
+        own, strata = Times.of(y), copy
+        if own.stratum is not None:
+            strata = own.strata + (own.strata.max() + 1) * (0 if copy is None else copy)
+        return RiskSets(own.time, own.event, weights, self.ties == "efron", own.start, strata)
 
     def likelihood(self, observed: Observed, copies: int) -> PartialLikelihood:
         """Each copy is a stratum, so that a patient is never tied with a copy of themselves."""
         y, weights = observed.y, observed.weights
         if not y[:, 1].any():
             raise InputError("A training set has no events: there are too few of them.")
-        strata = np.arange(len(y)) // (len(y) // copies) if copies > 1 else None
-        return PartialLikelihood(self._risk_sets(y, weights[None], strata))
+        copy = np.arange(len(y)) // (len(y) // copies) if copies > 1 else None
+        return PartialLikelihood(self.risk_sets(y, weights[None], copy))
 
     def deviance(self, observed: Observed, eta: Floats) -> Floats:
         if not observed.weights @ observed.y[:, 1]:
@@ -132,16 +187,26 @@ class Cox(Family):
             added = self.deviance(observed, eta) - self.deviance(observed.weighted(without), eta)
         return added / observed.weights[held_out].sum()
 
+    def presence(self, observed: Observed, moment: float, among: Bools) -> Floats:
+        """How far each row is at risk, by the definition."""
+        own = Times.of(observed.y)
+        has_entered = own.start is None or own.start < moment
+        return (among & (own.time >= moment) & has_entered).astype(float)
+
     def in_cvxpy(self, observed: Observed, eta: Any) -> Any:
         import cvxpy as cp
 
-        (time, event), weights = observed.y.T, observed.weights
-        loss = -(weights * event) @ eta
-        for moment in np.unique(time[event > 0]):
-            at_risk, dying = np.flatnonzero(time >= moment), (time == moment) & (event > 0)
+        own, weights = Times.of(observed.y), observed.weights
+        loss, has_event = -(weights * own.event) @ eta, own.event > 0
+        for stratum, moment in sorted(
+            {*zip(own.strata[has_event], own.time[has_event], strict=True)}
+        ):
+            among = own.strata == stratum
+            shares = weights * self.presence(observed, moment, among)
+            at_risk, dying = np.flatnonzero(shares), among & has_event & (own.time == moment)
             turns = int(dying.sum()) if self.ties == "efron" else 1
             for turn in range(turns):
-                present = (weights * (1 - dying * turn / turns))[at_risk]
+                present = (shares * (1 - dying * turn / turns))[at_risk]
                 loss += (
                     weights[dying].sum() / turns * cp.log_sum_exp(eta[at_risk] + np.log(present))
                 )
@@ -156,7 +221,7 @@ class Cox(Family):
     def derivatives(
         self, observed: Observed, weights: Floats, x: Floats, slope: Floats, intercept: Floats
     ) -> Derivatives:
-        sets, relative = self._risk_sets(observed.y, weights), np.exp(slope[:, None] * x)
+        sets, relative = self.risk_sets(observed.y, weights), np.exp(slope[:, None] * x)
         size, mean, square = (sets.sums(relative * x**power, weights) for power in range(3))
         size = np.maximum(size, np.finfo(float).tiny)
         mean /= size
@@ -179,13 +244,35 @@ class Cox(Family):
         check_horizon(y, horizon)
         return horizon
 
+    def window(self, y: Floats, horizon: float) -> Floats:
+        """The times between which a risk is stated."""
+        return np.array([-1.0, horizon])
+
+    def links(
+        self, observed: Observed, eta: Floats, training: Ints, horizon: float | None
+    ) -> Floats:
+        eta, fitted = eta - eta[training].mean(), observed.take(training)
+        if horizon is None:
+            return eta
+        window, strata = self.window(observed.y, horizon), Times.of(observed.y).strata
+        hazards = np.full(strata.max() + 1, np.nan)
+        known = np.diff(self.cumulative_hazard(fitted, eta[training], window))[:, 0]
+        hazards[: known.size] = known
+        # A stratum that the fit never saw gets its rows' average.
+        hazards[np.isnan(hazards)] = hazards[strata[training]].mean()
+        return eta + np.log(np.maximum(hazards, 1e-12))[strata]
+
     def cumulative_hazard(self, observed: Observed, eta: Floats, at: Floats) -> Floats:
-        """Breslow's estimate, with ties handled as in the fit."""
-        weights = observed.weights[None]
-        sets = self._risk_sets(observed.y, weights)
-        steps = sets.mass / sets.sums(np.exp(np.clip(eta, -300, 300))[None], weights)
-        passed = np.searchsorted(observed.y[sets.deaths[::-1], 0], at, side="right")
-        return np.append(0.0, np.cumsum(steps[0, ::-1]))[passed]
+        """Breslow's estimate, with ties handled as in the fit. NaN for a stratum with no rows."""
+        weights, strata = observed.weights[None], Times.of(observed.y).strata
+        sets = self.risk_sets(observed.y, weights)
+        sizes = sets.sums(np.exp(np.clip(eta, -300, 300))[None], weights)
+        steps, deaths = (sets.mass / np.maximum(sizes, 1e-300))[0], sets.deaths
+        passed = np.searchsorted(at, observed.y[deaths, 0])
+        found = np.zeros((strata.max() + 1, at.size + 1))
+        np.add.at(found, (strata[deaths], passed), steps)
+        found[np.bincount(strata) == 0] = np.nan
+        return np.cumsum(found[:, :-1], axis=1)
 
     def observed_mean(self, observed: Observed, horizon: float | None) -> float:
         assert horizon is not None
@@ -193,8 +280,8 @@ class Cox(Family):
 
     def until(self, observed: Observed, horizon: float | None) -> Observed:
         assert horizon is not None
-        time, event = observed.y.T
-        y = np.column_stack([np.minimum(time, horizon), event * (time <= horizon)])
+        y, is_later = observed.y.copy(), observed.y[:, 0] > horizon
+        y[is_later, 0], y[is_later, 1:3] = horizon, np.minimum(y[is_later, 1:3], 0)
         return replace(observed, y=y)
 
     def at_horizon(self, observed: Observed, horizon: float | None) -> tuple[Floats, Floats]:
@@ -205,7 +292,7 @@ class Cox(Family):
         self, observed: Observed, n_terms: int, r_squared: float, horizon: float | None
     ) -> SampleSize:
         assert horizon is not None
-        follow_up, events = (observed.share @ observed.y).tolist()
+        follow_up, events = (observed.share @ observed.y[:, :2]).tolist()
         size = for_a_likelihood(n_terms, r_squared, events * log(events) - events)
         rate = events / follow_up
         free = exp(-rate * horizon)
@@ -229,7 +316,15 @@ class Cox(Family):
         return f"risk of {event} by {outcome} = {horizon:g}{unit}"
 
     def headline(self, outcome: str, kind: OutcomeKind, tally: str) -> str:
-        return f"Cox regression of {outcome}: the event is {kind.event_name(outcome)}, in {tally}."
+        within = f", within each {kind.strata}" if kind.strata else ""
+        since = f" Rows are at risk from {kind.start}." if kind.start else ""
+        return (
+            f"{self.words.model[0].upper()}{self.words.model[1:]} regression of {outcome}{within}: "
+            f"the event is {kind.event_name(outcome)}, in {tally}.{since}"
+        )
+
+    def competing_clause(self, kind: OutcomeKind) -> str:
+        return f"with follow-up ending at the competing event, {kind.competing_name}"
 
     def details(self, outcome: str, kind: OutcomeKind) -> list[str]:
         clauses = {
@@ -238,7 +333,9 @@ class Cox(Family):
             f"taking the time from {kind.other_time} where it was missing": kind.other_time,
             f"treating {' and '.join(kind.censored)} as censoring": kind.censored,
             f"with {TIES[self.ties]}'s handling of ties": True,
-            "without a test that the hazards are proportional": True,
+            f"with each row at risk from {kind.start}": kind.start,
+            f"with a baseline hazard for each {kind.strata}": kind.strata,
+            self.competing_clause(kind): kind.has_competing,
         }
         return [clause for clause, applies in clauses.items() if applies]
 

@@ -8,8 +8,8 @@ fits: the outcome, the log odds, the log rate, or the log cumulative hazard at a
 from abc import ABC, abstractmethod
 from annotationlib import Format, get_annotations
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,6 +107,12 @@ class Family(ABC):
     has_natural_zero: ClassVar[bool] = True  # so that a share of the error means something
     may_be_overdispersed: ClassVar[bool] = False
     has_group_peers: ClassVar[bool] = False  # grpreg and gglasso fit it with the same λ
+    has_glmnet_peer: ClassVar[bool] = True
+    has_class_columns: ClassVar[bool] = False  # every term has a coefficient for each class
+    has_horizon: ClassVar[bool] = False
+    has_sandwich: ClassVar[bool] = False  # its loss is no likelihood, so see `influence`
+    proportional: ClassVar[str] = ""  # "hazards" or "odds", if that assumption is checked
+    why_no_curves: ClassVar[str] = ""  # if predictions cannot be set against observed risks
 
     def __init_subclass__(cls) -> None:
         wanted = get_annotations(Family, format=Format.FORWARDREF)
@@ -120,6 +126,24 @@ class Family(ABC):
 
     # What the outcome's values are.
 
+    def for_values(self, y: ArrayLike) -> Self:
+        """With whatever it has to know of a caller's labels."""
+        return self
+
+    def for_kind(self, kind: OutcomeKind) -> Self:
+        own = (each.name for each in fields(self) if each.init)
+        return replace(self, **{name: getattr(kind, name) for name in own})
+
+    def for_simulation(self) -> Self:
+        return self
+
+    def with_strata(self, y: Floats, strata: Ints) -> Floats:
+        raise InputError("Strata are for Cox regression only.")
+
+    def has_stretches(self, y: Floats) -> bool:
+        """Whether a patient's rows are parts of one follow-up, and so count once together."""
+        return False
+
     def recoded(self, y: ArrayLike) -> ArrayLike:
         """A caller's labels as numbers."""
         return y
@@ -130,7 +154,11 @@ class Family(ABC):
 
     @abstractmethod
     def events(self, y: Floats) -> Bools | None:
-        """Which rows had the event. Folds share them out evenly."""
+        """Which rows had the event."""
+
+    def balance(self, y: Floats) -> np.ndarray | None:
+        """A label for each row. Folds share each out evenly."""
+        return self.events(y)
 
     def total_events(self, y: Floats) -> int | None:
         return None if (events := self.events(y)) is None else int(events.sum())
@@ -145,6 +173,18 @@ class Family(ABC):
 
     def intercept_names(self, y: Floats) -> list[str]:
         return [INTERCEPT] if self.has_intercept else []
+
+    def term_names(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Of the coefficients that are `reported`."""
+        return names
+
+    def reported(self, values: Floats) -> Floats:
+        """Coefficients or intercepts as users see them. Any classes are along the last axis."""
+        return values
+
+    def against_reference(self, values: Floats) -> Floats:
+        """The same, but keeping the reference class's zeros."""
+        return values
 
     @abstractmethod
     def informative_rows(self, y: Floats) -> int:
@@ -201,7 +241,25 @@ class Family(ABC):
     ) -> Derivatives:
         """Of those regressions."""
 
+    def influence(self, observed: Observed, columns: Floats, eta: Floats) -> Floats:
+        """(columns, rows): each row's part of the score, if the outcome `has_sandwich`."""
+        raise NotImplementedError
+
     # Predictions.
+
+    def marginal(self, eta: Floats) -> Floats:
+        """A row's several η, as the log odds of its `margins`."""
+        return eta
+
+    def margins(self, observed: Observed) -> dict[str, Observed]:
+        """If predictions are vectors, the yes or no that each of their parts is about."""
+        return {}
+
+    def links(
+        self, observed: Observed, eta: Floats, training: Ints, horizon: float | None
+    ) -> Floats:
+        """For all these rows, from one fit to those in `training`."""
+        return self.marginal(eta)
 
     @abstractmethod
     def response(self, eta: Floats) -> Floats:
@@ -217,7 +275,7 @@ class Family(ABC):
         return None
 
     def cumulative_hazard(self, observed: Observed, eta: Floats, at: Floats) -> Floats:
-        """For a patient whose η is zero. Only an outcome with a horizon has one."""
+        """For a patient whose η is zero, a row for each stratum, if it `has_horizon`."""
         raise NotImplementedError
 
     @abstractmethod
@@ -241,6 +299,10 @@ class Family(ABC):
     def simulate(self, generator: np.random.Generator, eta: Floats, noise: Noise) -> Floats:
         """Outcomes for one η a row."""
 
+    def as_simulated(self, coef: Floats) -> Floats:
+        """A fit's coefficients, as estimates of those behind a simulation's η."""
+        return coef
+
     # Words. `outcome` is the name of its column.
 
     def scale_of(self, outcome: str) -> str:
@@ -249,6 +311,14 @@ class Family(ABC):
     @abstractmethod
     def target(self, outcome: str, kind: OutcomeKind) -> str:
         """After "predicting"."""
+
+    def affected(self, outcome: str, kind: OutcomeKind) -> str:
+        """After "the odds of"."""
+        return kind.event_name(outcome)
+
+    def assumption(self, kind: OutcomeKind) -> str:
+        """What a prediction takes for granted, where that needs saying."""
+        return ""
 
     @abstractmethod
     def quantity(self, outcome: str, horizon: float | None) -> str:

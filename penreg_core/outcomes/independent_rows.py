@@ -1,4 +1,4 @@
-"""What outcomes share when each row adds a term of its own to the loss, by a canonical link."""
+"""What outcomes share when each row adds a term of its own to the loss."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -15,9 +15,26 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class IndependentRows(Family):
+class RowByRow(Family):
     y_names: ClassVar[tuple[str, ...]] = ("y",)
     has_intercept = True
+
+    def informative_rows(self, y: Floats) -> int:
+        return len(y)
+
+    def rows_to_predict(self, held_out: Ints) -> Ints | slice:
+        return held_out
+
+    def until(self, observed: Observed, horizon: float | None) -> Observed:
+        return observed
+
+    def target(self, outcome: str, kind: OutcomeKind) -> str:
+        return kind.event_name(outcome)
+
+
+@dataclass(frozen=True)
+class IndependentRows(RowByRow):
+    """One η a row, by a canonical link."""
 
     @abstractmethod
     def link(self, mean: Floats) -> Floats:
@@ -26,18 +43,12 @@ class IndependentRows(Family):
     @abstractmethod
     def variance(self, mean: Floats) -> Floats: ...
 
-    def informative_rows(self, y: Floats) -> int:
-        return len(y)
-
     def rivals(self, y: Floats) -> Bools:
         return np.ones(len(y), dtype=bool)
 
     def imputation_columns(self, observed: Observed) -> Floats:
         exposure = [np.exp(observed.offset)] if np.ptp(observed.offset) else []
         return np.column_stack([observed.y, *exposure])
-
-    def rows_to_predict(self, held_out: Ints) -> Ints | slice:
-        return held_out
 
     def held_out_error(self, observed: Observed, held_out: Ints, eta: Floats) -> Floats:
         own = observed.take(held_out)
@@ -73,11 +84,5 @@ class IndependentRows(Family):
     def observed_mean(self, observed: Observed, horizon: float | None) -> float:
         return float(observed.weights @ observed.y / (observed.weights @ np.exp(observed.offset)))
 
-    def until(self, observed: Observed, horizon: float | None) -> Observed:
-        return observed
-
     def at_horizon(self, observed: Observed, horizon: float | None) -> tuple[Floats, Floats]:
         return observed.y, observed.weights
-
-    def target(self, outcome: str, kind: OutcomeKind) -> str:
-        return kind.event_name(outcome)

@@ -1,8 +1,8 @@
 """What the user has said about the outcome's columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from penreg_core.outcomes.catalogue import FAMILIES, check_family
+from penreg_core.outcomes.catalogue import FAMILIES, check_family, variant
 from penreg_core.outcomes.family import Family
 
 
@@ -22,6 +22,11 @@ class OutcomeKind:
     unit: str | None = None  # of the time
     trials: str | None = None  # the outcome counts events, out of this column
     counts_non_events: bool = False  # or else that column counts the patients without an event
+    levels: tuple[str, ...] = ()  # the grades from lowest to highest, or the classes
+    reference: str | None = None  # the class that the others are set against
+    at_least: str | None = None  # the event is a value of this or more
+    strata: str | None = None  # the column by whose values the baseline hazard differs
+    competing_in: str | None = None  # a column of its own that holds the `competing` values
 
     @property
     def events(self) -> tuple[str, ...]:
@@ -29,8 +34,16 @@ class OutcomeKind:
 
     @property
     def fitted_as(self) -> Family:
-        family = check_family(self.family)
-        return replace(family, **{name: getattr(self, name) for name in vars(family)})
+        family = check_family(self.family).for_kind(self)
+        return variant(family, bool(self.start), self.has_competing)
+
+    @property
+    def has_competing(self) -> bool:
+        return bool(self.competing)
+
+    @property
+    def competing_name(self) -> str:
+        return f"{self.competing_in or self.status} = {' or '.join(self.competing)}"
 
     def takes(self, part: str) -> bool:
         """Whether the family, if there is one yet, makes use of this field."""
@@ -52,13 +65,16 @@ class OutcomeKind:
     @property
     def companions(self) -> tuple[str, ...]:
         """The other columns that are part of the outcome."""
-        parts = filter(self.takes, ("status", "other_time", "start", "exposure", "trials"))
+        every = ("status", "other_time", "start", "strata", "competing_in", "exposure", "trials")
+        parts = filter(self.takes, every)
         return tuple(filter(None, (getattr(self, part) for part in parts)))
 
     def event_column(self, outcome: str) -> str | None:
         return self.status if self.is_timed else outcome
 
     def event_name(self, outcome: str) -> str:
+        if self.at_least is not None and self.takes("at_least"):
+            return f"{outcome} ≥ {self.at_least}"
         if not self.events:
             return outcome
         return f"{self.event_column(outcome)} = {' or '.join(self.events)}"

@@ -52,6 +52,7 @@ class Measure(NamedTuple):
     bounds: tuple[float, float] = (-np.inf, np.inf)
     useless: float = 0.0  # its value for a model that knows nothing, if it can be the main one
     spans_follow_up: bool = False  # and so is not at a horizon
+    is_error: bool = False  # so that lower is better
 
 
 def ranking(predicted: Predicted, time: Floats, event: Floats, weights: Floats) -> float:
@@ -85,8 +86,12 @@ def calibration_intercept(compute: Callable[[Predicted], Any]) -> Measure:
     return Measure("intercept", "Calibration intercept", compute)
 
 
+def concordance(compute: Callable[[Predicted], Any]) -> Measure:
+    return Measure("concordance", "Concordance", compute, (0, 1), 0.5, True)
+
+
 AUC = Measure("auc", "AUC", _auc, (0, 1), useless=0.5)
-BRIER = Measure("brier", "Brier score", _brier, (0, 1))
+BRIER = Measure("brier", "Brier score", _brier, (0, 1), is_error=True)
 SLOPE = Measure("slope", "Calibration slope", _slope)
 # For the sample-size criteria.
 COX_SNELL = Measure("cox_snell", "", lambda each: -np.expm1(np.subtract(*each.deviances)))
@@ -97,6 +102,7 @@ def scores_over(
 ) -> dict[str, float]:
     """The outcome's scores, from each fold's held-out rows. One row a fold leaves none to rank."""
     labels = np.repeat(np.arange(len(folds)), [rows.size for rows in folds])
-    pooled = Predicted(observed.take(np.concatenate(folds)), np.concatenate(links), None, labels)
+    link = observed.family.marginal(np.concatenate(links))
+    pooled = Predicted(observed.take(np.concatenate(folds)), link, None, labels)
     found = pooled.measured(observed.family.scores)
     return {name: value for name, value in found.items() if not np.isnan(value)}

@@ -80,7 +80,11 @@ class AdaptiveLasso(Penalty):
                 lambda: np.abs(ridge(loss.penalised, np.array([strength]))[0]),
             )
         else:
-            size = np.abs(Ridge().free_fit(training, strength).coef[0])
+            first = Ridge().free_fit(training, strength).coef[0]
+            # With several classes, a term has one weight: by how far it sets them apart.
+            size = (
+                np.abs(first) if first.ndim == 1 else np.linalg.norm(first - first.mean(0), axis=0)
+            )
         if size.any() and abs((1 + self.value) * np.log10(size.max())) > 250:
             raise InputError(
                 f"γ = {self.value:g} makes the adaptive weights too extreme to compute in this "

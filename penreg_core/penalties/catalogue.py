@@ -88,3 +88,8 @@ def method_keys(penalties: Sequence[Penalty]) -> list[str]:
 
 def kind_of(method: str) -> type[Penalty]:
     return PENALTIES[method.partition(" ")[0]]
+
+
+def grouped_first(names: Sequence[str]) -> tuple[str, ...]:
+    """For several classes: the group lasso keeps or drops a predictor for them all."""
+    return tuple(dict.fromkeys((GroupLasso.name, *names)))

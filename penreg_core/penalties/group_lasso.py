@@ -140,5 +140,5 @@ class GroupLasso(Penalty):
             if self.orthonormal:
                 spreads, vectors = training.axes(members)
                 root = (vectors * spreads).T
-            total += strength * unit * weight * cp.norm(root @ coef[members])
+            total += strength * unit * weight * cp.norm(cp.vec(root @ coef[members], "F"))
         return total

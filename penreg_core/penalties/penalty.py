@@ -214,4 +214,4 @@ class Penalty:
             linear = np.minimum(linear, 2.0)
         # CVXPY's Huber function is twice ours.
         squares = cp.huber(coef, sigma / unit) if sigma < np.inf else cp.square(coef)
-        return linear @ cp.abs(coef) + (weights * l2 * unit**2 / 2) @ squares
+        return cp.sum(linear @ cp.abs(coef) + (weights * l2 * unit**2 / 2) @ squares)

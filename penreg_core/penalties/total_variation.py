@@ -90,4 +90,4 @@ class TotalVariation(Penalty):
         if varying.size < chain.size:  # a constant column's coefficient follows a neighbour's
             kept = np.flatnonzero(training.inverse_sd[chain] > 0)
             links = np.minimum.reduceat(links[: kept[-1]], kept[:-1])
-        return (strength * unit * links) @ cp.abs(coef[varying[1:]] - coef[varying[:-1]])
+        return cp.sum((strength * unit * links) @ cp.abs(coef[varying[1:]] - coef[varying[:-1]]))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from penreg_core.common import Floats, Ints
 from penreg_core.errors import InputError
-from penreg_core.outcomes.catalogue import FAMILIES, check_family
+from penreg_core.outcomes.catalogue import FAMILIES, family_for
 from penreg_core.outcomes.family import Family, Observed
 from penreg_core.problems.constraints import Bound, Constraints, make_constraints
 from penreg_core.tables.design.restrictions import LinearConstraint
@@ -120,9 +120,11 @@ def make_dataset(
     lower: Bound = None,
     upper: Bound = None,
     constraints: Sequence[LinearConstraint] = (),
+    strata: ArrayLike | None = None,
 ) -> Dataset:
     """Check a caller's arrays once, so that nothing downstream has to."""
-    family, levels = check_family(family), text_levels(X)
+    y = _plain(y)
+    family, levels = family_for(family, y), text_levels(X)
     matrix, names = as_matrix(X, levels)
     n_rows, n_features = matrix.shape
     if n_rows < 2 or n_features < 1:
@@ -152,7 +154,28 @@ def make_dataset(
         _outcome(y, family, n_rows),
         make_constraints(names, lower, upper, constraints),
     )
+    if strata is not None:
+        outcome = family.with_strata(outcome, encode_labels(strata, n_rows, "strata"))
     return Dataset(matrix, outcome, weights, factors, names, None, family, offset, groups, limits)
+
+
+def _plain(y: ArrayLike) -> ArrayLike:
+    """scikit-survival's outcomes are records of whether the event happened, and then the time."""
+    if not isinstance(y, np.ndarray) or not (names := y.dtype.names):
+        return y
+    return np.column_stack(
+        [y[name] for name in sorted(names, key=lambda name: y[name].dtype == bool)]
+    )
+
+
+def encode_labels(labels: ArrayLike, n_rows: int, name: str) -> Ints:
+    values = np.asarray(labels)
+    if values.shape != (n_rows,):
+        raise InputError(f"{name} needs one label a row ({n_rows}); its shape is {values.shape}.")
+    codes, _ = pd.factorize(values)
+    if codes.min() < 0:
+        raise InputError(f"{name} has missing labels.")
+    return codes
 
 
 def _outcome(y: ArrayLike, family: Family, n_rows: int) -> Floats:

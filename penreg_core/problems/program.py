@@ -7,6 +7,7 @@ lasso. The standardised coefficients are a linear function of those variables.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ from penreg_core.solvers.newton.newton_path import (
     slope_sizes_at,
 )
 from penreg_core.solvers.newton.proximal_newton import Problem
+from penreg_core.solvers.newton.softmax import ClassColumns
 from penreg_core.solvers.newton.subproblem import Limits
 from penreg_core.solvers.penalty_terms import (
     L1,
@@ -144,9 +146,30 @@ class Program:
         if count := smooth.likelihood.n_intercepts:
             terms = with_free(terms, count)
             groups = np.append(groups, groups[-1] + 1 + np.arange(count)) if groups.size else groups
-        limits = self._limits(len(columns))
-        columns, terms = np.ascontiguousarray(columns), np.ascontiguousarray(terms)
-        return Problem(smooth.likelihood, columns, terms, groups, limits, self.training.loss.scale)
+        matrix: Any = np.ascontiguousarray(columns)
+        if (n_classes := smooth.likelihood.n_classes) > 1:
+            self._check_suits_classes()
+            matrix = ClassColumns.of(matrix, (terms[L1] == 0) & (terms[L2] == 0), n_classes)
+            terms, groups = np.repeat(terms, n_classes, axis=1), groups * n_classes
+        terms, limits = np.ascontiguousarray(terms), self._limits(len(matrix))
+        return Problem(smooth.likelihood, matrix, terms, groups, limits, self.training.loss.scale)
+
+    def _check_suits_classes(self) -> None:
+        if self.training.data.constraints:
+            raise InputError(
+                "With several classes a term has a coefficient for each, so bounds and constraints "
+                "cannot be set."
+            )
+        if is_concave(self.variables.terms):
+            raise InputError(
+                "MCP and SCAD have no single fit for several classes: where they level off, a "
+                "term's coefficients can all move together at no cost. Use the group lasso."
+            )
+
+    @property
+    def _n_variables(self) -> int:
+        """Without the intercepts."""
+        return self.variables.terms.shape[1] * self.problem.likelihood.n_classes
 
     def _limits(self, width: int) -> Limits:
         given, n_terms = self.constraints, self.training.inverse_sd.size
@@ -174,10 +197,10 @@ class Program:
         """The fit with every penalised variable at zero, and whether it diverges."""
         problem = self.problem
         start = np.zeros(len(problem.columns))
-        start[self.variables.terms.shape[1] :] = problem.likelihood.null_intercept
+        start[self._n_variables :] = problem.likelihood.null_intercept
         terms = problem.terms
         free = np.flatnonzero((terms[L1] == 0) & (terms[L2] == 0) & (terms[LOWER] < terms[UPPER]))
-        if free.size <= problem.likelihood.n_intercepts or free.size == np.count_nonzero(
+        if free.size <= start.size - self._n_variables or free.size == np.count_nonzero(
             terms[LOWER] < terms[UPPER]
         ):
             return start, False
@@ -237,7 +260,9 @@ class Program:
 
     def solution(self, path: NewtonPath, lambdas: Floats, describe: bool = False) -> Solution:
         problem, variables = self.problem, self.variables
-        x = path.coef[:, : variables.terms.shape[1]]
+        x, intercepts = np.split(path.coef, [self._n_variables], axis=1)
+        if (n_classes := problem.likelihood.n_classes) > 1:  # a row for each λ and class
+            x = x.reshape(len(x), -1, n_classes).swapaxes(1, 2).reshape(-1, x.shape[1] // n_classes)
         coef = (
             variables.push(x) if variables.push else x.copy() if self.training.parent is None else x
         )
@@ -245,24 +270,25 @@ class Program:
             near = 1e-9 * problem.scale * (not variables.holds_bounds)
             lower, upper = self.constraints.lower, self.constraints.upper
             coef = np.where(coef < lower + near, lower, np.where(coef > upper - near, upper, coef))
-        intercepts = path.coef[:, x.shape[1] :]
-        shape = np.shape(problem.likelihood.null_intercept)
         violation = path.violation
         if variables.as_posed:
-            columns = self.training.smooth.predictors
-            eta = coef @ columns + intercepts @ problem.columns[x.shape[1] :]
-            descent = problem.likelihood.residual(eta) @ columns.T
-            violation = np.maximum(
-                violation, variables.as_posed(x, coef, descent, lambdas) / problem.scale
-            )
+            columns, constants = np.split(self.training.smooth.columns, [coef.shape[1]])
+            eta = coef @ columns + intercepts.reshape(len(coef), -1) @ constants
+            residual = problem.likelihood.residual(eta.reshape(lambdas.size, -1))
+            descent, each = residual.reshape(eta.shape) @ columns.T, np.repeat(lambdas, n_classes)
+            posed = variables.as_posed(x, coef, descent, each).reshape(-1, n_classes)
+            violation = np.maximum(violation, posed.max(axis=1) / problem.scale)
         if variables.push:  # huge coefficients that cancel lose digits on the way back
-            violation = violation + ROUNDING * np.linalg.norm(coef, axis=1) / problem.scale
+            violation = (
+                violation
+                + ROUNDING * np.linalg.norm(coef.reshape(lambdas.size, -1), axis=1) / problem.scale
+            )
         if is_concave(problem.terms) and not problem.likelihood.is_quadratic:
             _check_finite(problem, path, lambdas, self.training.is_fold)
         solution = Solution(
-            coef,
+            coef if n_classes == 1 else coef.reshape(lambdas.size, n_classes, -1),
             violation,
-            intercepts.reshape(-1, *shape) if intercepts.size else None,
+            problem.likelihood.full_intercepts(intercepts) if intercepts.size else None,
             (path.is_diverging & (lambdas == 0)) | self._null[1],
         )
         if describe:

@@ -94,13 +94,14 @@ class Standardised:
         return np.full(len(solution.coef), self.baseline)
 
     def linear_predictor(self, X: Floats, solution: Solution) -> Floats:
-        """(lambdas, rows), without any offset."""
-        coef, used = solution.coef, np.arange(self.means.size)
+        """(lambdas, rows), and any levels, without any offset."""
+        coef, used = solution.coef.reshape(-1, self.means.size), np.arange(self.means.size)
         if coef.shape[1] > len(X) > 0:  # most of so many terms may be zero throughout
             used = np.flatnonzero(coef.any(axis=0))
         if used.size < coef.shape[1]:
             coef, X = coef[:, used], X[:, used]
         eta = (((X - self.means[used]) * self.inverse_sd[used]) @ coef.T).T
+        eta = eta.reshape(*solution.coef.shape[:-1], len(X)).swapaxes(1, -1)
         return (
             with_intercept(eta, self.intercepts(solution))
             if self.data.family.has_intercept
@@ -137,12 +138,21 @@ def from_rows(data: Dataset, rows: Ints, parent: Standardised | None = None) -> 
     if not data.family.is_linear:
         observed = Observed(data.family, data.y[rows], weights, data.row_offset[rows])
         likelihood = data.family.likelihood(observed, data.copies)
+        is_row: Floats = np.ones(rows.size)
+        n_rows = rows.size // data.copies
+        if (sources := likelihood.sources) is not None:
+            rows, weights, is_row = (
+                rows[sources],
+                likelihood.weights[0],
+                np.where(sources < 0, 0.0, 1.0),
+            )
         intercepts = likelihood.intercept_columns(rows.size)
         columns = np.empty((data.X.shape[1] + len(intercepts), rows.size))
         columns[data.X.shape[1] :] = intercepts
-        means, inverse_sd = _fill_scaled(columns, data.X, rows, weights, np.ones(rows.size))
-        smooth = Smooth(columns, likelihood, weights, rows.size // data.copies)
-        return Standardised(data, smooth, means, inverse_sd, likelihood.null_intercept, parent)
+        means, inverse_sd = _fill_scaled(columns, data.X, rows, weights, is_row)
+        (baseline,) = likelihood.full_intercepts(np.array(likelihood.null_intercept, ndmin=2))
+        smooth = Smooth(columns, likelihood, weights, n_rows)
+        return Standardised(data, smooth, means, inverse_sd, baseline, parent)
     scaled, means, inverse_sd = weighted_columns(data.X, rows, weights)
     outcome, outcome_mean, inverse = weighted_columns(data.y.reshape(-1, 1), rows, weights)
     centred = outcome[0] / inverse[0] if inverse[0] else outcome[0]

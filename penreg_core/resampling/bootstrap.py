@@ -37,7 +37,7 @@ def bootstrap(
     data: Dataset, procedures: Sequence[Procedure], replicates: int
 ) -> Iterator[Bootstrap]:
     """Yields the results so far, from time to time and at the end."""
-    width = len(data.family.intercept_names(data.y)) + len(data.names)
+    width = len(data.family.intercept_names(data.y)) + len(data.family.term_names(data.names))
     draws = over_resamples(data, procedures[0].plan.seed, replicates, len(procedures) * width)
     coef = np.empty((replicates, len(procedures), width))
     errors, done, failures = np.empty((replicates, len(procedures) + 1)), 0, list[str]()

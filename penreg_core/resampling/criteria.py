@@ -72,7 +72,14 @@ def criteria_of(whole: Standardised, penalty: Penalty, lambdas: Floats) -> Crite
         name: np.where(freedom <= max(most, freedom.min()), score, np.inf)
         for name, score in scores.items()
     }
-    return Criteria(lambdas, freedom, deviance, size, np.linalg.norm(solution.coef, axis=1), judged)
+    return Criteria(
+        lambdas,
+        freedom,
+        deviance,
+        size,
+        np.linalg.norm(solution.coef.reshape(lambdas.size, -1), axis=1),
+        judged,
+    )
 
 
 def find_corner(misfit: Floats, size: Floats) -> Corner:

@@ -21,12 +21,12 @@ from penreg_core.outcomes.family import Family
 from penreg_core.penalties.catalogue import check_penalty
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.constraints import Bound
-from penreg_core.problems.dataset import make_dataset
+from penreg_core.problems.dataset import encode_labels, make_dataset
 from penreg_core.problems.standardise import Standardised
 from penreg_core.resampling.criteria import Criteria, best_by, criteria_of
 from penreg_core.resampling.error_curves import Curve, best_curve, hasty_length, is_cut_off, joined
 from penreg_core.resampling.fold_errors import Job, error_curves
-from penreg_core.resampling.folds import FoldPlan, encode_labels, folds_from_labels
+from penreg_core.resampling.folds import FoldPlan, folds_from_labels
 from penreg_core.resampling.splits import Splits
 from penreg_core.solvers.threads import one_thread
 from penreg_core.tables.design.restrictions import LinearConstraint
@@ -91,6 +91,7 @@ def cross_validate(
     upper: Bound = None,
     constraints: Sequence[LinearConstraint] = (),
     rule: Rule = "min",
+    strata: ArrayLike | None = None,
 ) -> CrossValidation:
     """Choose λ, and the penalty's parameter, by held-out mean squared error or deviance.
 
@@ -100,7 +101,7 @@ def cross_validate(
     parameter instead, and `index(rule)` gives its λ.
     """
     data = make_dataset(
-        X, y, sample_weight, penalty_factor, family, exposure, lower, upper, constraints
+        X, y, sample_weight, penalty_factor, family, exposure, lower, upper, constraints, strata
     )
     if groups is not None:
         data = replace(data, patients=encode_labels(groups, len(data.y), "groups"))

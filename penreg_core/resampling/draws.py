@@ -63,7 +63,7 @@ def _halves(observed: Observed, seed: tuple[int, int]) -> Draw:
     """Of the half that is held out, one row a patient, so that its rows are independent."""
     generator = np.random.default_rng(seed)
     ((first, second),) = FoldPlan(2, seed=int(generator.integers(2**31))).deal(observed)
-    if observed.patients is not None:
+    if observed.patients is not None and not observed.family.has_stretches(observed.y):
         second = generator.permutation(second)
         second = second[np.unique(observed.patients[second], return_index=True)[1]]
     return Draw(first, second)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from penreg_core.common import Ints
 from penreg_core.errors import InputError
 from penreg_core.outcomes.family import Observed
+from penreg_core.problems.dataset import encode_labels
 
 LEAVE_ONE_OUT = "loo"
 MAX_SPLITS = 5000
@@ -35,12 +35,12 @@ class FoldPlan:
             raise InputError(f"The seed is a whole number, zero or more; got {self.seed!r}.")
 
     def deal(self, observed: Observed) -> Folds:
-        return self.draw(len(observed.y), observed.patients, observed.family.events(observed.y))
+        return self.draw(len(observed.y), observed.patients, observed.family.balance(observed.y))
 
     def draw(
         self, n_rows: int, groups: ArrayLike | None = None, events: np.ndarray | None = None
     ) -> Folds:
-        """Deal rows, or whole groups of rows, into folds at random, and `events` evenly."""
+        """Deal rows, or whole groups, into folds at random, and each kind of `events` evenly."""
         units = np.arange(n_rows) if groups is None else encode_labels(groups, n_rows, "groups")
         n_units = int(units.max()) + 1
         if n_units < MIN_UNITS:
@@ -54,12 +54,14 @@ class FoldPlan:
                 "Use 10-fold cross-validation, or fewer repeats."
             )
         generator = np.random.default_rng(self.seed)
-        has_event = np.zeros(n_units) if events is None else np.bincount(units, events) > 0
+        kinds = np.zeros(n_units, dtype=np.intp)
+        if events is not None:
+            np.maximum.at(kinds, units, events.astype(np.intp))
 
         def deal() -> list[Ints]:
             turn = generator.permutation(n_units)
             if events is not None:
-                turn[np.argsort(turn + n_units * has_event)] = np.arange(n_units)
+                turn[np.argsort(turn + n_units * kinds)] = np.arange(n_units)
             return _rows_by_label((turn % n_folds)[units])
 
         return [deal() for _ in range(repeats)]
@@ -74,16 +76,6 @@ def folds_from_labels(labels: ArrayLike, n_rows: int, groups: ArrayLike | None =
         if len(np.unique(np.column_stack([patients, codes]), axis=0)) > patients.max() + 1:
             raise InputError("The fold labels split a group's rows between folds.")
     return [_rows_by_label(codes)]
-
-
-def encode_labels(labels: ArrayLike, n_rows: int, name: str) -> Ints:
-    values = np.asarray(labels)
-    if values.shape != (n_rows,):
-        raise InputError(f"{name} needs one label a row ({n_rows}); its shape is {values.shape}.")
-    codes, _ = pd.factorize(values)
-    if codes.min() < 0:
-        raise InputError(f"{name} has missing labels.")
-    return codes
 
 
 def other_rows(held_out: Ints, n_rows: int) -> Ints:

@@ -24,12 +24,18 @@ class Tuned(NamedTuple):
 
     @property
     def coef(self) -> Floats:
-        return self.path.coef[self.step]
+        """As reported."""
+        return self.path.reported.coef[self.step]
 
     @property
     def intercept(self) -> Floats:
         """One number, or one for each of the outcome's intercepts."""
-        return self.path.intercept[self.step]
+        return self.path.reported.intercept[self.step]
+
+    @property
+    def size(self) -> int:
+        """The terms that are kept, for any class."""
+        return int(self.coef.reshape(self.path.column_sd.size, -1).any(axis=1).sum())
 
     @property
     def has_own_terms(self) -> bool:
@@ -37,7 +43,8 @@ class Tuned(NamedTuple):
 
     def term_sizes(self, n_terms: int) -> Floats:
         """Each term's coefficient per SD, in size; or the sum over the functions made of it."""
-        sizes, basis = np.abs(self.coef) * self.path.column_sd, self.path.steps.expand
+        sd, basis = self.path.column_sd, self.path.steps.expand
+        sizes = np.abs(self.coef).reshape(sd.size, -1).max(axis=1) * sd
         if not isinstance(basis, Basis):
             return sizes
         totals = np.zeros(n_terms)
@@ -53,12 +60,11 @@ class Trained(NamedTuple):
 
     def linear_predictors(self, X: Floats) -> Floats:
         """(models + 1, rows), without any offset. The last is the mean alone."""
-        X, eta = self.steps(X), np.zeros((len(self.models) + 1, len(X)))
-        for row, model in zip(eta, self.models, strict=False):
-            expand = model.path.steps.expand
-            row[:] = (expand(X) if expand else X) @ model.coef
-        intercepts = np.array([*(model.intercept for model in self.models), self.baseline])
-        return with_intercept(eta, intercepts)
+        X, etas = self.steps(X), []
+        for path, step in self.models:
+            etas.append((path.steps.expand(X) if path.steps.expand else X) @ path.coef[step])
+        intercepts = [*(path.intercept[step] for path, step in self.models), self.baseline]
+        return with_intercept(np.array([*etas, np.zeros_like(etas[0])]), np.array(intercepts))
 
     def on_held_out(self, data: Dataset, held_out: Ints) -> tuple[Floats, Floats]:
         """Each model's error on those rows, and their linear predictors."""
@@ -68,7 +74,7 @@ class Trained(NamedTuple):
 
     @property
     def sizes(self) -> list[int]:
-        return [*(int(np.count_nonzero(model.coef)) for model in self.models), 0]
+        return [*(model.size for model in self.models), 0]
 
 
 @dataclass(frozen=True)

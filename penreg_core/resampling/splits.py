@@ -22,7 +22,13 @@ from penreg_core.problems.standardise import (
     standardise,
 )
 from penreg_core.resampling.folds import Folds, other_rows
-from penreg_core.resampling.together import MOST_TOGETHER, can_go_together, fold_set, guess_together
+from penreg_core.resampling.together import (
+    MOST_TOGETHER,
+    can_go_together,
+    fold_set,
+    guess_together,
+    has_every_level,
+)
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.least_squares.quadratic import Quadratic
 from penreg_core.solvers.least_squares.whole_path import Solution
@@ -108,7 +114,8 @@ class Splits:
             for penalty, lambdas in paths
             if (step := penalty.first_step) and (np.diff(lambdas) < 0).all()
         }
-        if not (wanted and can_go_together(self.whole, self.data)):
+        is_suited = wanted and can_go_together(self.whole, self.data)
+        if not (is_suited and has_every_level(self.data, list(chain(*self.folds)))):
             yield [partial(self._split, *each) for each in enumerate(chain(*self.folds))]
             return
         batches = [

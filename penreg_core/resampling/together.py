@@ -22,7 +22,19 @@ def can_go_together(whole: Standardised, data: Dataset) -> bool:
     """Whether each fold's columns are the whole's, with another scale and other means in gaps."""
     is_plain = not data.expansion and (not data.preparation or data.preparation.only_fills_means)
     has_limits = data.constraints is not None and data.constraints.low.size > 0
-    return is_plain and not (whole.is_quadratic or has_limits)
+    return is_plain and not (whole.is_quadratic or has_limits or data.family.has_class_columns)
+
+
+def has_every_level(data: Dataset, folds: Sequence[Ints]) -> bool:
+    """A fold that lacks a grade has fewer intercepts than the others."""
+    if not data.family.margins(data.observed):
+        return True
+    is_used, levels = data.row_weights > 0, data.y.astype(np.intp)
+    counts = np.bincount(levels, is_used)
+    return all(
+        ((np.bincount(levels[rows], is_used[rows], counts.size) < counts) | (counts == 0)).all()
+        for rows in folds
+    )
 
 
 def fold_set(whole: Standardised, data: Dataset, held_out: Sequence[Ints]) -> FoldSet:
@@ -30,13 +42,16 @@ def fold_set(whole: Standardised, data: Dataset, held_out: Sequence[Ints]) -> Fo
     smooth, is_used = whole.smooth, data.row_weights > 0
     position, columns = np.cumsum(is_used) - 1, smooth.predictors
     held_out = [position[rows[is_used[rows]]] for rows in held_out]
-    weights = weights_without(smooth.weights, held_out)
 
-    partner, known = np.zeros(len(smooth.columns), dtype=np.intp), np.ones((1, smooth.weights.size))
+    partner, known = np.zeros(len(smooth.columns), dtype=np.intp), np.ones((1, is_used.sum()))
     if data.preparation:
         gappy = np.flatnonzero(np.isnan(data.row_weights @ data.X))
         partner[gappy] = 1 + np.arange(gappy.size)
         known = np.vstack([known, ~np.isnan(data.X[:, gappy][is_used].T)])
+    if (sources := smooth.likelihood.sources) is not None:
+        held_out = [np.flatnonzero(np.isin(sources, rows)) for rows in held_out]
+        known = known.take(sources, axis=1) * (sources >= 0)
+    weights = weights_without(smooth.weights, held_out)
     # A gap holds the mean of all the rows, which is zero here.
     shares = (weights @ known.T)[:, partner[: len(columns)]]
     means = weights @ columns.T / np.maximum(shares, 1e-300)

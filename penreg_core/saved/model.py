@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from penreg_core.common import Floats
+from penreg_core.common import Bools, Floats
 from penreg_core.errors import InputError
 from penreg_core.outcomes.catalogue import check_family
 from penreg_core.outcomes.family import Family
@@ -18,7 +19,9 @@ from penreg_core.tables.choices import ColumnChoices
 # For each input, a number, or the position of a level; NaN where it is missing.
 Values = Mapping[str, Floats]
 
+_NO_VALUES: Values = MappingProxyType({})
 _Z = 1.959963984540054
+_NUDGE = 1e-6  # for the slope of a class's log odds against all the others
 _CHUNK_CELLS = 2**22
 _SCALES: dict[str, Any] = {
     "": (np.positive,) * 2,
@@ -56,7 +59,7 @@ class Input:
 @dataclass(frozen=True)
 class Term:
     name: str
-    coef: float
+    coef: Any  # a number, or a tuple with one for each class
     mean: float
     formula: tuple[Any, ...]
 
@@ -76,17 +79,29 @@ class Baseline:
     times: tuple[float, ...]
     hazard: tuple[float, ...]
     horizon: float
+    by_stratum: tuple[tuple[float, ...], ...] = ()  # in place of `hazard`, in the levels' order
 
-    def at(self, time: Any) -> Any:
-        return np.interp(time, self.times, self.hazard)
+    def at(self, time: Any, stratum: Any = 0) -> Any:
+        """NaN where the stratum is."""
+        time, stratum = np.broadcast_arrays(time, stratum)
+        found = np.full(time.shape, np.nan)
+        for k, hazard in enumerate(self.by_stratum or (self.hazard,)):
+            found[stratum == k] = np.interp(time[stratum == k], self.times, hazard)
+        return found[()]
 
 
 class Prediction(NamedTuple):
+    """With grades or classes, each part has a column for each of the outcome's margins."""
+
     eta: Floats
     value: Floats  # the outcome, its risk (by any horizon), or its rate
     low: Floats  # of the 95% interval; NaN if the model has none
     high: Floats
     eta_sd: Floats
+
+    @property
+    def is_known(self) -> Bools:
+        return ~np.isnan(self.eta.reshape(len(self.eta), -1)).any(axis=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,10 +138,10 @@ class SavedModel:
             is_sound = bool(np.isfinite(self.predict(self.typical_values(), 1).value).all())
         except LookupError, TypeError, ValueError:
             is_sound = False
-        if not is_sound or (self.baseline is None) == self.kind.is_timed:
+        if not is_sound or (self.baseline is None) == self.family.has_horizon:
             raise InputError("The model's equation cannot be worked out.")
 
-    @property
+    @cached_property
     def family(self) -> Family:
         return self.kind.fitted_as
 
@@ -151,56 +166,72 @@ class SavedModel:
         return np.array(columns).reshape(len(self.terms), n_rows)
 
     def predict(self, values: Values, n_rows: int, fill: bool = False) -> Prediction:
-        coef, spread = np.array([term.coef for term in self.terms]), np.array(self.spread)
-        count = np.size(self.intercept)
+        count, spread = np.size(self.intercept), np.array(self.spread)
+        width = count if self.family.has_class_columns else 1
+        coef = np.array([term.coef for term in self.terms]).reshape(len(self.terms), width)
         eta, eta_sd = np.full((2, n_rows, count), np.nan)
         step = max(_CHUNK_CELLS // max(coef.size, len(spread) * count, 1), 1)
+        marginal = self.family.marginal
         with np.errstate(all="ignore"):
             for start in range(0, n_rows, step):
                 rows = slice(start, start + step)
                 part = {name: x[rows] for name, x in values.items()}
-                terms = self.term_values(part, len(eta[rows]), fill)
-                eta[rows] = np.add(self.intercept, (coef @ terms)[:, None])
+                terms = self.term_values(part, len(eta[rows]), fill).T
+                own = np.add(self.intercept, terms @ coef)
+                eta[rows] = marginal(own)
                 if self.spread:
-                    moves = spread[:, None, :count] + (spread[:, count:] @ terms)[:, :, None]
+                    slopes = spread[:, count:].reshape(len(spread), *coef.shape)
+                    moves = spread[:, None, :count] + terms @ slopes
+                    if self.family.has_class_columns:
+                        moves = (marginal(own + _NUDGE * moves) - eta[rows]) / _NUDGE
                     eta_sd[rows] = np.linalg.norm(moves, axis=0)
-            eta, eta_sd = (
-                each.reshape(n_rows, *np.shape(self.intercept)) for each in (eta, eta_sd)
-            )
+            shape = (n_rows, *np.shape(self.intercept))
+            eta, eta_sd = eta.reshape(shape), eta_sd.reshape(shape)
             eta[~np.isfinite(eta)] = np.nan
             margin = _Z * eta_sd if self.margin is None else self.margin
-            value, low, high = self.on_outcome_scale(np.array([eta, eta - margin, eta + margin]))
+            ends = np.array([eta, eta - margin, eta + margin])
+            value, low, high = self.on_outcome_scale(ends, values)
+        eta[np.isnan(value)] = np.nan
         return Prediction(eta, value, low, high, eta_sd)
 
-    def link(self, eta: Floats, time: Any = None) -> Floats:
+    def link(self, eta: Floats, values: Values = _NO_VALUES, time: Any = None) -> Floats:
+        """`values` give any stratum or start, and `time` is in place of the horizon."""
         if self.baseline is None:
             return eta
-        hazard = self.baseline.at(self.baseline.horizon if time is None else time)
+        stratum = values[self.kind.strata] if self.kind.strata else 0
+        start = values[self.kind.start] if self.kind.start else 0.0
+        hazard = self.baseline.at(
+            start + (self.baseline.horizon if time is None else time), stratum
+        )
+        if self.kind.start:
+            hazard = hazard - self.baseline.at(start, stratum)
         return eta + np.log(np.maximum(hazard, 1e-300))
 
-    def on_outcome_scale(self, eta: Floats, time: Any = None) -> Floats:
-        value = self.family.on_outcome_scale(self.link(eta, time))
+    def on_outcome_scale(self, eta: Floats, values: Values, time: Any = None) -> Floats:
+        value = self.family.on_outcome_scale(self.link(eta, values, time))
         declared = self.declared_range
         return np.clip(value, *declared) if declared else value
 
-    def survival(self, prediction: Prediction) -> tuple[Floats, Floats]:
+    def survival(self, prediction: Prediction, values: Values) -> tuple[Floats, Floats]:
         """For one patient: times, and the share free of the event with its interval (3, times)."""
         assert self.baseline is not None
         times, reach = np.array(self.baseline.times), _Z * prediction.eta_sd
+        times = times[times <= times[-1] - (values[self.kind.start] if self.kind.start else 0)]
         eta = prediction.eta + np.array([[0.0], reach, -reach])
-        return times, 1 - self.on_outcome_scale(eta, times)
+        return times, 1 - self.on_outcome_scale(eta, values, times)
 
-    def contributions(self, values: Values) -> dict[tuple[str, ...], float]:
+    def contributions(self, values: Values) -> dict[tuple[str, ...], Any]:
         """For one patient: how far each predictor, or pair, moves η from the average patient's."""
-        moved: dict[tuple[str, ...], float] = {}
+        moved: dict[tuple[str, ...], Any] = {}
         for term, (value,) in zip(self.terms, self.term_values(values, 1, fill=True), strict=True):
             columns = tuple(sorted(columns_in(term.formula)))
-            moved[columns] = moved.get(columns, 0.0) + term.coef * (value - term.mean)
+            moved[columns] = moved.get(columns, 0.0) + np.multiply(term.coef, value - term.mean)
         return moved
 
     @property
     def average_eta(self) -> Floats:
-        return np.add(self.intercept, sum(term.coef * term.mean for term in self.terms))
+        moved = sum(np.multiply(term.coef, term.mean) for term in self.terms)
+        return self.family.marginal(np.add(self.intercept, moved))
 
     def what_if(self, values: Values, name: str) -> tuple[Floats, Prediction]:
         """One patient's prediction along a predictor's fitted range, with all else held."""

@@ -23,7 +23,7 @@ class InputEntry(TypedDict):
 
 class TermEntry(TypedDict):
     name: str
-    coef: float
+    coef: float | tuple[float, ...]
     mean: float
     formula: tuple[Any, ...]
 
@@ -32,6 +32,7 @@ class BaselineEntry(TypedDict):
     times: tuple[float, ...]
     hazard: tuple[float, ...]
     horizon: float
+    by_stratum: tuple[tuple[float, ...], ...]
 
 
 class KindEntry(TypedDict):
@@ -47,6 +48,11 @@ class KindEntry(TypedDict):
     unit: str | None
     trials: str | None
     counts_non_events: bool
+    levels: tuple[str, ...]
+    reference: str | None
+    at_least: str | None
+    strata: str | None
+    competing_in: str | None
 
 
 class CorrectionEntry(TypedDict):
@@ -118,4 +124,13 @@ def _to_version_2(old: Content) -> Content:
     }
 
 
-MIGRATIONS = (_to_version_2,)
+def _to_version_3(old: Content) -> Content:
+    """Version 2 had no grades, classes or strata."""
+    unused: Content = dict.fromkeys(("reference", "at_least", "strata", "competing_in"))
+    return old | {
+        "kind": old["kind"] | unused | {"levels": [], "start": None},
+        "baseline": old["baseline"] and old["baseline"] | {"by_stratum": []},
+    }
+
+
+MIGRATIONS = (_to_version_2, _to_version_3)

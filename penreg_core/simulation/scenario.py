@@ -101,7 +101,7 @@ class Scenario:
 
     @property
     def outcome(self) -> Family:
-        return FAMILIES[self.family]
+        return FAMILIES[self.family].for_simulation()
 
     @property
     def coef(self) -> Floats:

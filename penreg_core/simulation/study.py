@@ -136,7 +136,7 @@ class Study:
         scenario = self.scenarios[cell]
         n_rows, n_test = scenario.n_rows, max(min(1000, 4_000_000 // scenario.n_features), 200)
         X, y, truth = scenario.draw(replicate, n_test)
-        data = make_dataset(X[:n_rows], y[:n_rows], family=scenario.family)
+        data = make_dataset(X[:n_rows], y[:n_rows], family=scenario.outcome)
         # The group lasso is told the blocks of five, as an analyst would know them.
         data = replace(data, groups=(np.arange(truth.size) // BLOCK).tolist())
         plan = FoldPlan(self.folds, seed=replicate)
@@ -148,11 +148,17 @@ class Study:
         if data.family.is_linear:  # the noise's part is known exactly
             errors = (eta - X[n_rows:] @ truth) ** 2 @ share + scenario.noise_sd**2
         else:
-            tested = Observed(data.family, y[n_rows:], np.ones(n_test), np.zeros(n_test))
+            tested = Observed(
+                data.family, data.family.checked(y[n_rows:]), np.ones(n_test), np.zeros(n_test)
+            )
             errors = data.family.held_out_error(tested, np.arange(n_test), eta)
         coef = np.zeros((len(eta), truth.size))
         for row, model in zip(coef, trained.models, strict=False):
-            row[:] = np.nan if model.has_own_terms else model.coef
+            row[:] = (
+                np.nan
+                if model.has_own_terms
+                else data.family.as_simulated(model.path.coef[model.step])
+            )
         return trial_of(errors, coef, truth, trained.sizes)
 
 

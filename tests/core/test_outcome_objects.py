@@ -179,7 +179,7 @@ def test_validation_takes_vectors():
     assert_allclose(ours.stability.predicted[:, *own], plain.stability.predicted, atol=1e-7)
     assert ours.apparent["brier"] == pytest.approx(plain.apparent["brier"])
     assert_allclose(ours.held_out.estimates(0)["brier"], plain.held_out.estimates(0)["brier"])
-    assert ours.stability.movement.shape == (240,)
+    assert_allclose(ours.stability.movement[own], plain.stability.movement, atol=1e-7)
     assert ours.estimates["brier"].value > ours.apparent["brier"]
 
 
@@ -228,8 +228,8 @@ def test_the_partial_likelihood_is_its_definition(has_entry, reach):
     stop, event = generator.integers(1, 9, 70) * 1.0, generator.random(70) < 0.7
     start = stop - generator.integers(1, 6, 70) if has_entry else None
     strata, weights = generator.integers(3, size=70), generator.integers(4, size=70) / 100
-    # Rows leave a risk set by subtraction, which cannot span hundreds of orders of magnitude.
-    eta = reach + generator.normal(size=70) * (2 if has_entry else reach / 2)
+    # With entry times, one unit has to serve all the risk sets.
+    eta = reach + generator.normal(size=70) * (max(2, reach / 10) if has_entry else reach / 2)
     value, residual = -(weights * event) @ eta, weights * event
     for stratum, time in {*zip(strata[event], stop[event], strict=True)}:
         at_risk = (strata == stratum) & (stop >= time) & (start < time if has_entry else True)

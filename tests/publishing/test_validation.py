@@ -100,9 +100,9 @@ def test_survival_estimates_match_statsmodels():
     fit = sm.PHReg(y[:, 0], X, y[:, 1]).fit()
     times, before, _ = fit.baseline_cumulative_hazard[0]
     breslow = replace(observed("cox", y), family=Cox("breslow"))
-    assert breslow.family.cumulative_hazard(breslow, X @ fit.params, times[:-1]) == pytest.approx(
-        before[1:]
-    )
+    assert breslow.family.cumulative_hazard(breslow, X @ fit.params, times[:-1])[
+        0
+    ] == pytest.approx(before[1:])
 
 
 def test_sample_sizes_match_pmsampsize():

@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict
 from importlib.resources import files
 
+import numpy as np
+
 from penreg_core.report.text import prediction
 from penreg_core.report.text.wording import capitalised
 from penreg_core.saved.model import SavedModel
@@ -17,12 +19,18 @@ def calculator(model: SavedModel) -> bytes:
         "equation": "\n".join([*prediction.equation(model), "", prediction.EQUATION_KEY]),
         "synthetic": model.is_synthetic,
         "isRisk": model.family.is_risk,
-        "outcome": model.outcome,
+        "curveTitles": prediction.curve_titles(model),
+        "isIncidence": model.kind.has_competing,
+        "strata": model.baseline and model.kind.strata,
+        "start": model.baseline and model.kind.start,
+        "levels": model.outcome_levels if prediction.margin_names(model) else [],
+        "margins": prediction.margin_names(model),
+        "byClass": model.family.has_class_columns,
         "inputs": [
             asdict(each) | {"title": each.title, "accepted": each.accepted} for each in model.inputs
         ],
-        "intercept": model.intercept,
-        "terms": [(term.coef, term.formula) for term in model.terms],
+        "intercepts": np.ravel(model.intercept).tolist(),
+        "terms": [(np.ravel(term.coef).tolist(), term.formula) for term in model.terms],
         "margin": model.margin,
         "spread": model.spread,
         "baseline": model.baseline and asdict(model.baseline),

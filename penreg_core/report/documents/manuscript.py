@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from penreg_core.analysis.assumptions import Hazards, Odds
 from penreg_core.analysis.report_contents import Findings
 from penreg_core.errors import InputError
 from penreg_core.evaluation import curves
@@ -14,6 +15,7 @@ from penreg_core.figures import collinearity as collinearity_figures
 from penreg_core.figures import comparison as comparison_figures
 from penreg_core.figures import paths
 from penreg_core.figures import validation as figures
+from penreg_core.figures.assumptions import effect_by_place
 from penreg_core.figures.path_chart import path_chart
 from penreg_core.figures.prediction import what_if
 from penreg_core.figures.style import label_synthetic
@@ -21,6 +23,7 @@ from penreg_core.report.documents.document import Block, Figure, Heading, Lines,
 from penreg_core.report.documents.word import to_word
 from penreg_core.report.tables import frames, participants, tripod
 from penreg_core.report.text import (
+    assumptions,
     data_sentences,
     fit_sentences,
     inference,
@@ -55,6 +58,7 @@ def manuscript(findings: Findings) -> list[Block]:
         _participants,
         _collinearity,
         _model,
+        _assumption,
         _comparison,
         _internal,
         _external,
@@ -85,7 +89,7 @@ def _top(caption: str, frame: pd.DataFrame) -> Table:
 def _opening(findings: Findings) -> Iterator[Block]:
     analysis, checked = findings.analysis, findings.validation
     model = findings.model
-    subject = f"the time to {analysis.design.event_name}" if model.baseline else ""
+    subject = f"the time to {analysis.design.event_name}" if model.kind.is_timed else ""
     yield Heading(f"A prediction model for {subject or model.outcome}", 1)
     if findings.model.is_synthetic:
         yield (
@@ -112,6 +116,8 @@ def _opening(findings: Findings) -> Iterator[Block]:
             "Penalties were also compared, each against the Huber penalty (Hbid et al. 2020) and "
             f"against the mean alone. {verdict.verdict(findings.comparison)}"
         )
+    if isinstance(check := findings.assumption, Hazards | Odds) and assumptions.has_failed(check):
+        yield assumptions.verdict(analysis.design, check)
     yield from findings.omissions
     yield Heading("Methods")
     yield from (f"{each.topic}. {each.text}" for each in methods_text.methods(findings))
@@ -183,10 +189,23 @@ def _model(findings: Findings) -> Iterator[Block]:
     yield Lines(prediction.equation(saved))
     yield prediction.EQUATION_KEY
     if saved.baseline:
-        yield Table(
-            "For another horizon, put its hazard into the equation.",
-            prediction.baseline_frame(saved),
-        )
+        yield Table(prediction.baseline_sentence(saved), prediction.baseline_frame(saved))
+
+
+def _assumption(findings: Findings) -> Iterator[Block]:
+    if not (check := findings.assumption):
+        return
+    design = findings.analysis.design
+    yield Heading(f"Proportional {design.family.proportional}")
+    if isinstance(check, str):
+        yield f"This was not checked. {check}"
+        return
+    yield assumptions.verdict(design, check)
+    if isinstance(check, Hazards):
+        yield Table("Tests of a trend with time.", assumptions.tests_frame(check))
+    term = check.effects.terms[int(np.argmax(check.effects.departures))]
+    caption = f"The least steady term, {term}. {assumptions.chart_sentence(check)}"
+    yield Figure(caption, effect_by_place(design, check.effects, term))
 
 
 def _comparison(findings: Findings) -> Iterator[Block]:
@@ -201,6 +220,16 @@ def _comparison(findings: Findings) -> Iterator[Block]:
 def _curves(
     tested: Tested, estimates: Mapping[str, Estimate], outcome: str, where: str
 ) -> Iterator[Block]:
+    if why := tested.observed.family.why_no_curves:
+        yield why
+        return
+    if tested.parts:
+        yield Table(validation.PARTS_NOTE, validation.parts_frame(tested, outcome))
+        for name, part in tested.parts.items():
+            said = validation.calibration_sentence(tested.by_part[name])
+            figure = figures.calibration(curves.calibration(part), part.quantity(outcome))
+            yield Figure(f"Calibration of {outcome} {name} {where}. {said}", figure)
+        return
     figure = figures.calibration(curves.calibration(tested), tested.quantity(outcome))
     yield Figure(
         f"Calibration {where}, in groups of patients. {validation.calibration_sentence(estimates)}",
@@ -215,7 +244,7 @@ def _internal(findings: Findings) -> Iterator[Block]:
     analysis, checked = findings.analysis, findings.validation
     if checked is None:
         return
-    tested, stability = checked.held_out, checked.stability
+    tested, stability = checked.held_out, checked.stability.flat
     yield Heading("Internal validation")
     yield Table(
         "Performance.", validation.performance_frame(tested, checked.estimates, checked.apparent)

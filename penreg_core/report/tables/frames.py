@@ -17,7 +17,7 @@ from penreg_core.resampling.cross_validation import Rule
 
 def true_coefficients(fits: Fits, truth: Mapping[str, float] | None) -> Floats | None:
     """In the order of the terms; None unless the terms are the simulated columns themselves."""
-    names = fits.prepared.names
+    names = fits.family.term_names(fits.prepared.names)
     if truth is None or any(name not in truth for name in names):
         return None
     return np.array([truth[name] for name in names])
@@ -30,7 +30,7 @@ def methods_frame(fits: Fits, rule: Rule, picks: Picks | None = None) -> pd.Data
             "Method": list(map(label, by_name)),
             "λ": [model.strength for model in models],
             "Tuned with λ": [setting(model.penalty) for model in models],
-            "Terms kept": [np.count_nonzero(model.coef) for model in models],
+            "Terms kept": [model.size for model in models],
             fits.family.words.error.shown_column: [model.cv_error for model in models],
         }
     )
@@ -111,7 +111,10 @@ def _term_notes(fits: Fits, model: Model) -> list[str]:
             if applies
         )
         for name, value, factor in zip(
-            model.names, model.coef, fits.fitted_to(model).factors, strict=True
+            model.for_each_name(model.cv.path.names).tolist(),
+            model.coef,
+            model.for_each_name(fits.fitted_to(model).factors),
+            strict=True,
         )
     ]
 
@@ -120,7 +123,7 @@ def side_by_side_frame(
     fits: Fits, models: Mapping[str, Model], truth: Floats | None = None
 ) -> pd.DataFrame:
     intercepts = fits.family.intercept_names(fits.design.y)
-    frame = pd.DataFrame({"Term": [*intercepts, *fits.prepared.names]})
+    frame = pd.DataFrame({"Term": [*intercepts, *fits.family.term_names(fits.prepared.names)]})
     blank = np.zeros(len(intercepts))
     for name, model in models.items():
         frame[label(name)] = np.append(blank + model.intercept, model.coef)

@@ -38,6 +38,7 @@ def baseline_frame(analysis: Analysis, predictors: Sequence[str]) -> pd.DataFram
     if (events := analysis.data.family.events(design.y)) is not None and not events.all():
         groups |= {"No event": rows[~events], "Event": rows[events]}
     categories = {each.name for each in design.recipe.predictors if each.reference is not None}
+    categories |= {design.outcome} if design.kind.takes("levels") else set()
     outcomes = () if design.kind.is_yes_or_no else (design.outcome,)
     columns = [column_of(table, choices, name) for name in (*predictors, *outcomes)]
     if design.kind.is_timed and design.kind.other_time:

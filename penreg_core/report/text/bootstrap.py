@@ -25,7 +25,8 @@ def _scale(result: Resampled) -> str:
     return (
         fits.design.outcome
         if fits.family.is_linear
-        else f"{fits.family.words.scale} of {fits.design.event_name}"
+        else f"{fits.family.words.scale} of "
+        + fits.family.affected(fits.design.outcome, fits.design.kind).rstrip(",")
     )
 
 

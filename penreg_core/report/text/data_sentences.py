@@ -65,10 +65,12 @@ def outcome_sentences(design: Design) -> list[str]:
 
 
 def few_events(design: Design) -> list[str]:
-    if not design.family.is_risk:
+    if not design.family.scarce(design.y) or not (design.family.is_risk or design.kind.is_timed):
         return []
     events, fewer = design.n_events, design.family.effective_rows(design.y)
-    counted = "events" if fewer == events else "non-events"
+    counted = (
+        "effective patients" if events is None else "events" if fewer == events else "non-events"
+    )
     return (
         [
             f"There are only {number(fewer / len(design.terms), 2)} {counted} for each term, so "

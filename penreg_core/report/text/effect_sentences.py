@@ -15,7 +15,8 @@ from penreg_core.tables.questions import count_of
 def scores_sentence(scores: dict[str, float]) -> str:
     ranks = " (0.5 is chance, 1 is perfect)"
     parts = [
-        f"{MEASURES[name].label} {value:.3f}{' (lower is better)' if name == 'brier' else ranks}"
+        f"{MEASURES[name].label} {value:.3f}"
+        + (" (lower is better)" if MEASURES[name].is_error else ranks)
         for name, value in scores.items()
     ]
     return f"On held-out rows: {listed(parts)}."
@@ -36,6 +37,12 @@ def survival_sentence(fits: Fits, curves: list[tuple[Floats, Floats]]) -> str:
         return "The model gives every patient the same risk."
     time = float(np.median(fits.design.y[:, 0]))
     low, *_, high = (free[np.searchsorted(times, time, side="right") - 1] for times, free in curves)
+    if fits.design.kind.has_competing:
+        return (
+            f"By {fits.design.outcome} = {number(time)}, {percent(1 - low)} of the lowest group "
+            f"and {percent(1 - high)} of the highest have had the event. These Aalen–Johansen "
+            "estimates allow for the competing event; the rows are those the model was fitted to."
+        )
     return (
         f"At {fits.design.outcome} = {number(time)}, {percent(low)} of the lowest-risk "
         f"group are free of the event "

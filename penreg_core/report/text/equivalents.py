@@ -17,13 +17,14 @@ _MOST_FACTORS = 60
 
 def objective(fits: Fits, model: Model) -> str:
     """In LaTeX, with this fit's λ."""
+    has_own_intercept = fits.family.has_intercept and not fits.family.proportional
     within = r" \in C" if fits.prepared.constraints else ""
     term = r"P(b)" if not model.penalty.is_separable else r"\sum_j w_j\,\psi(b_j)"
     mantissa, _, exponent = f"{model.strength:.6g}".partition("e")
     strength = mantissa + (rf"\times 10^{{{int(exponent)}}}" if exponent else "")
     return (
         rf"\min_{{b{within}}}\ {fits.family.words.loss_formula} + {strength} \cdot {term}, \qquad "
-        rf"\eta_i = {'b_0 + ' if fits.family.has_intercept else ''}z_i^\top b"
+        rf"\eta_i = {'b_0 + ' if has_own_intercept else ''}z_i^\top b"
     )
 
 
@@ -31,6 +32,8 @@ def equivalents(fits: Fits, model: Model) -> dict[str, str]:
     """Arguments that give the same fit elsewhere, for the tools that have the penalty."""
     penalty, strength, n_rows = model.penalty, model.strength, fits.design.n_rows
     if isinstance(penalty, LeastSquares) or fits.design.constraints or fits.n_copies > 1:
+        return {}
+    if not fits.family.has_glmnet_peer:
         return {}
     found, is_unweighted = {}, fits.design.weights is None
     factors = penalty.factors(fits.splits.for_penalty(penalty).whole)

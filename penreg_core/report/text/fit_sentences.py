@@ -115,13 +115,13 @@ def meaning_sentence(fits: Fits, model: Model) -> str:
             "These are the basis functions in the model. Its curves are the easier way to read it."
         )
     ratio, recipe = fits.family.words.ratio, fits.design.recipe
+    affected = fits.family.affected(fits.design.outcome, fits.design.kind)
     sentence = (
         f"Each coefficient is the change in {fits.design.outcome} for one unit of its term, the "
         "others held fixed. Per SD puts the terms on one scale."
         if fits.family.is_linear
-        else f"Each {ratio} multiplies the {ratio.split()[0]} of {fits.design.event_name} for one "
-        "unit of its term, the others held fixed; 1 means no effect. The coefficient is "
-        "its logarithm."
+        else f"Each {ratio} multiplies the {ratio.split()[0]} of {affected} for one unit of its "
+        "term, the others held fixed; 1 means no effect. The coefficient is its logarithm."
     )
     shared = [each.name for each in (*recipe.splined, *chain(*recipe.interactions))]
     return sentence + (
@@ -145,7 +145,7 @@ def truth_sentence(model: Model, truth: Floats) -> str:
 
 
 def imputation_sentence(model: Model, by_copy: Floats) -> str:
-    spread = np.ptp(by_copy, axis=0) * model.cv.path.column_sd
+    spread = np.ptp(by_copy, axis=0) * model.path.column_sd
     j = int(np.argmax(spread))
     return (
         f"Across the {len(by_copy)} imputations {model.names[j]} varies most, from "
@@ -179,7 +179,7 @@ def no_classical_table(fits: Fits) -> str:
         return (
             "No p-values are given: the usual ones do not hold with these constraints or weights."
         )
-    if design.patients is not None:
+    if design.has_dependent_rows:
         return "No p-values are given: they would treat a patient's rows as independent."
     if design.recipe.incomplete:
         return "No p-values are given: they would treat filled-in values as measured."
@@ -206,7 +206,7 @@ def model_notes(fits: Fits, model: Model) -> list[str]:
             ),
         )
     if isinstance(penalty, TotalVariation):
-        order = listed([model.names[j] for j in penalty.chain(model.names)], 10)
+        order = listed([model.cv.path.names[j] for j in penalty.chain(model.cv.path.names)], 10)
         notes.insert(
             0,
             (

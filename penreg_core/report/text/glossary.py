@@ -13,6 +13,10 @@ GLOSSARY = {
         "Whether predictions match what happens: of those given a 20% risk, about 20% should "
         "have the event."
     ),
+    "Competing event": (
+        "Something that rules the event out, such as death before a relapse. Taking it for "
+        "censoring overstates every risk."
+    ),
     "Condition number": (
         "The largest singular value of the predictors over the smallest. The higher it is, "
         "the more they overlap."
@@ -87,6 +91,10 @@ GLOSSARY = {
         "Tests that allow for the same data having chosen which predictors to test."
     ),
     "Sparse": "With most effects exactly zero. Dense is the opposite.",
+    "Strata": (
+        "Groups that each have a baseline hazard of their own, and share the hazard ratios. Use "
+        "them for a centre, or for a predictor whose hazards are not proportional."
+    ),
     "Subgroup": (
         "Patients who share something, such as sex or centre. A model can do well overall "
         "and badly for one group."

@@ -45,7 +45,7 @@ def cautions(found: object) -> list[str]:
 
 
 def term_names(design: Design) -> list[str]:
-    return [term.name for term in design.terms]
+    return list(design.family.term_names(tuple(term.name for term in design.terms)))
 
 
 def _effects(design: Design, estimate: Floats, low: Floats, high: Floats) -> dict[str, Floats]:
@@ -99,8 +99,7 @@ def screening_method(design: Design, found: Screening) -> str:
         )
     return (
         f"Each predictor was tested by itself on the rows where it is known, a category's levels "
-        f"against its reference, by two-sided {test}{allowance}. These associations are not "
-        "adjusted for the other predictors."
+        f"against its reference, by two-sided {test}{allowance}."
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.outcomes.survival import Times
 from penreg_core.report.text.wording import listed, number
 from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices, Duration
 from penreg_core.tables.meaning.inquiry import column_of
@@ -47,10 +48,17 @@ def row_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str:
         if role == "id" and (n_patients := len(column.categories[1])) < (~column.missing).sum():
             if meaning.kind.is_timed and choices.said(name, "first-row"):
                 return f"Of each patient in '{name}', only the first row is used."
+            if meaning.kind.is_timed and meaning.kind.start:
+                return (
+                    f"A row is a stretch of follow-up. '{name}' says whose: there are "
+                    f"{n_patients:,} patients."
+                )
             return (
                 f"A row is one visit or sample. '{name}' says whose: there are {n_patients:,} "
                 "patients."
             )
+    if meaning.kind.is_timed and meaning.kind.start:
+        return f"A row is a patient, or a stretch of one's follow-up. There are {table.n_rows:,}."
     return f"A row is one patient, and there are {table.n_rows:,}."
 
 
@@ -60,16 +68,19 @@ def event_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> st
     if kind.takes("trials") and kind.trials:
         total = f": {np.nansum(meaning.outcome.y):,.0f} in all" if meaning.outcome else ""
         return f"'{holder}' counts the patients who had the event{total}."
-    if not (holder and kind.events):
+    is_cut = kind.takes("at_least") and kind.at_least is not None
+    if not (holder and (kind.events or is_cut)):
         return "Which value is the event is still to be chosen."
-    text = f"The event is '{holder}' = {event_values(kind)}"
+    text = f"The event is '{holder}' " + (
+        f"≥ {kind.at_least}" if is_cut else f"= {event_values(kind)}"
+    )
     if meaning.outcome is None:
         return f"{text}."
     y = meaning.outcome.y.reshape(table.n_rows, -1)
     known = ~np.isnan(y.sum(axis=1)) & (y[:, 0] >= 0)
     sizes = column_of(table, choices, choices.count).numbers if choices.count else None
     weights = known * (1.0 if sizes is None else np.nan_to_num(sizes))
-    events, total = weights @ np.nan_to_num(y[:, -1]), weights.sum()
+    events, total = weights @ np.nan_to_num(y[:, int(kind.is_timed)]), weights.sum()
     noun = "rows" if sizes is None else "patients"
     return f"{text}: {events:,.0f} of the {total:,.0f} {noun} with an outcome had it."
 
@@ -82,12 +93,17 @@ def time_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str
     text += f", in {kind.unit}" if kind.unit else ", in a unit that the file does not state"
     if meaning.outcome is None or not kind.status:
         return f"{text}."
-    times, events = meaning.outcome.y.T
+    own = Times.of(meaning.outcome.y)
+    times, events = own.time, own.ended
     text += f", up to {number(np.fmax.reduce(times), 4)}."
+    text += f" Each row is at risk from '{kind.start}'." if kind.start else ""
+    if kind.competing:
+        count = count_of(int(np.nansum(own.ended - own.event)), "row")
+        text += f" In {count}, {kind.competing_name} ruled the event out."
     others = [
         each
         for each in column_of(table, choices, kind.status).categories[1]
-        if each not in kind.events
+        if each not in (*kind.events, *(() if kind.competing_in else kind.competing))
     ]
     if not (n_censored := int(np.count_nonzero((events == 0) & (times >= 0)))):
         return f"{text} Nobody is censored."
@@ -95,6 +111,20 @@ def time_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str
         f"{text} It is censored in the {count_of(n_censored, 'row')} with '{kind.status}' = "
         f"{listed(others, joiner='or')}: follow-up ended before any event."
     )
+
+
+def levels_sentence(kind: OutcomeKind) -> str:
+    if kind.takes("reference"):
+        return f"Each of the classes {listed(kind.levels, 12)} is set against {kind.reference}."
+    return (
+        f"From lowest to highest, the grades are {' < '.join(kind.levels) or 'still to be placed'}."
+    )
+
+
+def strata_sentence(kind: OutcomeKind) -> str:
+    if kind.strata:
+        return f"Each value of '{kind.strata}' has a baseline hazard of its own."
+    return "Everyone shares one baseline hazard."
 
 
 def exposure_sentence(kind: OutcomeKind) -> str:

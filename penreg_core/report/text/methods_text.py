@@ -2,10 +2,18 @@
 
 from typing import Any, NamedTuple
 
+from penreg_core.analysis.assumptions import Hazards, Odds
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.report_contents import Findings
 from penreg_core.penalties.unpenalised import LeastSquares
-from penreg_core.report.text import data_sentences, inference, prediction, validation, verdict
+from penreg_core.report.text import (
+    assumptions,
+    data_sentences,
+    inference,
+    prediction,
+    validation,
+    verdict,
+)
 from penreg_core.report.text.meaning_sentences import correction_sentences
 from penreg_core.report.text.wording import (
     TYPED_LAMBDAS,
@@ -56,6 +64,8 @@ def methods(findings: Findings) -> list[Paragraph]:
         Paragraph("Model", "12a, 12c", _model(analysis)),
         Paragraph("Model output", "15", _output(findings)),
     ]
+    if isinstance(findings.assumption, Hazards | Odds):
+        found.append(Paragraph("Assumptions", "12c", assumptions.method(findings.assumption)))
     if findings.comparison:
         text = verdict.method_sentence(findings.comparison)
         found.append(
@@ -70,7 +80,7 @@ def methods(findings: Findings) -> list[Paragraph]:
         tested = checked.held_out
         names = list(validation.performance_frame(tested, checked.estimates)["Measure"])
         measures = f" The measures were: {listed(names, 10)}.".replace("Calibration", "calibration")
-        if analysis.horizon is not None:
+        if analysis.horizon is not None and not analysis.design.family.why_no_curves:
             measures += (
                 " Censoring before the horizon was allowed for by inverse probability weights."
             )
@@ -249,7 +259,8 @@ def _output(findings: Findings) -> str:
     declared = model.declared_range
     held = f", held within {declared[0]:g} to {declared[1]:g}" if declared else ""
     if model.baseline and findings.analysis.settings.final.horizon is None:
-        held = ", a round time near the median follow-up"
+        held = ", a round time near the median "
+        held += "length of a row" if model.kind.start else "follow-up"
     return (
         f"The model gives the {prediction.predicted_name(model)}{held}. "
         f"{prediction.interval_sentence(model)}"

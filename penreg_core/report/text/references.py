@@ -27,6 +27,15 @@ _WORKS = {
         "properties. Journal of the American Statistical Association 2001;96:1348–1360. "
         "doi:10.1198/016214501753382273"
     ),
+    "Fine and Gray 1999": (
+        "Fine JP, Gray RJ. A proportional hazards model for the subdistribution of a competing "
+        "risk. Journal of the American Statistical Association 1999;94:496–509. "
+        "doi:10.1080/01621459.1999.10474144"
+    ),
+    "Grambsch and Therneau 1994": (
+        "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on weighted "
+        "residuals. Biometrika 1994;81:515–526. doi:10.1093/biomet/81.3.515"
+    ),
     "Hastie, Tibshirani and Tibshirani 2020": (
         "Hastie T, Tibshirani R, Tibshirani R. Best subset, forward stepwise or lasso? Analysis "
         "and recommendations based on extensive comparisons. Statistical Science 2020;35:579–592. "

@@ -50,7 +50,7 @@ def verdict(tested: Tested, estimates: Estimates, where: str) -> str:
     main = tested.observed.family.measures[0]
     estimate, label = (
         estimates[main.name],
-        main.label if main.label.isupper() else main.label.lower(),
+        main.label if main.label.isupper() else main.label[0].lower() + main.label[1:],
     )
     sentence = f"{where}, the {label} is {with_interval(estimate, '95% interval ')}."
     return (
@@ -96,6 +96,24 @@ def performance_frame(
     return frame.assign(**{title: value, "95% from": low, "95% to": high})
 
 
+def parts_frame(tested: Tested, outcome: str) -> pd.DataFrame:
+    rows = [
+        {
+            "Risk of": f"{outcome} {name}",
+            "Cases": int(part.observed.y.sum()),
+            **{
+                one.label: with_interval(tested.by_part[name][one.name])
+                for one in shown_measures(part)
+            },
+        }
+        for name, part in tested.parts.items()
+    ]
+    return pd.DataFrame(rows)
+
+
+PARTS_NOTE = "Each as a yes or no, on rows that the model had not seen, with 95% intervals."
+
+
 def method_sentence(analysis: Analysis, validation: Validation) -> str:
     count, held_out = len(validation.stability.coef), validation.held_out
     assert held_out.folds is not None
@@ -118,16 +136,22 @@ def method_sentence(analysis: Analysis, validation: Validation) -> str:
             "With so few patients or events for each term, correcting a model's own fit fails, so "
             f"performance was measured by {folds}{repeats}. {stability if count else ''}{steps}"
         )
+    curves = (
+        "" if analysis.design.family.why_no_curves else f"Curves use predictions from {folds}. "
+    )
     return (
         "Performance was corrected for optimism by the .632+ bootstrap (Efron and Tibshirani "
-        f"1997), on {count:,} resamples of the patients. Curves use predictions from "
-        f"{folds}. {steps}"
+        f"1997), on {count:,} resamples of the patients. {curves}{steps}"
     )
 
 
 def selection_title(analysis: Analysis) -> str:
     """A method that drops nothing has no selection to count."""
     return "Kept" if analysis.model.penalty.selects else "Same sign"
+
+
+def _term_names(analysis: Analysis) -> tuple[str, ...]:
+    return analysis.data.family.term_names(analysis.data.names)
 
 
 def _term_shares(analysis: Analysis, stability: Stability) -> Bools:
@@ -141,7 +165,7 @@ def selection_shares(analysis: Analysis, stability: Stability) -> dict[str, floa
     the share in which it has the model's sign."""
     steady = _term_shares(analysis, stability)
     if not analysis.model.penalty.selects:
-        return dict(zip(analysis.data.names, steady.mean(axis=0).tolist(), strict=True))
+        return dict(zip(_term_names(analysis), steady.mean(axis=0).tolist(), strict=True))
     terms: dict[str, list[int]] = {}
     for j, term in enumerate(analysis.design.terms):
         for name in term.sources:
@@ -164,17 +188,18 @@ def selection_sentence(analysis: Analysis, shares: Mapping[str, float]) -> str:
 
 
 def stability_frame(analysis: Analysis, stability: Stability) -> pd.DataFrame:
-    frame, model = pd.DataFrame({"Term": analysis.data.names}), analysis.model
+    frame, model = pd.DataFrame({"Term": _term_names(analysis)}), analysis.model
     if not model.has_own_terms:
         frame["Coefficient"], frame["Bootstrap SD"] = model.coef, stability.coef.std(axis=0, ddof=1)
         frame["95% from"], frame["95% to"] = percentile_interval(stability.coef)
     title = f"{selection_title(analysis)}, %"
-    frame[title] = 100 * _term_shares(analysis, stability).mean(axis=0)
+    shares = _term_shares(analysis, stability).mean(axis=0)
+    frame[title] = 100 * np.repeat(shares, len(frame) // shares.size)
     return frame.sort_values(title, ascending=False, kind="stable") if len(frame) > 60 else frame
 
 
 def movement_sentence(validation: Validation) -> str:
-    moves = validation.stability.movement
+    moves = validation.stability.flat.movement
     is_risk = validation.held_out.observed.family.is_risk
     typical, most = (
         f"{number(100 * each, 2)} percentage points" if is_risk else number(each, 2)
@@ -257,7 +282,7 @@ def subgroup_frame(column: str, groups: Sequence[Subgroup], tested: Tested) -> p
 
 def external_sentence(external: External) -> str:
     scored, observed = external.scored, external.tested.observed
-    total, unscored = scored.row_numbers.size, int(np.isnan(scored.prediction.eta).sum())
+    total, unscored = scored.row_numbers.size, int(np.sum(~scored.prediction.is_known))
     events = observed.family.events(observed.y)
     sentence = f"The model was applied unchanged to {external.rows.size:,} of {total:,} rows"
     sentence += f" of {external.name}" if external.name else ""

@@ -18,7 +18,7 @@ _NO_WEIGHTS = np.ones((1, 1))
 
 
 class Solution(NamedTuple):
-    coef: Floats  # (n_lambdas, n_features), standardised
+    coef: Floats  # (n_lambdas, n_features), standardised; with classes, an axis for them between
     violation: Floats  # (n_lambdas,), as a share of the plain lasso's largest λ
     # At the columns' means, (n_lambdas,) or (n_lambdas, K); None where λ does not move it.
     intercept: Floats | None = None

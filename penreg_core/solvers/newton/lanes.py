@@ -171,7 +171,7 @@ class Own:
         self.likelihood = folds.likelihood.reweighted(folds.weights[lanes])
         self.columns = np.zeros((lanes.size, max(map(len, working)), folds.columns.shape[1]))
         for own, fit, chosen in zip(self.columns, lanes, working, strict=True):
-            known = folds.known[folds.partner[chosen]] if len(folds.known) > 1 else 1.0
+            known = folds.known[folds.partner[chosen]] if len(folds.known) > 1 else folds.known
             np.multiply(
                 folds.columns[chosen], folds.scale[fit, chosen, None], out=own[: chosen.size]
             )

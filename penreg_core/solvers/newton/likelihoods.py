@@ -15,11 +15,14 @@ from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.exponential import exp, exponential
 
 _BATCH_CELLS = 2**18
+NEVER = -30.0  # the log odds of a level that no training row has
 
 
 class Likelihood(ABC):
     weights: Floats
     n_intercepts = 1
+    n_classes = 1  # every column and intercept has a coefficient for each
+    sources: Ints | None = None  # if η is longer than the data: each position's row, or −1
     is_quadratic = False
     null_intercept: float | Floats = 0.0  # of the fit with no predictors
     curvature = 1.0  # typical, for a column of unit variance
@@ -27,6 +30,10 @@ class Likelihood(ABC):
     def intercept_columns(self, n_rows: int) -> Floats:
         """How each intercept enters each row's η. To raise them all must raise every η alike."""
         return np.ones((self.n_intercepts, n_rows))
+
+    def full_intercepts(self, intercepts: Floats) -> Floats:
+        """As the outcome states them, from a row of the solver's for each fit."""
+        return intercepts.reshape(-1, *np.shape(self.null_intercept))
 
     @abstractmethod
     def value(self, eta: Floats) -> Floats: ...

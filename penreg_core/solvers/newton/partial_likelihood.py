@@ -40,7 +40,7 @@ class PartialLikelihood(Likelihood):
         eta, carry = self.sets.within_range(np.ascontiguousarray(eta, dtype=float))
         relative = exponential(eta)
         denominators = self.sets.sums(relative, self.sets.weights, carry)
-        denominators += 1e-300  # the last at risk may have no weight
+        np.maximum(denominators, 1e-300, out=denominators)  # those at risk may have no weight
         return _Risks(eta, relative, carry, denominators)
 
     def _less_expected(self, observed: Floats, eta: Floats) -> Floats:
@@ -72,7 +72,7 @@ class PartialLikelihood(Likelihood):
             return None
         others = self.reweighted(weights)
         theirs = risks._replace(
-            denominators=others.sets.sums(risks.relative, others.sets.weights) + 1e-300
+            denominators=np.maximum(others.sets.sums(risks.relative, others.sets.weights), 1e-300)
         )
         return 2 * (
             self._value(risks) - self._saturated - others._value(theirs) + others._saturated

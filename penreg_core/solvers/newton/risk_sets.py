@@ -11,8 +11,11 @@ import numpy as np
 
 from penreg_core.common import Floats, Ints
 from penreg_core.solvers.compiled import compiled
+from penreg_core.solvers.newton.spans import Spans
 
-_LARGEST_ETA = 60.0
+LARGEST_ETA = 60.0
+_WIDEST_ETA = 14.0  # from which rows that leave a running sum take too many of its digits along
+_BY_SPANS = np.empty((1, 0))  # in place of a carry
 
 
 class RiskSets:
@@ -45,6 +48,7 @@ class RiskSets:
         if strata is not None:
             self._carry[0, 1:] = np.diff(strata[rows]) == 0
         self._has_turns = is_efron and self._first.size < self.deaths.size
+        self._has_entry, self._spans = start is not None, list[Spans]()  # made once, if needed
         self._weigh(weights)
 
     def reweighted(self, weights: Floats) -> RiskSets:
@@ -81,11 +85,12 @@ class RiskSets:
 
     def within_range(self, eta: Floats) -> tuple[Floats, Floats | None]:
         """η less shifts that keep its exponential finite, and the `carry` that undoes them."""
-        if max(eta.max(), -eta.min()) <= _LARGEST_ETA:
+        if self._has_entry:
+            eta = eta - eta.max(axis=1, keepdims=True)
+            return eta, _BY_SPANS if eta.min() < -_WIDEST_ETA else None
+        if max(eta.max(), -eta.min()) <= LARGEST_ETA:
             return eta, None
         rows = self._indices[0]
-        if rows.size > eta.shape[1]:  # a row must leave in the unit in which it joined
-            return eta - eta.max(axis=1, keepdims=True), None
         strata = np.split(eta[:, rows], np.flatnonzero(self._carry[0] == 0), axis=1)
         highest = np.hstack([np.maximum.accumulate(each, axis=1) for each in strata])
         # Rows that die together need one unit.
@@ -100,14 +105,30 @@ class RiskSets:
     def sums(self, values: Floats, factors: Floats, carry: Floats | None = None) -> Floats:
         """For each death, the sum of factors × values over its risk set."""
         values, factors = (np.ascontiguousarray(each, dtype=float) for each in (values, factors))
-        return _sums(values, factors, *self._layout(carry), *self._indices)
+        found = _sums(values, factors, *self._layout(carry), *self._indices)
+        if carry is not None and not carry.size:
+            found += self._by_spans().at_positions(values * factors)
+        return found
 
     def spread(self, values: Floats, carry: Floats | None = None) -> Floats:
         """The transpose: for each row, the sum over the deaths at which it is at risk."""
         size = self.weights.shape[1]
-        return _spread(np.ascontiguousarray(values), size, *self._layout(carry), *self._indices)
+        found = _spread(np.ascontiguousarray(values), size, *self._layout(carry), *self._indices)
+        if carry is not None and not carry.size:
+            found += self._by_spans().over_spans(values)
+        return found
+
+    def _by_spans(self) -> Spans:
+        if not self._spans:
+            rows, last_move = (each.astype(np.intp) for each in self._indices[:2])
+            ends = np.empty((2, rows.size // 2), dtype=np.intp)
+            ends[(self._signs < 0) * 1, rows] = np.searchsorted(last_move, np.arange(rows.size))
+            self._spans.append(Spans(ends[0], ends[1], last_move.size))
+        return self._spans[0]
 
     def _layout(self, carry: Floats | None) -> tuple[Floats, Floats, Floats]:
+        if carry is not None and not carry.size:  # no row moves, which leaves the ties' turns
+            return self._carry, 0 * self._signs, self._removed
         return self._carry if carry is None else carry, self._signs, self._removed
 
 

@@ -24,10 +24,12 @@ class Smooth:
 
     @cached_property
     def target(self) -> Floats:
-        """Minus the gradient at the fit with no predictors."""
-        intercepts = self.columns[len(self.predictors) :]
-        eta = np.full((1, len(intercepts)), self.likelihood.null_intercept) @ intercepts
-        return self.predictors @ self.likelihood.residual(eta)[0]
+        """Minus the gradient at the fit with no predictors; of several classes, the steepest."""
+        intercepts, count = self.columns[len(self.predictors) :], self.likelihood.n_classes
+        null = np.full(count * len(intercepts), self.likelihood.null_intercept)
+        eta = (null.reshape(count, -1) @ intercepts).reshape(1, -1)
+        slopes = self.likelihood.residual(eta).reshape(count, -1) @ self.predictors.T
+        return slopes[0] if count == 1 else np.abs(slopes).max(axis=0)
 
     @cached_property
     def scale(self) -> float:

@@ -9,6 +9,7 @@ from penreg_core.common import Bools, Floats, Ints
 from penreg_core.errors import InputError
 from penreg_core.outcomes.family import Family
 from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.outcomes.survival import Times
 from penreg_core.tables import limits
 from penreg_core.tables.choices import PREDICTOR_ROLES, ColumnChoices
 from penreg_core.tables.column import Column, words_of
@@ -17,6 +18,7 @@ from penreg_core.tables.design.imputation import MOST_INCOMPLETE
 from penreg_core.tables.design.recipe import Predictor, Recipe, Term
 from penreg_core.tables.design.remarks import lone_values
 from penreg_core.tables.design.restrictions import LinearConstraint
+from penreg_core.tables.design.stretches import follow_up_patients
 from penreg_core.tables.meaning.inquiry import Assigned, column_of
 from penreg_core.tables.meaning.outcome_values import (
     Outcome,
@@ -80,6 +82,10 @@ class Design:
         return self.kind.event_name(self.outcome)
 
     @property
+    def has_dependent_rows(self) -> bool:
+        return self.patients is not None and not self.family.has_stretches(self.y)
+
+    @property
     def n_rows(self) -> int:
         return len(self.y)
 
@@ -124,9 +130,13 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
     if choices.said(choices.outcome, "once"):
         compared = compared_columns(column_of(table, choices, choices.outcome), assigned)
         leave_out(copied_rows(compared), "it is a copy of another row")
+    if kind.is_timed and kind.strata:
+        leave_out(column_of(table, choices, kind.strata).missing, "the stratum is missing")
     leave_out(np.isnan(y if y.ndim == 1 else y.sum(axis=1)), "the outcome is missing")
     if kind.is_timed:
         leave_out(y[:, 0] < 0, "the time is negative")
+        if kind.start:
+            leave_out(Times.of(y).entry >= y[:, 0], f"'{kind.start}' is not before the stop")
     for sizes in (counts, trials):
         if sizes is not None:
             leave_out(~(sizes > 0), "the row stands for no patients")
@@ -152,6 +162,8 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         )
 
     limits.check_shape(rows.size, len(candidates), "design")
+    if kind.takes("levels"):
+        kind, outcomes = _with_levels_in_use(kind, outcomes)
     remark = kind.fitted_as.remark(choices.outcome, words_of(choices.outcome), outcomes)
     notes = [remark] if remark else []
     every = slice(None) if rows.size == used.sum() == table.n_rows else rows  # spares a copy
@@ -179,12 +191,18 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         raise InputError("Two terms would get the same name. Rename columns that contain “=”.")
     factors = [max(choices.factors.get(name, 1.0) for name in term.sources) for term in terms]
     bounds = _bounds_in_use(choices, terms, notes)
+    patients = patient_labels(patient, rows, notes) if patient else None
+    if kind.is_timed:
+        patients = follow_up_patients(
+            outcomes, patients, bool(patient), table.row_numbers[rows], notes
+        )
+        notes += _idle_strata(table, choices, kind, outcomes)
     return Design(
         choices.outcome,
         base_matrix(predictors, values),
         outcomes,
         None if weights is None else weights[rows] / weights[rows].max(),
-        patient_labels(patient, rows, notes) if patient else None,
+        patients,
         recipe,
         terms,
         np.array(factors, dtype=float),
@@ -204,6 +222,25 @@ def build_design(table: Table, choices: ColumnChoices) -> Design:
         choices.count or kind.trials or None,
         meaning.centre or None,
     )
+
+
+def _with_levels_in_use(kind: OutcomeKind, y: Floats) -> tuple[OutcomeKind, Floats]:
+    used, places = np.unique(y.astype(np.intp), return_inverse=True)
+    levels = tuple(kind.levels[k] for k in used.tolist())
+    reference = kind.reference if kind.reference in levels else None
+    return replace(kind, levels=levels, reference=reference), places.astype(float)
+
+
+def _idle_strata(table: Table, choices: ColumnChoices, kind: OutcomeKind, y: Floats) -> list[str]:
+    if not kind.strata:
+        return []
+    strata, levels = Times.of(y).strata, column_of(table, choices, kind.strata).categories[1]
+    idle = np.flatnonzero((np.bincount(strata) > 0) & (np.bincount(strata, y[:, 1]) == 0))
+    named = quote_some(levels[k] for k in idle.tolist())
+    return [
+        f"Nobody with '{kind.strata}' = {named} had the event, so those rows add nothing to the "
+        "fit, and no risk is given for them."
+    ][: idle.size]
 
 
 def patient_rows(outcome: Outcome, counts: Floats | None, used: Bools) -> tuple[Ints, Floats]:

@@ -80,7 +80,9 @@ def with_correction(
     return choices.with_kind(
         event=following(said.events) or None,
         censored=following(said.censored),
-        competing=following(said.competing),
+        competing=said.competing if said.competing_in else following(said.competing),
+        levels=tuple(dict.fromkeys(following(said.levels))),
+        reference=next(iter(following([said.reference or ""])), None),
     )
 
 

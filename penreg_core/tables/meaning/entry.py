@@ -1,5 +1,6 @@
 """Rows that come under observation after time zero."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,11 +13,6 @@ from penreg_core.tables.meaning import names
 from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Inquiry, kind_option
 from penreg_core.tables.meaning.times import is_time
 from penreg_core.tables.questions import flag, options_about
-
-_START_STOP = (
-    "Each row is a stretch of one patient's follow-up, from '{}' to '{}' (start–stop rows). PenReg "
-    "has no model for those yet. One that took each row for a patient would get the effects wrong."
-)
 
 
 class Entry(NamedTuple):
@@ -83,21 +79,25 @@ def check_no_stretches(inquiry: Inquiry) -> None:
             and _is_chained(start.numbers[:2000], stop.numbers[:2000])
         ):
             raise InputError(
-                _START_STOP.format(start.name, stop.name),
-                "--family binomial fits each row as it is",
+                f"Each row is a stretch of one patient's follow-up, from '{start.name}' to "
+                f"'{stop.name}' (start–stop rows). Make '{stop.name}' the outcome, as a time to an "
+                "event. A model that took each row for a patient would get the effects wrong.",
+                f"{flag('outcome', stop.name)} {flag('status', inquiry.outcome.name)}",
             )
 
 
-def check_start(inquiry: Inquiry, kind: OutcomeKind) -> None:
+def settle_start(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
     name = inquiry.outcome.name
-    entry = None if kind.start == "" else find_entry(inquiry)
-    if entry and entry.is_chained and kind.start in (None, entry.name):
-        raise InputError(_START_STOP.format(entry.name, name))
-    if kind.start and inquiry.column(kind.start).span != (0, 0):
+    entry = find_entry(inquiry) if kind.start is None else None
+    if entry and entry.is_chained:
+        kind = replace(kind, start=entry.name)
+    elif kind.start and inquiry.column(kind.start).span == (0, 0):
+        kind = replace(kind, start="")
+    if (kind.start and not kind.takes("start")) or (kind.strata and not kind.takes("strata")):
         raise InputError(
-            f"Patients come under observation at '{kind.start}', after time zero (late entry). "
-            "PenReg has no model for that yet. A plain Cox model would count the time before "
-            f"entry as survived. The time from '{kind.start}' to '{name}' can be the outcome."
+            f"{kind.fitted_as.words.model} regression takes neither strata nor times of entry. Cox "
+            "regression does, and gives cause-specific hazard ratios beside a competing event.",
+            "--family cox",
         )
     if entry and not kind.start and not _is_another_endpoint(inquiry, entry):
         text = f"'{entry.name}' is below '{name}' in nearly every row. What is it?"
@@ -113,6 +113,7 @@ def check_start(inquiry: Inquiry, kind: OutcomeKind) -> None:
             ),
         }
         inquiry.ask(entry.name, "start", text, options, "start" if entry.is_likely else None)
+    return kind
 
 
 def _is_another_endpoint(inquiry: Inquiry, entry: Entry) -> bool:

@@ -19,11 +19,6 @@ from penreg_core.tables.meaning.outcome_values import levels_named
 from penreg_core.tables.questions import Option, count_of, flag, quote_some
 from penreg_core.tables.values import fold
 
-COMPETING = (
-    "rules the event out: a competing risk. PenReg has no model for that yet, and taking it for "
-    "censoring would overstate every risk. To study the time to whichever comes first, count both "
-    "as the event."
-)
 _DEAD = re.compile(r"(dead|died|death|deceased|expired)\b|do[dc]$")
 _ALIVE = re.compile(r"(alive|living|censored|surviv|lost|withdr)|(awd|ned)$")
 _EVENT = re.compile(
@@ -156,10 +151,10 @@ def _ask_which(
         raise InputError(f"The outcome '{name}' never varies: there is nothing to predict.")
     if not is_status and len(counts) > 2:
         raise InputError(
-            f"'{name}' has {len(counts)} values ({quote_some(counts, 6)}). PenReg has no model yet "
-            "for ordered grades or for several classes. Choose which values count as the event, "
-            "to fit those against the rest.",
-            "--event A,B",
+            f"'{name}' has {len(counts)} values ({quote_some(counts, 6)}). Choose which count as "
+            "the event, to fit those against the rest; or choose grades or classes as the kind of "
+            "outcome.",
+            "--event A,B, or --family ordinal or multinomial",
         )
     signs = dict(zip(counts, _polarities(column, is_status), strict=True))
     choices: list[tuple[str, ...]] = [(level,) for level in counts]
@@ -190,17 +185,15 @@ def _ask_which(
 def _settle_the_rest(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> OutcomeKind:
     """A third value of a status is censoring only if the event could still have followed it."""
     counts, name = _counts(column), column.name
-    censored, competing = (levels_named(column, each) for each in (kind.censored, kind.competing))
-    if competing := tuple(level for level in competing if level not in kind.events):
-        raise InputError(
-            f"In '{name}', {quote_some(competing)} {COMPETING}",
-            flag("event", ",".join(kind.events + competing)),
-        )
+    censored = levels_named(column, kind.censored)
+    holder = inquiry.column(kind.competing_in) if kind.competing_in else column
+    competing = levels_named(holder, kind.competing)
+    ruling_out = () if kind.competing_in else tuple(x for x in competing if x not in kind.events)
     signs = dict(zip(counts, _polarities(column, True), strict=True))
     rest = [level for level in counts if level not in kind.events]
     for level in rest:
         if (
-            level in censored
+            level in (*censored, *ruling_out)
             or signs[level] < 0
             or (len(rest) == 1 and not _DEAD.match(fold(level)))
         ):
@@ -218,7 +211,7 @@ def _settle_the_rest(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> Out
             "competing": kind_option(
                 "A competing event, which rules the event out",
                 flag("competing", level),
-                competing=(level,),
+                competing=(*ruling_out, level),
             ),
             "event": kind_option(
                 "It counts as the event too",
@@ -228,4 +221,6 @@ def _settle_the_rest(inquiry: Inquiry, kind: OutcomeKind, column: Column) -> Out
         }
         inquiry.ask(name, "third", text, options, "competing" if _DEAD.match(fold(level)) else None)
         break
-    return replace(kind, censored=censored)
+    return replace(
+        kind, censored=censored, competing=competing if kind.competing_in else ruling_out
+    )

@@ -48,7 +48,7 @@ def ask_about_timing(
         for target in targets
         if (found := _evidence(column, sample, target, chance))
     }
-    if not shown and kind.fitted_as.is_linear:
+    if not shown and _is_a_number(kind):
         shown = _sums(examined, sample, targets[0])
     end = names.moment_of(outcome.words)
     for column in predictors:
@@ -70,6 +70,11 @@ def ask_about_timing(
             inquiry.questions.append(
                 ask(column.name, "timing", text, "later" if is_later else "known", answers)
             )
+
+
+def _is_a_number(kind: OutcomeKind) -> bool:
+    """Or a scale, whose grades are much like one."""
+    return kind.fitted_as.is_linear or (kind.takes("levels") and not kind.takes("reference"))
 
 
 def _target(name: str, values: Floats) -> _Target:
@@ -98,7 +103,7 @@ def _by_kinship(column: Column, outcome: Column, kind: OutcomeKind, rows: Ints, 
         return "looks like a length of follow-up, which the event cuts short"
     known = ~np.isnan(x)
     if (
-        not kind.fitted_as.is_linear
+        not _is_a_number(kind)
         or outcome.name not in column.name
         or names.is_of_a_moment(column.words)
     ):

@@ -9,12 +9,15 @@ import numpy as np
 from penreg_core.common import Floats
 from penreg_core.errors import InputError
 from penreg_core.outcomes.kind import OutcomeKind
+from penreg_core.outcomes.survival import Times
 from penreg_core.tables.column import Column
 from penreg_core.tables.levels import match_levels
 from penreg_core.tables.questions import quote_some
+from penreg_core.tables.values import plain_number
 from penreg_core.ties import with_near_ties_joined
 
 MOST_OUTCOME_LEVELS = 20
+MOST_STRATA = 200
 MOST_NEGATIVE = 0.1  # of times; more than this share is no slip
 
 
@@ -41,7 +44,7 @@ def as_status(column: Column) -> Column:
 
 
 def outcome_values(name: str, kind: OutcomeKind, columns: Callable[[str], Column]) -> Outcome:
-    column, family = columns(name), kind.fitted_as
+    column = columns(name)
     if column.kind in ("empty", "date"):
         if column.kind == "empty":
             raise InputError(f"The outcome '{name}' is empty.")
@@ -49,12 +52,16 @@ def outcome_values(name: str, kind: OutcomeKind, columns: Callable[[str], Column
             f"The outcome '{name}' holds dates. Make a time from two dates first.",
             "--duration NAME=START,END",
         )
+    if kind.takes("levels"):
+        return Outcome(_places(column, kind.levels))
+    if kind.takes("at_least") and kind.at_least is not None:
+        return Outcome(_cut(column, kind.at_least))
     if kind.is_yes_or_no and not kind.trials:
         return Outcome(event_indicator(column, kind.events))
     if column.numbers is None:
         found = quote_some(column.categories[1][:5], 3)
         raise InputError(f"This kind of outcome is a number, but '{name}' holds {found}.")
-    if not family.parts:
+    if not kind.fitted_as.parts:
         return Outcome(numbers_of(column))
     if kind.takes("exposure"):
         exposure = not_negative(columns(kind.exposure), "be an exposure") if kind.exposure else None
@@ -73,8 +80,41 @@ def outcome_values(name: str, kind: OutcomeKind, columns: Callable[[str], Column
             "that says whether the event happened.",
             "--status COLUMN",
         )
-    status = event_indicator(columns(kind.status), kind.events)
-    return Outcome(np.column_stack([times_of(column, kind, columns), status]))
+    return Outcome(_follow_up(column, kind, columns).as_y())
+
+
+def _follow_up(column: Column, kind: OutcomeKind, columns: Callable[[str], Column]) -> Times:
+    assert kind.status
+    found = Times(
+        times_of(column, kind, columns), event_indicator(columns(kind.status), kind.events)
+    )
+    if kind.competing:
+        competing = event_indicator(columns(kind.competing_in or kind.status), kind.competing)
+        found = found._replace(competing=np.where(found.event == 0, competing, 0.0))
+    if kind.start:
+        both = np.append(found.time, not_negative(columns(kind.start), "be a time of entry"))
+        time, start = np.split(with_near_ties_joined(both), 2)
+        found = found._replace(time=time, start=start)
+    if kind.strata:
+        codes, levels = columns(kind.strata).categories
+        if len(levels) > MOST_STRATA:
+            raise InputError(
+                f"'{kind.strata}' has {len(levels):,} different values; there can be up to "
+                f"{MOST_STRATA} strata."
+            )
+        found = found._replace(stratum=np.where(codes < 0, np.nan, codes))
+    return found
+
+
+def _places(column: Column, levels: Sequence[str]) -> Floats:
+    codes, spellings = column.categories
+    return np.append(match_levels(spellings, levels), np.nan)[codes]
+
+
+def _cut(column: Column, at_least: str) -> Floats:
+    if np.isnan(lowest := plain_number(at_least)):
+        raise InputError(f"'{column.name}' is cut at a number; got “{at_least[:30]}”.")
+    return np.heaviside(numbers_of(column) - lowest, 1.0)
 
 
 def times_of(column: Column, kind: OutcomeKind, columns: Callable[[str], Column]) -> Floats:
@@ -116,7 +156,8 @@ def levels_named(column: Column, given: Sequence[str]) -> tuple[str, ...]:
     levels = column.categories[1]
     if len(levels) > MOST_OUTCOME_LEVELS or column.kind in ("date", "empty"):
         raise InputError(
-            f"'{column.name}' has {len(levels):,} different values, so it cannot be a yes or no. "
+            f"'{column.name}' has {len(levels):,} different values, too many for a yes or no, "
+            "for grades or for classes. "
             "For a time to an event, the outcome is the time and the status is the yes or no."
         )
     found = []

@@ -84,7 +84,7 @@ def _work_out(inquiry: Inquiry) -> Meaning:
         outcome = None
     if outcome and not inquiry.table.reading.is_vetted:
         ask_about_rows(inquiry, kind, assigned)
-        if kind.is_timed:
+        if kind.is_timed and not kind.start:
             ask_about_repeats(inquiry, kind, assigned)
         if all(question.answer for question in inquiry.questions):
             _ask_about_predictors(inquiry, kind, outcome, assigned)

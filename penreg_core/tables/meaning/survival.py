@@ -13,8 +13,8 @@ from penreg_core.tables.choices import Duration
 from penreg_core.tables.column import Column
 from penreg_core.tables.levels import is_yes_or_no, match_levels
 from penreg_core.tables.meaning import names
-from penreg_core.tables.meaning.entry import check_start, find_entry
-from penreg_core.tables.meaning.events import COMPETING, polarity, settle_event
+from penreg_core.tables.meaning.entry import find_entry, settle_start
+from penreg_core.tables.meaning.events import polarity, settle_event
 from penreg_core.tables.meaning.inquiry import MOST_SEARCHED, Inquiry, kind_option
 from penreg_core.tables.meaning.outcome_values import as_status, event_indicator
 from penreg_core.tables.meaning.suggestions import is_bookkeeping
@@ -180,7 +180,6 @@ def _ask_for_status(
         f"status {each}": kind_option(
             f"{'' if is_timed else 'Yes: '}'{each}' says whether it happened",
             flag("status", each),
-            family="cox",
             status=each,
         )
         for each in offered
@@ -206,17 +205,17 @@ def settle_survival(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
     )
     if not kind.status or inquiry.questions or outcome.numbers is None:
         return kind
-    check_start(inquiry, kind)
-    if not inquiry.questions:
+    kind = settle_start(inquiry, kind)
+    if not inquiry.questions and kind.status:
         kind = settle_event(inquiry, kind, inquiry.column(kind.status))
     if not inquiry.questions and kind.other_time is None:
         kind = _settle_other_time(inquiry, kind)
     if not inquiry.questions:
-        _check_for_deaths(inquiry, kind)
+        kind = _settle_deaths(inquiry, kind)
     return kind
 
 
-def _check_for_deaths(inquiry: Inquiry, kind: OutcomeKind) -> None:
+def _settle_deaths(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
     """A death that ends follow-up for another event may be in a column of its own."""
     others = [each for each in inquiry.others[:MOST_SEARCHED] if each.name not in kind.companions]
     deaths = [
@@ -226,21 +225,27 @@ def _check_for_deaths(inquiry: Inquiry, kind: OutcomeKind) -> None:
         and is_status(each)
         and names.stem(names.terms_of(each.words)) == {"death"}
     ]
-    if not (deaths and kind.status) or any(map(is_time, others)):
-        return
+    if not (deaths and kind.status) or kind.competing or any(map(is_time, others)):
+        return kind
     column, is_censored = deaths[0], event_indicator(inquiry.column(kind.status), kind.events) == 0
     has_died = np.array([*(polarity(level) > 0 for level in column.categories[1]), False])
     n_deaths = int(np.count_nonzero(has_died[column.categories[0]] & is_censored))
-    if inquiry.choices.said(column.name, "competing"):
-        raise InputError(
-            f"A death in '{column.name}' {COMPETING}", flag("answer", f"{column.name}=censoring")
-        )
+    dead = tuple(level for level in column.categories[1] if polarity(level) > 0)
+    if inquiry.choices.said(column.name, "competing") and dead:
+        kind = replace(kind, competing=dead, competing_in=column.name)
+        return replace(kind, family=inquiry.choices.kind.family or timed_family(kind))
     if n_deaths > 0.03 * is_censored.sum() and not inquiry.choices.said(column.name, "censoring"):
         text = (
             f"By '{column.name}', {n_deaths:,} of the patients without the event died. Did that "
             "end their follow-up?"
         )
         inquiry.questions.append(ask(column.name, "deaths", text, "competing", ()))
+    return kind
+
+
+def timed_family(kind: OutcomeKind) -> str:
+    """Fine–Gray gives risks beside a competing event, but takes neither strata nor entry times."""
+    return "fine_gray" if kind.competing and not (kind.start or kind.strata) else "cox"
 
 
 def _filling(inquiry: Inquiry, gaps: Bools) -> list[Column]:

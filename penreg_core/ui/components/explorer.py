@@ -29,7 +29,9 @@ def path_explorer(
     on_pick: Callable[[int], None],
 ) -> None:
     """`on_pick` receives a position on the path, when the user asks to use the cursor's λ."""
-    data = path_chart(model, fits.fitted_to(model).factors, truth, criteria) | {
+    data = path_chart(
+        model, model.for_each_name(fits.fitted_to(model).factors), truth, criteria
+    ) | {
         "id": f"{id(model.cv)}-{model.index}",
         "synthetic": synthetic,
         "pathsSentence": fit_sentences.paths_sentence(fits, model),

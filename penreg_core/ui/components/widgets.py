@@ -135,6 +135,21 @@ def file_button(
     )
 
 
+def part_choice(outcome: str, parts: list[str], where: str = "") -> str | None:
+    """One cut of a scale, or one class; None for an outcome that has no parts."""
+    if not parts:
+        return None
+    part: str = st.selectbox(
+        "Show the risk of",
+        parts,
+        (len(parts) - 1) // 2,
+        lambda name: f"{outcome} {name}",
+        key=f"part {where} {parts}",
+        width=320,
+    )
+    return part
+
+
 def kept(key: str) -> dict[str, Any]:
     """Arguments for a widget whose value survives changing page, and reloading the tab."""
     if key in st.session_state:

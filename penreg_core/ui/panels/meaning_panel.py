@@ -17,7 +17,7 @@ from penreg_core.tables.column import Column
 from penreg_core.tables.meaning.changes import later_columns, with_later, with_patient_id
 from penreg_core.tables.meaning.counts import could_be_count, could_be_exposure
 from penreg_core.tables.meaning.inquiry import column_of
-from penreg_core.tables.meaning.outcome_values import MOST_OUTCOME_LEVELS
+from penreg_core.tables.meaning.outcome_values import MOST_OUTCOME_LEVELS, MOST_STRATA
 from penreg_core.tables.meaning.roles import meaning_of
 from penreg_core.tables.meaning.times import could_be_time, is_time
 from penreg_core.ui.components.widgets import bound, literal
@@ -83,6 +83,18 @@ class _Study:
             self._event()
         if kind.is_timed:
             self._time()
+        if kind.takes("strata") or (kind.is_timed and kind.strata):
+            with _line(sentences.strata_sentence(kind)):
+                self._part(
+                    "Strata",
+                    "strata",
+                    lambda column: column.has_at_most(MOST_STRATA) and not column.has_at_most(1),
+                    help_on("Strata"),
+                )
+        if kind.takes("levels") and self._column(self.choices.outcome).has_at_most(
+            MOST_OUTCOME_LEVELS
+        ):
+            self._levels()
         if kind.takes("exposure"):
             with _line(sentences.exposure_sentence(self.kind)):
                 self._part(
@@ -112,7 +124,16 @@ class _Study:
             if survival.is_timed and outcome.has_two_values and times:  # it is then the status
                 self.space.choose(replace(choices, outcome=times[0], kind=survival))
             else:
-                self.space.choose(choices.with_kind(family=family, event=None))
+                self.space.choose(
+                    choices.with_kind(
+                        family=family,
+                        event=choices.kind.event
+                        if survival.is_timed and self.kind.is_timed
+                        else None,
+                        levels=(),
+                        at_least=None,
+                    )
+                )
 
         is_open = sentences.is_kind_open(self.meaning) or (
             self.kind.is_timed and not (self.kind.status or self.choices.kind.family)
@@ -123,7 +144,7 @@ class _Study:
             None if is_open else 0,
             format_func=lambda name: FAMILIES[name].words.label,
             help="Proposed from the column's values and name. Change it if it is wrong.",
-            width=250,
+            width=330,
             placeholder="To be settled",
             **bound("outcome family", None if is_open else self.kind.family, change),
         )
@@ -133,7 +154,10 @@ class _Study:
 
     def _change(self, **changes: Any) -> None:
         """To change one part of the outcome is to confirm its kind."""
-        confirmed = {"family": self.kind.family, "status": self.kind.status}
+        # Which model a time gets still depends on any competing event.
+        is_open = self.kind.is_timed and self.kind.status
+        family = self.choices.kind.family if is_open else self.kind.family
+        confirmed = {"family": family, "status": self.kind.status}
         self.space.choose(self.choices.with_kind(**confirmed | changes))
 
     def _pick(
@@ -179,7 +203,27 @@ class _Study:
                     "Choose a column",
                 )
             has_event_value = kind.status if is_timed else not kind.trials
-            if has_event_value and holder.has_at_most(MOST_OUTCOME_LEVELS):
+            if (
+                not is_timed
+                and holder.kind == "number"
+                and not (holder.has_two_values or kind.trials)
+            ):
+                st.text_input(
+                    "The event is at least",
+                    width=_WIDTH,
+                    placeholder="A number",
+                    help="Cuts a scale: this value or more is the event.",
+                    **bound(
+                        "at least",
+                        kind.at_least or "",
+                        lambda text: self._change(at_least=text.strip() or None, event=None),
+                    ),
+                )
+            if (
+                has_event_value
+                and kind.at_least is None
+                and holder.has_at_most(MOST_OUTCOME_LEVELS)
+            ):
                 self._event_values(list(holder.categories[1]))
             if not is_timed and could_be_count(holder) and not holder.has_two_values:
                 about = "If the outcome counts events, the column with the number of patients."
@@ -224,6 +268,29 @@ class _Study:
                     "outcome censored",
                     [level for level in rest if level in kind.censored],
                     lambda some: self._change(censored=tuple(some), competing=()),
+                ),
+            )
+
+    def _levels(self) -> None:
+        kind, levels = self.kind, list(self._column(self.choices.outcome).categories[1])
+        with _line(sentences.levels_sentence(kind)):
+            if kind.takes("reference"):
+                state = bound(
+                    "reference class", kind.reference, lambda x: self._change(reference=x)
+                )
+                st.selectbox("Reference class", levels, width=_WIDTH, **state)
+                return
+            st.multiselect(
+                "Grades, from lowest to highest",
+                levels,
+                placeholder="Choose the lowest first",
+                help="To change the order, remove some and add them again.",
+                wrap=True,
+                select_all=False,
+                **bound(
+                    "grades",
+                    [level for level in kind.levels if level in levels],
+                    lambda some: self._change(levels=tuple(some)),
                 ),
             )
 

@@ -14,7 +14,6 @@ from penreg_core.analysis.sources import Source
 from penreg_core.common import Progress
 from penreg_core.errors import InputError
 from penreg_core.evaluation.validation import DEFAULT_REPLICATES
-from penreg_core.outcomes.survival import default_horizon
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.report.documents.calculator import calculator
 from penreg_core.report.text.glossary import help_on
@@ -76,13 +75,16 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
             width=220,
             **bound("model", method, lambda name: setattr(space, "method", name)),
         )
-        if design.kind.is_timed:
+        if fits.family.has_horizon:
+            since = f"after {design.kind.start}" if design.kind.start else design.outcome
             horizon = st.number_input(
-                literal(f"Horizon ({design.outcome})"),
+                literal(
+                    f"Horizon ({f'after {design.kind.start}' if design.kind.start else design.outcome})"
+                ),
                 0.0,
                 value=None,
                 format="%g",
-                placeholder=f"{default_horizon(design.y):g}",
+                placeholder=f"{fits.family.horizon(design.y, None):g}",
                 help=help_on("Horizon"),
                 width=200,
                 **kept(space.key_for("horizon")),

@@ -25,11 +25,13 @@ from penreg_core.ui.components.widgets import (
     has_job,
     in_background,
     literal,
+    part_choice,
     say,
     show_chart,
     show_table,
     show_tabs,
 )
+from penreg_core.ui.panels.assumptions_panel import assumptions_panel, checked_assumption
 from penreg_core.ui.panels.tuning_panel import criteria_charts, parameter_chart
 from penreg_core.ui.runtime.workspace import workspace
 
@@ -42,14 +44,15 @@ def model_panel(fits: Fits, model: Model, truth: Floats | None, judged: Criteria
         )
         if scores:
             say(effect_sentences.scores_sentence(scores))
+    check = checked_assumption(fits, model, key) if fits.family.proportional else None
     parameter_chart(model)
-    if isinstance(model.penalty, TotalVariation):
+    if isinstance(model.penalty, TotalVariation) and not fits.family.has_class_columns:
         chain = model.penalty.chain(model.names)
         figure = effect_figures.coefficient_by_position(model, chain)
         show_chart(
             "Coefficient by position", figure, effect_sentences.position_sentence(model, chain)
         )
-    if model.has_own_terms:
+    if model.has_own_terms and not fits.family.has_class_columns:
         _partial_effects(fits, model)
     if truth is not None:
         figure = figures.against_truth(model, truth)
@@ -62,6 +65,10 @@ def model_panel(fits: Fits, model: Model, truth: Floats | None, judged: Criteria
         sections["Fitted values and residuals"] = lambda: _residuals(fits, model)
     else:
         sections["Predicted and observed"] = lambda: _events(fits, model)
+    if check:
+        sections[f"Proportional {fits.family.proportional}"] = lambda: assumptions_panel(
+            fits, check
+        )
     if judged:
         sections["Other ways to choose λ"] = lambda: criteria_charts(fits, model, judged)
     if fits.n_copies > 1:
@@ -103,14 +110,17 @@ def _residuals(fits: Fits, model: Model) -> None:
 def _events(fits: Fits, model: Model) -> None:
     if fits.design.kind.is_timed:
         curves = effects.survival_curves(fits, model)
-        figure = effect_figures.survival(model, curves, fits.design.outcome)
+        is_incidence = fits.design.kind.has_competing
+        figure = effect_figures.survival(model, curves, fits.design.outcome, is_incidence)
         show_chart(
-            "Kaplan–Meier curves by predicted risk",
+            ("Cumulative incidence" if is_incidence else "Kaplan–Meier curves")
+            + " by predicted risk",
             figure,
             effect_sentences.survival_sentence(fits, curves),
         )
         return
-    groups = effects.grouped_rates(fits, model)
+    part = part_choice(fits.design.outcome, list(fits.family.margins(fits.splits.data.observed)))
+    groups = effects.grouped_rates(fits, model, part)
     figure = calibration(
         groups, fits.family.quantity(fits.design.outcome, None), model.penalty.colour
     )
@@ -162,7 +172,7 @@ def _mathematics(fits: Fits, model: Model) -> None:
         say(f"C is the set where {listed(stated, 12)}.")
     if same := equivalents.equivalents(fits, model):
         st.markdown(
-            "The same fit in other conventions, given the same terms, family, ties, "
+            "The same fit in other conventions, given the same terms, family, ties, strata, "
             "weights and bounds:"
         )
         show_table(

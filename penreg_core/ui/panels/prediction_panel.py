@@ -73,42 +73,61 @@ def _options(given: Input) -> Sequence[str]:
     )
 
 
+def _one_value(model: SavedModel, prediction: Prediction) -> None:
+    value, low, high = (words.shown(model, each[0]) for each in prediction[1:4])
+    interval = f"  (95% interval {low} to {high})" if np.isfinite(prediction.low[0]) else ""
+    st.header(literal(value + interval))
+
+
+def _levels(model: SavedModel, prediction: Prediction) -> None:
+    chances = words.level_chances(model, prediction.value[0])
+    likeliest = max(chances, key=chances.__getitem__)
+    st.header(literal(f"Likeliest: {likeliest}, at {words.shown(model, chances[likeliest])}"))
+    show_chart("This patient's chances", figures.chances(model, prediction))
+    show_table(words.margins_frame(model, prediction), "chances")
+
+
 def _explain(model: SavedModel, scored: Scored, row: int) -> None:
     values = {name: x[[row]] for name, x in scored.values.items()}
     prediction = Prediction(*(part[[row]] for part in scored.prediction))
     notice = st.empty()
     if row in scored.remarks:
         notice.warning(literal(scored.note(row)))
-    if np.isnan(prediction.value[0]):
+    if not prediction.is_known[0]:
         return
-    value, low, high = (words.shown(model, each[0]) for each in prediction[1:4])
+    margins, column = words.margin_names(model), 0
     with st.container(border=True, key="prediction"):
         st.caption(
             literal(capitalised(words.predicted_name(model)))
             + (" :orange-badge[Synthetic]" if model.is_synthetic else "")
         )
-        st.header(
-            literal(
-                value
-                + (f"  (95% interval {low} to {high})" if np.isfinite(prediction.low[0]) else "")
-            )
-        )
-        st.caption(words.interval_sentence(model))
+        (_levels if margins else _one_value)(model, prediction)
+        st.caption(literal(words.interval_sentence(model)))
     if model.baseline:
-        show_chart(
-            "Survival curve", figures.survival(model, prediction), "The dashed line is the horizon."
-        )
-    if not model.inputs:
+        title = "Cumulative incidence" if model.kind.has_competing else "Survival curve"
+        figure = figures.survival(model, prediction, values)
+        show_chart(title, figure, "The dashed line is the horizon.")
+    if not model.terms:
         st.info("The penalty dropped every predictor, so everyone gets this prediction.")
         return
     left, right = st.columns(2, gap="large")
     with left:
-        average = words.shown(model, float(model.on_outcome_scale(model.average_eta)))
-        sentence = f"The bars lead from the average patient's {average} to this patient's {value}."
-        show_chart("What drives it", figures.contributions(model, values), sentence)
+        if model.family.has_class_columns:
+            is_reference = ~np.any([term.coef for term in model.terms], axis=0)
+            column = int(np.argmax(prediction.value[0] - is_reference))
+            sentence = f"Bars to the right favour {margins[column]} over {model.kind.reference}."
+        elif margins:
+            sentence = "Bars to the right make higher grades likelier than for the average patient."
+        else:
+            average = words.shown(model, model.on_outcome_scale(model.average_eta, values).item())
+            value = words.shown(model, prediction.value[0])
+            sentence = (
+                f"The bars lead from the average patient's {average} to this patient's {value}."
+            )
+        show_chart("What drives it", figures.contributions(model, values, column), sentence)
     with right:
         moved = model.contributions(values)
-        strongest = max(moved, key=lambda columns: abs(moved[columns]))[0]
+        strongest = max(moved, key=lambda columns: np.abs(moved[columns]).max())[0]
         names, chart = list(model.input_named), st.container()
         name = (
             st.selectbox("Predictor to vary", names, None, placeholder=strongest, key="what if")

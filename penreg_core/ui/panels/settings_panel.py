@@ -10,7 +10,8 @@ from penreg_core.analysis.settings import (
     parse_grid,
 )
 from penreg_core.errors import InputError
-from penreg_core.penalties.catalogue import DEFAULT_PENALTIES, PENALTIES
+from penreg_core.penalties.catalogue import DEFAULT_PENALTIES, PENALTIES, grouped_first
+from penreg_core.penalties.group_lasso import GroupLasso
 from penreg_core.penalties.huber import Huber
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.penalties.unpenalised import LeastSquares, Unpenalised
@@ -38,6 +39,10 @@ def settings_panel(
         # λ and σ are in the outcome's units, so they mean nothing for another, or in another file.
         workspace().settings["grids are for"] = subject
         st.session_state.update({"grid λ": "", "grid σ": ""})
+    if design.family.has_class_columns and workspace().settings.get("grouped for") != subject:
+        workspace().settings["grouped for"], workspace().method = subject, GroupLasso.name
+        chosen = tuple(st.session_state.get("penalties", DEFAULT_PENALTIES))
+        st.session_state["penalties"] = list(grouped_first(chosen))
     offered = [name for name in PENALTIES if name != Unpenalised.name]
     is_number = design.family.is_linear
     with st.sidebar:

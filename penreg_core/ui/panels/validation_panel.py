@@ -20,6 +20,7 @@ from penreg_core.ui.components.widgets import (
     download,
     in_background,
     kept,
+    part_choice,
     run_step,
     show_chart,
     show_table,
@@ -48,7 +49,17 @@ def performance(analysis: Analysis, checked: Validation) -> None:
     _curves(checked.held_out, checked.estimates, analysis.design.outcome)
 
 
-def _curves(tested: Tested, estimates: Mapping[str, Estimate], outcome: str) -> None:
+def _curves(
+    tested: Tested, estimates: Mapping[str, Estimate], outcome: str, where: str = ""
+) -> None:
+    if why := tested.observed.family.why_no_curves:
+        st.info(why)
+        return
+    if tested.parts:
+        st.caption(words.PARTS_NOTE)
+        show_table(words.parts_frame(tested, outcome), f"{where}by_level")
+    if part := part_choice(outcome, list(tested.parts), where):
+        tested, estimates = tested.parts[part], tested.by_part[part]
     left, right = st.columns(2, gap="large")
     with left:
         figure = figures.calibration(curves.calibration(tested), tested.quantity(outcome))
@@ -67,7 +78,7 @@ def _curves(tested: Tested, estimates: Mapping[str, Estimate], outcome: str) -> 
 def stability(analysis: Analysis, _: Validation) -> None:
     if (checked := validated(analysis)) is None:
         return
-    found, unit = checked.stability, checked.held_out.quantity(analysis.design.outcome)
+    found, unit = checked.stability.flat, checked.held_out.quantity(analysis.design.outcome)
     left, right = st.columns(2, gap="large")
     with left:
         show_chart(
@@ -76,7 +87,7 @@ def stability(analysis: Analysis, _: Validation) -> None:
             words.movement_sentence(checked),
         )
     with right:
-        sentence = "Each dot is a patient. This chart stays out of the report."
+        sentence = "Each dot is a patient's prediction. This chart stays out of the report."
         if found.rows.size > MOST_POINTS:
             sentence += f" It shows a random {MOST_POINTS:,}, and the file {found.rows.size:,}."
         show_chart("Each patient's move", figures.each_patient(found, unit), sentence)
@@ -164,7 +175,7 @@ def external(analysis: Analysis, _: Validation) -> None:
     verdict = words.verdict(found.tested, found.estimates, "On these patients")
     show_verdict("External validation", verdict, words.external_sentence(found), "external")
     show_table(words.performance_frame(found.tested, found.estimates), "external_performance", 3)
-    _curves(found.tested, found.estimates, model.outcome)
+    _curves(found.tested, found.estimates, model.outcome, "external_")
     if found.scored.remarks:
         with st.expander("Rows with a note"):
             frame = scored_frame(model, found.scored)
