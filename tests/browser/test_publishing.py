@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from analyses import ANALYSES, analysis_of, worked_out
+from cohorts import COHORTS, analysed, cohort, written
 from playwright.sync_api import expect
 from steps import chart, choose, go, press, settle, type_into, upload
 from support import INPUTS, other_patients
 
-from penreg_core import finish, open_file, score
+from penreg_core import Ridge, finish, open_file, score
 from penreg_core.cli import main
 from penreg_core.report.documents.calculator import calculator
 
@@ -60,6 +61,22 @@ def test_the_calculator_matches_the_model(page, name):
         assert calculated(page, calculator(model).decode(), patient) == pytest.approx(
             expected, rel=1e-9
         )
+
+
+@pytest.mark.parametrize("name", COHORTS)
+def test_the_calculator_matches_the_model_of_each_outcome(page, name, tmp_path):
+    analysis = analysed(name, written(name, tmp_path), Ridge())
+    model = finish(analysis)
+    found = score(model, analysis.source.table).prediction
+    patients = cohort(name).to_dict("records")
+    for row in np.flatnonzero(found.is_known)[[0, -1]]:
+        patient = {each.name: patients[row][each.name] for each in model.inputs}
+        expected = np.array(found[1:4])[:, row].reshape(3, -1)
+        shown = calculated(page, calculator(model).decode(), patient)
+        assert shown == pytest.approx(expected[:, 0], rel=1e-5)
+        if model.kind.levels:
+            chances = page.locator("output").get_attribute("data-chances").split(",")
+            assert np.array(chances, float) == pytest.approx(model.family.chances(expected[0]))
 
 
 def test_every_route_gives_the_same_prediction(page, address, tmp_path, capsys):

@@ -16,6 +16,7 @@ from penreg_core.analysis.fits import run_collinearity
 from penreg_core.analysis.sources import open_example
 from penreg_core.common import last_of
 from penreg_core.figures.study import winners_map
+from penreg_core.outcomes.catalogue import FAMILIES
 from penreg_core.penalties.catalogue import PENALTIES
 from penreg_core.report.text.study import failure_notes, sweep_verdict, verdict
 from penreg_core.saved.study_file import STUDY_FILE
@@ -75,7 +76,7 @@ def test_least_squares_has_its_textbook_error_and_no_bias():
     assert (tally.mean("true")[1], tally.mean("false")[1]) == (2, 3)
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
+@pytest.mark.parametrize("family", list(FAMILIES))
 def test_every_penalty_runs_in_every_family(family):
     penalties = tuple(kind() for name, kind in PENALTIES.items() if name != "unpenalised")
     study = Study(Scenario(150, 3, family=family), penalties, (0.1, 0.01), folds=2, replicates=2)

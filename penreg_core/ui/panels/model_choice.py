@@ -78,9 +78,7 @@ def chosen_analysis(space: Workspace, source: Source, design: Design) -> Analysi
         if fits.family.has_horizon:
             since = f"after {design.kind.start}" if design.kind.start else design.outcome
             horizon = st.number_input(
-                literal(
-                    f"Horizon ({f'after {design.kind.start}' if design.kind.start else design.outcome})"
-                ),
+                literal(f"Horizon ({since})"),
                 0.0,
                 value=None,
                 format="%g",
