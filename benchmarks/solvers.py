@@ -44,7 +44,7 @@ JOBS = {
 }
 CONCAVE: dict[str, Penalty] = {"mcp": MCP(3.0), "scad": SCAD(3.7)}
 GROUP_SIZE = 5
-_PATIENCE = 30  # seconds, after which a peer is stopped
+PATIENCE = 30  # seconds, after which a peer is stopped
 
 
 class Timing(NamedTuple):
@@ -149,7 +149,7 @@ def time_outside(
 ) -> Timing:
     try:
         scaled = job._replace(lambdas=job.lambdas * scale)
-        seconds, coef = run_outside(scaled, program, script, *arguments, limit=_PATIENCE + 10)
+        seconds, coef = run_outside(scaled, program, script, *arguments, limit=PATIENCE + 10)
     except subprocess.TimeoutExpired:  # the ten seconds are for starting
         return Timing(np.inf, np.nan)
     return Timing(seconds, job.violation(coef.reshape(-1, job.X.shape[1] + (job.family != "cox"))))
@@ -223,7 +223,7 @@ def time_huber(seed: int) -> tuple[Timing, Timing]:
 
 def cell(timing: Timing) -> str:
     if np.isinf(timing.seconds):
-        return f"over {_PATIENCE}"
+        return f"over {PATIENCE}"
     return f"{timing.seconds:.3g} ({timing.violation:.0e})"
 
 
@@ -290,6 +290,6 @@ def main(args: argparse.Namespace) -> None:
 def print_row(name: str, ours: Timing, peers: dict[str, Timing]) -> float:
     fastest = min((peer.seconds for peer in peers.values()), default=np.nan)
     theirs = "; ".join(f"{peer} {cell(timing)}" for peer, timing in peers.items())
-    ratio, prefix = min(fastest, _PATIENCE) / ours.seconds, "over " if np.isinf(fastest) else ""
+    ratio, prefix = min(fastest, PATIENCE) / ours.seconds, "over " if np.isinf(fastest) else ""
     print(f"| {name} | {cell(ours)} | {theirs} | {prefix}{ratio:.1f}× |", flush=True)
     return ratio

@@ -4,6 +4,7 @@ import argparse
 
 import dashboard
 import intake
+import outcomes
 import paper_tables
 import solvers
 import validating
@@ -11,6 +12,7 @@ import workflows
 
 SECTIONS = {
     "solvers": solvers.main,
+    "outcomes": outcomes.main,
     "validation": validating.main,
     "workflows": workflows.main,
     "paper": lambda args: paper_tables.speed(args.seed),

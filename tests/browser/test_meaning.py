@@ -79,10 +79,14 @@ def test_choices_stay_put_and_a_grid_does_not_follow_to_the_next_file(page, addr
     expect(page.get_by_label("λ grid").and_(page.locator("input"))).to_have_value("")
 
 
-def test_a_model_that_is_lacking_names_no_option(page, address):
+def test_an_order_is_confirmed_and_a_yes_or_no_is_one_click_away(page, address):
     upload(page, address, FOLDER / "ordered_words.csv")
     choose(page, "what to predict", "disability")
-    expect(page.get_by_text("no model yet for ordered grades")).to_be_visible()
+    expect(page.get_by_role("button", name="Fit the models")).to_have_count(0)
+    press(page, "Yes: none < mild < moderate < severe")
+    expect(page.get_by_role("button", name="Fit the models")).to_be_visible()
+    choose(page, "Kind of outcome", "Yes or no (logistic)")
+    expect(page.get_by_text("Choose which count as the event")).to_be_visible()
     assert "--" not in page.get_by_test_id("stMain").inner_text()
     for level in ("moderate", "severe"):
         choose(page, "The event is any of", level)

@@ -180,7 +180,10 @@ def test_the_kind_of_outcome_is_proposed_and_can_be_chosen(penreg, tmp_path):
     unexposed = fit("falls", "--exposure=")
     assert unexposed["family"] == "poisson"
     assert fit("falls", "--exposure=time")["intercept"] < unexposed["intercept"] - 1
-    assert "count as the event" in penreg("fit", file, outcome="grade", status=2)
+    assert fit("grade")["family"] == "multinomial"
+    assert "count as the event" in penreg(
+        "fit", file, "--family=binomial", outcome="grade", status=2
+    )
     assert "in 40 of 120 rows" in " ".join(fit("grade", "--event=B")["notes"])
 
 

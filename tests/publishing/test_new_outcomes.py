@@ -319,6 +319,11 @@ def test_awkward_data_get_a_message(name, frame, said, tmp_path, capsys):
     assert said in run(capsys, "fit", file_of(frame, tmp_path), "--outcome", outcome, *flags)
 
 
+def test_fine_gray_without_a_competing_event_points_to_cox(tmp_path, capsys):
+    flags = ["--outcome", "months", "--family", "fine_gray"]
+    assert "--family cox" in run(capsys, "fit", written("strata", tmp_path), *flags)
+
+
 def test_awkward_data_get_a_fit(tmp_path):
     rare = changed("ordinal", "disability", lambda x: x.index[x.disability == "dead"][1:], "severe")
     analysis = analysed("ordinal", file_of(rare, tmp_path))

@@ -128,7 +128,7 @@ def test_a_damaged_file_is_refused_or_unchanged(data):
 
 def test_a_newer_file_is_refused(lasso):
     with pytest.raises(InputError, match="newer PenReg"):
-        MODEL_FILE.read(MODEL_FILE.write(lasso).replace(b'"version": 2', b'"version": 3'))
+        MODEL_FILE.read(MODEL_FILE.write(lasso).replace(b'"version": 3', b'"version": 4'))
 
 
 def test_a_failed_save_leaves_the_old_file(lasso, tmp_path, monkeypatch):

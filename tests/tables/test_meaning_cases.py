@@ -168,19 +168,39 @@ def test_what_was_found_is_said(ridge, file, outcome, note):
 @pytest.mark.parametrize(
     ("file", "outcome", "options", "cause"),
     [
-        ("start_stop.csv", "stop", [], "start–stop"),
-        ("start_stop.csv", "stop", ["--status=event", "--exclude=id,start"], "start–stop"),
         ("start_stop.csv", "event", ["--accept"], "start–stop"),
-        ("late_entry.csv", "age_out", ["--accept"], "late entry"),
         ("late_entry.csv", "age_out", ["--status=died"], "--start age_in"),
-        ("late_entry.csv", "age_out", ["--status=died", "--start=age_in"], "late entry"),
-        ("ordered_words.csv", "disability", ["--accept"], "ordered grades"),
+        ("ordered_words.csv", "disability", [], "none < mild < moderate < severe"),
         ("one_is_dead.csv", "months", ["--accept"], "Which value of 'status'"),
-        ("two_event_words.csv", "months", ["--event=DOD", "--accept"], "competing risk"),
     ],
 )
-def test_a_model_that_is_lacking_is_not_approximated(ridge, file, outcome, options, cause):
+def test_a_model_in_doubt_is_not_fitted(ridge, file, outcome, options, cause):
     assert cause in ridge(FOLDER / file, outcome, *options, stops=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "outcome", "options", "expected"),
+    [
+        ("start_stop.csv", "stop", [], {"age": 0.0575, "on_dialysis": -0.024}),
+        ("start_stop.csv", "stop", ["--exclude=id,start"], {"age": 0.0575, "on_dialysis": -0.024}),
+        ("late_entry.csv", "age_out", ["--accept"], {"crp": 0.1813}),
+        ("late_entry.csv", "age_out", ["--status=died", "--start=age_in"], {"crp": 0.1813}),
+    ],
+)
+def test_entry_times_give_coxphs_figures(capsys, file, outcome, options, expected):
+    given = [str(FOLDER / file), "--outcome", outcome, "--penalty=unpenalised", *options]
+    assert main(["fit", *given, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["coefficients"] == pytest.approx(expected, abs=5e-4)
+
+
+def test_ordered_words_and_a_death_of_another_cause_get_their_models(ridge):
+    ordered = ridge(FOLDER / "ordered_words.csv", "disability", "--accept")
+    assert (ordered["family"], ordered["levels"]) == (
+        "ordinal",
+        ["none", "mild", "moderate", "severe"],
+    )
+    competing = ridge(FOLDER / "two_event_words.csv", "months", "--event=DOD", "--accept")
+    assert competing["family"] == "fine_gray"
 
 
 def test_a_status_without_any_event_is_refused(ridge, tmp_path):
@@ -232,11 +252,12 @@ def test_a_later_outcome_in_a_real_file_is_asked_about(ridge, file, outcome, lea
     assert leak in fit["columns_left_out"] and auc[0] < fit["auc"] < auc[1]
 
 
-def test_real_survival_data_that_need_another_model_stop(ridge):
-    assert "start–stop" in ridge(shared("datasets/heart.csv"), "stop", "--accept", stops=True)
+def test_real_survival_data_get_the_model_that_they_need(ridge):
+    heart = ridge(shared("datasets/heart.csv"), "stop", "--accept")
+    assert heart["ratios"]["transplant"] == pytest.approx(0.99, abs=0.08)
     mgus, event = shared("datasets/mgus.csv"), "--event=progression"
     assert "--competing died" in ridge(mgus, "months", event, stops=True)
-    assert "competing risk" in ridge(mgus, "months", event, "--accept", stops=True)
+    assert ridge(mgus, "months", event, "--accept")["family"] == "fine_gray"
     assert ridge(mgus, "months", event, "--censored=died")["family"] == "cox"
 
 

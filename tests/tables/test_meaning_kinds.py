@@ -211,8 +211,8 @@ def test_cox_never_counts_a_death_twice():
 def test_late_entry_under_other_names_is_found_by_its_order():
     frame, time, died, _ = cohort()
     frame = frame.assign(Eintritt=frame.a, Austritt=frame.a + time / 12, tot=died).drop(columns="a")
-    with pytest.raises(InputError, match="late entry"):
-        accepted(frame, "Austritt")
+    design = accepted(frame, "Austritt")
+    assert design.kind.start == "Eintritt" and terms(design) == ["b"]
 
 
 def test_numbered_sites_with_no_familiar_name_are_asked_about():
@@ -313,8 +313,7 @@ def test_a_competing_death_in_its_own_column_is_not_censoring():
         months=time, relapse=relapsed, death=(1 - relapsed) * generator.integers(0, 2, 200)
     )
     kind = OutcomeKind(status="relapse")
-    with pytest.raises(InputError, match="competing risk"):
-        accepted(frame, "months", kind=kind)
+    assert accepted(frame, "months", kind=kind).kind.competing_name == "death = 1"
     assert terms(
         accepted(frame, "months", kind=kind, answers={"death": frozenset({"censoring"})})
     ) == ["a", "b"]

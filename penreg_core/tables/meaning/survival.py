@@ -212,6 +212,12 @@ def settle_survival(inquiry: Inquiry, kind: OutcomeKind) -> OutcomeKind:
         kind = _settle_other_time(inquiry, kind)
     if not inquiry.questions:
         kind = _settle_deaths(inquiry, kind)
+    if kind.fitted_as.has_sandwich and not (inquiry.questions or kind.competing):
+        raise InputError(
+            f"No value of '{kind.status}' is a competing event. Name one, or choose Cox: "
+            "without one, that is the same model.",
+            "--competing A,B, or --family cox",
+        )
     return kind
 
 

@@ -256,8 +256,22 @@ class _Study:
         st.multiselect(
             "The event is any of", levels, width=240, select_all=False, **common, **state
         )
-        if kind.is_timed and (kind.censored or kind.competing):
-            rest = [level for level in levels if level not in events]
+        rest = [level for level in levels if level not in events]
+        if kind.is_timed and events and not kind.competing_in:
+            st.multiselect(
+                "Competing events",
+                rest,
+                width=_WIDTH,
+                placeholder="None",
+                help=help_on("Competing event"),
+                select_all=False,
+                **bound(
+                    "outcome competing",
+                    [level for level in rest if level in kind.competing],
+                    lambda some: self._change(event=tuple(events), competing=tuple(some)),
+                ),
+            )
+        if kind.is_timed and kind.censored:
             st.multiselect(
                 "Also censoring",
                 rest,
