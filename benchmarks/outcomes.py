@@ -25,7 +25,7 @@ def outcome_of(kind: str, X: Floats, timed: Floats, seed: int) -> tuple[Floats, 
             generator.random((X.shape[1], 1)) < 0.4
         )
         utility = X @ coef / (X @ coef).std() + generator.gumbel(size=(n_rows, 4))
-        return utility.argmax(axis=1) * 1.0, {"family": "multinomial"}
+        return utility.argmax(axis=1).astype(float), {"family": "multinomial"}
     if kind == "ordinal":
         return (7 * (time - 1)) // n_rows, {"family": "ordinal"}
     if kind == "fine-gray":
@@ -40,7 +40,7 @@ def outcome_of(kind: str, X: Floats, timed: Floats, seed: int) -> tuple[Floats, 
 def ratio(kind: str, X: Floats, timed: Floats, args: argparse.Namespace) -> float:
     """The other's time over ours. A glmnet that is stopped gives a lower bound."""
     y, options = outcome_of(kind, X, timed, args.seed)
-    folds = np.random.default_rng(args.seed).permutation(len(X)) % 10 + 1.0
+    folds = (np.random.default_rng(args.seed).permutation(len(X)) % 10 + 1).astype(float)
     penalty = GroupLasso() if kind == "grouped classes" else Lasso()
     tune = partial(cross_validate, X, penalty=penalty, folds=folds)
     lambdas = tune(y, **options).lambdas[:100]
@@ -53,7 +53,7 @@ def ratio(kind: str, X: Floats, timed: Floats, args: argparse.Namespace) -> floa
         return np.nan
     job = Job(
         X,
-        np.column_stack([y, options.get("strata", 0 * folds)]) if kind == "strata" else y,
+        np.column_stack([y, options["strata"]]) if kind == "strata" else y,
         1.0,
         lambdas,
         folds,

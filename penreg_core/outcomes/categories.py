@@ -133,6 +133,9 @@ class Categories(RowByRow):
         )
         return size._replace(note=note)
 
+    def target(self, outcome: str, kind: OutcomeKind) -> str:
+        return f"the {self.level_noun} of {outcome}"
+
     def quantity(self, outcome: str, horizon: float | None) -> str:
         return "risk"
 

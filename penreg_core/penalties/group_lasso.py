@@ -59,6 +59,14 @@ class GroupLasso(Penalty):
         if self.groups is not None:
             object.__setattr__(self, "groups", tuple(self.groups))
 
+    @property
+    def first_step(self) -> Penalty:
+        return self
+
+    @property
+    def weights_key(self) -> Hashable:
+        return self
+
     def _groups(self, training: Standardised) -> _Groups:
         """A forced-in term leaves its group. A group's factor is the mean of its members'."""
         factors = training.data.factors

@@ -144,7 +144,7 @@ class Penalty:
 
     @property
     def weights_key(self) -> Hashable:
-        """What the adaptive weights depend on, besides the rows; None if there are none."""
+        """What any weights or variables that are learnt depend on, besides the rows."""
         return None
 
     def newton(self, training: Standardised, lambdas: Floats) -> tuple[Program, NewtonPath]:

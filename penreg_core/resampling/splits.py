@@ -28,6 +28,7 @@ from penreg_core.resampling.together import (
     fold_set,
     guess_together,
     has_every_level,
+    learn,
 )
 from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.least_squares.quadratic import Quadratic
@@ -137,18 +138,18 @@ class Splits:
         folds = fold_set(self.whole, self.data, [*batch, batch[0][:0]] if has_whole else batch)
         memos: list[dict[Hashable, Any]] = [{} for _ in batch]
         guesses: list[dict[Hashable, Sparse]] = [*({} for _ in batch), self.whole.guesses]
-        adaptive: dict[Hashable, tuple[Penalty, list[Floats]]] = {
+        adaptive: dict[Hashable, tuple[Penalty, list[Any]]] = {
             key: (penalty, []) for key, (penalty, _) in wanted.items() if penalty.weights_key
         }
         for held_out, memo in zip(batch if adaptive else (), memos, strict=False):
             training = replace(self._split(0, held_out).training, memo=memo)
-            for penalty, factors in adaptive.values():
-                factors.append(penalty.factors(training))
+            for penalty, learnt in adaptive.values():
+                learnt.append(learn(penalty, training))
 
         def follow(key: Hashable) -> list[Sparse]:
             penalty, lambdas = wanted[key]
-            factors = [*(adaptive[key][1] if key in adaptive else ()), penalty.factors(self.whole)]
-            found = guess_together(folds, self.whole, penalty, lambdas, np.array(factors)) or []
+            learnt = [*(adaptive[key][1] if key in adaptive else ()), learn(penalty, self.whole)]
+            found = guess_together(folds, self.whole, penalty, lambdas, learnt) or []
             # On wide data a concave path can branch on rounding error: the one shown goes alone.
             is_wide = 2 * len(folds.columns) > folds.columns.shape[1]
             return found[: len(batch)] if penalty.shape.concavity and is_wide else found

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 
 from penreg_core.common import Floats, Ints
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.dataset import Dataset
+from penreg_core.problems.program import Variables
 from penreg_core.problems.standardise import Standardised
 from penreg_core.solvers.least_squares.whole_path import from_the_top, with_stepping_stones
 from penreg_core.solvers.newton.lanes import FoldSet, weights_without
 from penreg_core.solvers.newton.lockstep import in_lockstep, suits_lockstep
-from penreg_core.solvers.penalty_terms import LOWER, UPPER, with_free
+from penreg_core.solvers.penalty_terms import LOWER, UPPER, Shape, with_free
 from penreg_core.solvers.working_set import Sparse
 
 MOST_TOGETHER = 12
@@ -22,7 +24,7 @@ def can_go_together(whole: Standardised, data: Dataset) -> bool:
     """Whether each fold's columns are the whole's, with another scale and other means in gaps."""
     is_plain = not data.expansion and (not data.preparation or data.preparation.only_fills_means)
     has_limits = data.constraints is not None and data.constraints.low.size > 0
-    return is_plain and not (whole.is_quadratic or has_limits or data.family.has_class_columns)
+    return is_plain and not (whole.is_quadratic or has_limits)
 
 
 def has_every_level(data: Dataset, folds: Sequence[Ints]) -> bool:
@@ -65,25 +67,54 @@ def fold_set(whole: Standardised, data: Dataset, held_out: Sequence[Ints]) -> Fo
     return FoldSet(smooth.likelihood, smooth.columns, held_out, scale, shift, known, partner)
 
 
+def learn(penalty: Penalty, training: Standardised) -> Floats | Variables:
+    """What a penalty takes from a fold's own rows."""
+    return penalty.factors(training) if penalty.is_separable else penalty.variables(training, None)
+
+
 def guess_together(
-    folds: FoldSet, whole: Standardised, penalty: Penalty, lambdas: Floats, factors: Floats
+    folds: FoldSet, whole: Standardised, penalty: Penalty, lambdas: Floats, learnt: Sequence[Any]
 ) -> list[Sparse] | None:
-    """`factors` has a row for each fold, or one for all. None if that would be no quicker."""
+    """`learnt` is `learn`'s for each fold, or for all. None if that would be no quicker."""
     n_terms, shape, limits = whole.inverse_sd.size, penalty.shape, whole.data.constraints
     is_wide = not shape.l1 and n_terms > 1.5 * folds.columns.shape[1]
-    if is_wide or lambdas[-1] == 0 or not suits_lockstep(folds, shape.l1 > 0):
+    if (
+        is_wide
+        or lambdas[-1] == 0
+        or not suits_lockstep(folds, shape.l1 > 0, not penalty.is_separable)
+    ):
         return None
-    program, terms = penalty.program(whole), []
+    program, turns = penalty.program(whole), None
     steps, wanted = with_stepping_stones(lambdas, program.entry_lambda or lambdas[0])
     if shape.concavity:
         steps, wanted = from_the_top(lambdas, program.entry_lambda)
-    for scale, own in zip(folds.scale[:, :n_terms], cycle(factors)):
-        each = shape.terms(np.where(scale > 0, own, np.inf))
-        if limits:
-            bounds = limits.per_sd(scale * whole.inverse_sd)
-            each[LOWER] = np.maximum(each[LOWER], bounds.lower)
-            each[UPPER] = np.minimum(each[UPPER], bounds.upper)
-        terms.append(with_free(each, folds.likelihood.n_intercepts))
-    paths = in_lockstep(folds, np.array(terms), steps, program.start)
+    scales, groups = folds.scale[:, :n_terms], program.variables.groups
+    if penalty.is_separable:
+        terms = [_terms(whole, shape, *each) for each in zip(scales, cycle(learnt))]
+    elif (
+        limits
+        or groups[-1:].tolist() != [n_terms]
+        or any(not np.array_equal(each.groups, groups) for each in learnt)
+    ):
+        return None
+    else:
+        terms = [each.terms for each in learnt[: len(scales)]]
+        if program.variables.push:
+            turns = np.tile(np.eye(len(folds.columns)), (len(scales), 1, 1))
+            for turn, each in zip(turns, learnt, strict=False):
+                turn[:n_terms, :n_terms] = each.push(np.eye(n_terms))
+    likelihood = folds.likelihood
+    every = np.array([with_free(each, likelihood.n_intercepts) for each in terms])
+    every = np.repeat(every, likelihood.n_classes, axis=2)
+    paths = in_lockstep(folds, program.problem, every, steps, program.start, turns)
     kept = np.arange(steps.size)[wanted]
     return [path._replace(coef=path.coef[kept[kept < len(path.coef)]]) for path in paths]
+
+
+def _terms(whole: Standardised, shape: Shape, scale: Floats, factors: Floats) -> Floats:
+    terms = shape.terms(np.where(scale > 0, factors, np.inf))
+    if limits := whole.data.constraints:
+        bounds = limits.per_sd(scale * whole.inverse_sd)
+        terms[LOWER] = np.maximum(terms[LOWER], bounds.lower)
+        terms[UPPER] = np.minimum(terms[UPPER], bounds.upper)
+    return terms

@@ -15,10 +15,12 @@ from penreg_core import (
     ColumnChoices,
     Cox,
     ElasticNet,
+    GroupLasso,
     Huber,
     Lasso,
     OutcomeKind,
     Ridge,
+    Scenario,
 )
 from penreg_core.analysis.fits import dataset_of
 from penreg_core.analysis.sources import table_of
@@ -71,6 +73,21 @@ def test_each_family_and_shape(family, shape):
     tall = [Ridge(), Huber(0.1), AdaptiveLasso(1.0, "ridge")] if shape[0] > shape[1] else []
     for penalty in (Lasso(), ElasticNet(0.7), *tall):
         check(data, penalty)
+
+
+@pytest.mark.parametrize("family", ["binomial", "ordinal", "multinomial", "cox"])
+@pytest.mark.parametrize("n_rows", [150, 900])
+def test_levels_and_groups(family, n_rows):
+    X, y, _ = Scenario(n_rows, 27, family=family).draw()
+    data, groups = make_dataset(X, y, family=family), np.arange(27) % 10
+    for penalty in Lasso(), Ridge(), GroupLasso(groups), GroupLasso(sorted(groups), False):
+        lambdas, pairs = folds_of(data, penalty)
+        for together, alone in pairs:
+            (guess,) = together.training.guesses.values()
+            program, ours = penalty.newton(together.training, lambdas)
+            assert np.mean((guess.coef == ours.coef).all(axis=1)) > 0.8
+            theirs = alone.error(penalty.solve(alone.training, lambdas))
+            assert_allclose(together.error(program.solution(ours, lambdas)), theirs, rtol=1e-4)
 
 
 @pytest.mark.parametrize("n_folds", [3, 30])

@@ -6,7 +6,7 @@ from penreg_core.analysis.effects import PartialEffect
 from penreg_core.analysis.fits import Fits, Model
 from penreg_core.common import Floats, Ints
 from penreg_core.outcomes.catalogue import MEASURES
-from penreg_core.report.text.wording import listed, number, percent
+from penreg_core.report.text.wording import listed, number, percent, within_sentence
 from penreg_core.resampling.criteria import Criteria
 from penreg_core.resampling.cross_validation import CV_RULES, RULES
 from penreg_core.tables.questions import count_of
@@ -15,7 +15,7 @@ from penreg_core.tables.questions import count_of
 def scores_sentence(scores: dict[str, float]) -> str:
     ranks = " (0.5 is chance, 1 is perfect)"
     parts = [
-        f"{MEASURES[name].label} {value:.3f}"
+        f"{within_sentence(MEASURES[name].label)} {value:.3f}"
         + (" (lower is better)" if MEASURES[name].is_error else ranks)
         for name, value in scores.items()
     ]

@@ -13,7 +13,7 @@ from penreg_core.evaluation.validation import Stability, Validation
 from penreg_core.outcomes.measures import Measure
 from penreg_core.outcomes.sample_size import FALLBACK_SHARE, OVERALL_RISK, SampleSize
 from penreg_core.report.text.data_sentences import redone
-from penreg_core.report.text.wording import listed, number, percent
+from penreg_core.report.text.wording import listed, number, percent, within_sentence
 from penreg_core.resampling.bootstrap import percentile_interval
 from penreg_core.resampling.error_curves import PATIENCE
 from penreg_core.tables.questions import count_of
@@ -50,7 +50,7 @@ def verdict(tested: Tested, estimates: Estimates, where: str) -> str:
     main = tested.observed.family.measures[0]
     estimate, label = (
         estimates[main.name],
-        main.label if main.label.isupper() else main.label[0].lower() + main.label[1:],
+        within_sentence(main.label),
     )
     sentence = f"{where}, the {label} is {with_interval(estimate, '95% interval ')}."
     return (

@@ -74,3 +74,7 @@ _RULES = {
 
 def rule_phrase(rule: str, cross_validation: str) -> str:
     return _RULES[rule].format(cross_validation)
+
+
+def within_sentence(measure: str) -> str:
+    return measure if measure.isupper() or "Brier" in measure else measure[0].lower() + measure[1:]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
-from penreg_core.solvers.compiled import compiled_leaf, compiled_part
+from penreg_core.solvers.compiled import compiled, compiled_leaf, compiled_part
 from penreg_core.solvers.least_squares.active_set import DAMPING
 from penreg_core.solvers.linalg import cholesky
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
@@ -30,17 +30,23 @@ class Factor(NamedTuple):
     work: Floats
 
 
+@compiled
+def factor_arrays(count: int, width: int, n_groups: int) -> tuple[np.ndarray, ...]:
+    """Room for that many factors, which outlive a call."""
+    return (
+        np.empty((count, width, width)),
+        np.zeros((count, 3 + n_groups + width), dtype=np.intp),
+        np.zeros((count, n_groups), dtype=np.bool_),
+        np.zeros((count, 10, width)),
+    )
+
+
 @compiled_part
-def new_factor(width: int, n_groups: int) -> Factor:
+def factor_in(arrays: tuple[np.ndarray, ...], k: int) -> Factor:
+    numbers, holds, rows = arrays[1][k], arrays[2][k], arrays[3][k]
+    members, variables = numbers[3 : 3 + holds.size], numbers[3 + holds.size :]
     return Factor(
-        np.empty((width, width)),
-        np.zeros(3, dtype=np.intp),
-        np.empty(n_groups, dtype=np.intp),
-        np.zeros(n_groups, dtype=np.bool_),
-        np.empty(width, dtype=np.intp),
-        np.zeros((2, width)),
-        np.zeros((2, width)),
-        np.empty((6, width)),
+        arrays[0][k], numbers[:3], members, holds, variables, rows[:2], rows[2:4], rows[4:]
     )
 
 

@@ -8,7 +8,13 @@ import numpy as np
 
 from penreg_core.common import Floats, Ints
 from penreg_core.solvers.compiled import compiled, compiled_part
-from penreg_core.solvers.groups.group_factor import Factor, clear, new_factor, newton_direction
+from penreg_core.solvers.groups.group_factor import (
+    Factor,
+    clear,
+    factor_arrays,
+    factor_in,
+    newton_direction,
+)
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
 from penreg_core.solvers.penalty_terms import L1, group_gain, worst_gain
 
@@ -106,7 +112,7 @@ def _newton_step(
 
 
 @compiled_part
-def _solve(
+def solve_groups(
     factor: Factor,
     gram: Floats,
     target: Floats,
@@ -175,12 +181,12 @@ def group_lasso_each(
     chained: bool,
 ) -> Floats:
     """One Gram matrix for each λ, or for all. If `chained`, one target and start serve all."""
-    coef, factor = starts.copy(), new_factor(starts.shape[1], groups.size - 1)
+    coef, factor = starts.copy(), factor_in(factor_arrays(1, starts.shape[1], groups.size - 1), 0)
     for k in range(lambdas.size):
         if chained and k > 0:
             _extrapolate(coef, lambdas, k, groups)
         if k < len(grams):
             clear(factor)
         gram, target = grams[min(k, len(grams) - 1)], targets[0 if chained else k]
-        _solve(factor, gram, target, terms, groups, lambdas[k], tolerance, coef[k])
+        solve_groups(factor, gram, target, terms, groups, lambdas[k], tolerance, coef[k])
     return coef

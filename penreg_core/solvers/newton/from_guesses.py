@@ -20,7 +20,6 @@ from penreg_core.solvers.newton.proximal_newton import Problem, newton_run
 from penreg_core.solvers.penalty_terms import (
     L1,
     LOWER,
-    NO_GROUPS,
     UPPER,
     is_concave,
     tangent,
@@ -84,7 +83,7 @@ def _check_and_polish(
         descent = problem.likelihood.residual(coef[steps] @ used) @ problem.columns.T
         own = Sparse(support, coef[steps]).dense(width)
         path.violation[steps] = (
-            violations(terms, NO_GROUPS, own, descent, lambdas[steps]) / problem.scale
+            violations(terms, problem.groups, own, descent, lambdas[steps]) / problem.scale
         )
 
     for steps in _in_chunks(np.arange(lambdas.size), max(_CHUNK_CELLS // max(n_rows, width), 34)):
@@ -127,7 +126,9 @@ def concave_path(problem: Problem, lambdas: Floats, start: Floats, tolerance: fl
         )
         guess = Sparse(np.arange(len(columns)), coef)
     else:
-        (guess,) = in_lockstep(FoldSet.of_one(likelihood, columns), terms[None], lambdas, start)
+        (guess,) = in_lockstep(
+            FoldSet.of_one(likelihood, columns), problem, terms[None], lambdas, start
+        )
     return finish_path(problem, lambdas, start, guess, tolerance)
 
 

@@ -1,9 +1,10 @@
 """Several fits to nearly the same rows, as lanes that every pass over the data serves at once."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -79,7 +80,10 @@ class Lanes(Protocol):
 
 
 class Shared:
-    """Every fit on all the columns: a pass is two matrix products. A path takes a copy of this."""
+    """Every fit on all the columns: a pass is two matrix products."""
+
+    layout: object
+    turns: Floats | None
 
     # At the last pass, in terms of the shared columns.
     point: Floats
@@ -102,6 +106,7 @@ class Shared:
             n_rows > min(20 * self.width, 5 * self.width + 600) and len(folds.held_out) > 2
         )
         self.hessian_cost = 1.5 + self.width / (50 if self.can_share else 8)
+        self.hessian_cost *= self.likelihood.n_classes
         held_out = folds.held_out
         rest = np.delete(np.arange(n_rows), np.concatenate(held_out))
         self._blocks: list[tuple[Ints, np.ndarray]] = [
@@ -110,30 +115,49 @@ class Shared:
         self.eta_before: Floats | None = None
         self.drift = np.inf
 
+    def for_path(self, layout: object, turns: Floats | None) -> Self:
+        """`layout` is a problem's columns. A fit's `turns` has its variables' coefficients."""
+        other = copy(self)
+        other.layout, other.turns = layout, turns
+        return other
+
     def descent(self, coef: Floats) -> Floats:
+        if self.turns is None and self.likelihood.n_classes == 1:
+            return self._descent(coef)
+        by_class = coef.reshape(len(coef), self.width, -1).swapaxes(1, 2)
+        by_class = by_class if self.turns is None else by_class @ self.turns
+        found = self._descent(by_class.reshape(-1, self.width))
+        found = found.reshape(by_class.shape).swapaxes(1, 2)
+        return (found if self.turns is None else self.turns @ found).reshape(coef.shape)
+
+    def _residual(self) -> Floats:
+        by_fit = self.eta.reshape(len(self.folds.held_out), -1)
+        return np.ascontiguousarray(self.likelihood.residual(by_fit)).reshape(self.eta.shape)
+
+    def _descent(self, coef: Floats) -> Floats:
         """Single precision carries only changes, whose rounding error is as small as they are."""
         maps = self.folds.scale, self.folds.shift, self.folds.partner
         point = _outward(np.ascontiguousarray(coef), *maps, len(self.single))
         if self.width < _FEWEST_FOR_SINGLE:
             self.eta = point @ self.double
-            return _inward(self.likelihood.residual(self.eta) @ self.double.T, *maps)
+            return _inward(self._residual() @ self.double.T, *maps)
         if self.drift < _MOST_DRIFT:
             move = (point - self.point).astype(np.float32)
             self.drift += np.fmax.reduce(np.vecdot(move, move))
         if self.drift < _MOST_DRIFT:
             _add_to(self.eta, move @ self.single)
-            residual = np.ascontiguousarray(self.likelihood.residual(self.eta))
+            residual = self._residual()
             self.products += _difference(residual, self.residual) @ self.single.T
         else:
             columns, known, self.drift = self.folds.columns, self.folds.known, 0.0
             self.eta = point[:, : self.width] @ columns + point[:, self.width :] @ known
-            residual = np.ascontiguousarray(self.likelihood.residual(self.eta))
+            residual = self._residual()
             self.products = np.hstack([residual @ columns.T, residual @ known.T])
         self.point, self.residual = point, residual
         return _inward(self.products, *maps)
 
     def hessians(self, lanes: Ints, is_rough: bool) -> Floats:
-        folds, eta = self.folds, self.eta[lanes]
+        folds, eta = self.folds, self.eta.reshape(len(self.folds.held_out), -1)[lanes]
         if is_rough:
             eta = eta.mean(axis=0, keepdims=True) if self.can_share else eta
             before, self.eta_before = self.eta_before, eta
@@ -144,23 +168,24 @@ class Shared:
         else:
             found = self.likelihood.of_fits(lanes).hessians(self.rough, eta)
         maps = folds.scale[lanes], folds.shift[lanes], folds.partner
+        count = found.size // len(self.single) ** 2
         for _ in "rows", "columns":
             half = _inward(np.ascontiguousarray(found).reshape(-1, len(self.single)), *maps)
-            found = half.reshape(lanes.size, -1, self.width).swapaxes(1, 2)
-        return found
+            if self.turns is not None:
+                half = half.reshape(lanes.size, -1, self.width) @ self.turns[lanes].swapaxes(1, 2)
+            found = half.reshape(count, -1, self.width).swapaxes(1, 2)
+        return self.likelihood.joined(found, self.layout)
 
     def _by_subtraction(self, eta: Floats) -> Floats:
         """At one η for all, a fit's Hessian is the total less its own rows'."""
         whole = self.folds.likelihood
-        curvatures, parts = (
-            whole.curvatures(eta),
-            np.zeros((len(self._blocks), *[len(self.rough)] * 2)),
-        )
+        curvatures = whole.curvatures(eta).reshape(-1, self.rough.shape[1])
+        parts = np.zeros((len(self._blocks), len(curvatures), *[len(self.rough)] * 2))
         for part, (rows, block) in zip(parts, self._blocks, strict=True):
             if rows.size:
                 part[:] = weighted_products(block, curvatures[:, rows])
         shares = np.array([1 - whole.weights[0, rows].sum() for rows in self.folds.held_out])
-        found = (parts.sum(axis=0) - parts[:-1]) / shares[:, None, None]
+        found = (parts.sum(axis=0) - parts[:-1]) / shares[:, None, None, None]
         return found - whole.coupling(self.rough, eta)
 
 
@@ -192,10 +217,11 @@ class Own:
 def _outward(coef: Floats, scale: Floats, shift: Floats, partner: Ints, width: int) -> Floats:
     """Each fit's coefficients, as those of the shared columns and then of the `known` rows."""
     shared = np.zeros((len(coef), width))
-    for k in range(len(coef)):
+    for i in range(len(coef)):
+        k = i * len(scale) // len(coef)
         for j in range(partner.size):
-            shared[k, j] = coef[k, j] * scale[k, j]
-            shared[k, partner.size + partner[j]] += coef[k, j] * shift[k, j]
+            shared[i, j] = coef[i, j] * scale[k, j]
+            shared[i, partner.size + partner[j]] += coef[i, j] * shift[k, j]
     return shared
 
 

@@ -54,6 +54,10 @@ class Likelihood(ABC):
         """In the coefficients of `columns`: one a row, in one matrix or one for each fit."""
         return weighted_products(columns, self.curvatures(eta))
 
+    def joined(self, parts: Floats, layout: object) -> Floats:
+        """The Hessians, where `hessians` of a plain matrix gives only their parts."""
+        return parts
+
     def of_fits(self, fits: Ints) -> Self:
         """Under only some of the rows of weights."""
         return self.reweighted(self.weights[fits])

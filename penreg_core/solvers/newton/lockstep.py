@@ -6,26 +6,31 @@ as soon as its next correction should suffice: nothing here is certified.
 """
 
 from collections.abc import Iterator, Sequence
-from copy import copy
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints
-from penreg_core.solvers.compiled import compiled, compiled_leaf, merged
+from penreg_core.solvers.compiled import compiled, compiled_leaf, compiled_part, merged
+from penreg_core.solvers.groups.group_factor import clear, factor_arrays, factor_in
+from penreg_core.solvers.groups.group_newton import solve_groups
 from penreg_core.solvers.least_squares.active_set import (
     State,
     is_too_stale,
     settle,
     start_from,
     state_in,
+    update_descent,
 )
 from penreg_core.solvers.linalg.cholesky import add_multiple, copy_into, dot
 from penreg_core.solvers.newton.lanes import FoldSet, Lanes, Own
+from penreg_core.solvers.newton.proximal_newton import Problem
 from penreg_core.solvers.penalty_terms import (
     CONCAVITY,
     L1,
     L2,
     LOWER,
+    NO_GROUPS,
     UPPER,
     is_concave,
     kinks_of,
@@ -47,32 +52,57 @@ _VIOLATION, _CONTRACTION, _DEBT, _GOAL_IN_UNITS = range(4)
 _NOTHING, _HESSIAN, _FACTOR = range(3)
 
 
-def suits_lockstep(folds: FoldSet, is_sparse: bool) -> bool:
-    n_variables, n_rows = folds.columns.shape
-    if not is_sparse or _shares(n_variables, n_rows):
-        return n_variables <= _MOST_SHARED
-    return len(folds.held_out) * n_rows * min(n_variables, n_rows) <= _MOST_OWN_CELLS
+class _Lane(NamedTuple):
+    state: State
+    status: Ints
+    has_ridge: float
+    groups: Ints
+    number: int
 
 
-def _shares(n_variables: int, n_rows: int) -> bool:
-    return n_variables <= min(max(n_rows / 2, 60), _MOST_SHARED)
+def suits_lockstep(folds: FoldSet, is_sparse: bool, has_groups: bool = False) -> bool:
+    (n_columns, n_rows), n_classes = folds.columns.shape, folds.likelihood.n_classes
+    if not is_sparse or shares_columns(folds):
+        return n_columns * n_classes <= _MOST_SHARED
+    own_cells = len(folds.held_out) * n_rows * min(n_columns, n_rows)
+    return own_cells <= _MOST_OWN_CELLS and n_classes == 1 and not has_groups
+
+
+def shares_columns(folds: FoldSet) -> bool:
+    """Otherwise each fit has a working set of its own."""
+    n_columns, n_rows = folds.columns.shape
+    return n_columns <= min(max(n_rows / 2, 60), _MOST_SHARED)
 
 
 @np.errstate(all="ignore")  # a lane that overflows ends there
-def in_lockstep(folds: FoldSet, terms: Floats, lambdas: Floats, start: Floats) -> list[Sparse]:
-    """`terms` has a matrix for each fit, and `lambdas` decrease. A path may end early."""
-    n_fits, (n_variables, n_rows) = len(terms), folds.columns.shape
+def in_lockstep(
+    folds: FoldSet,
+    problem: Problem,
+    terms: Floats,
+    lambdas: Floats,
+    start: Floats,
+    turns: Floats | None = None,
+) -> list[Sparse]:
+    """`terms` has a matrix for each fit, in place of the problem's own, and `lambdas` decrease.
+
+    A path may end early.
+    """
+    n_fits, n_rows = len(terms), folds.columns.shape[1]
     starts = np.clip(start, terms[:, LOWER], terms[:, UPPER])
+
+    def goals_at(slopes: Floats) -> Floats:
+        return _GOAL * np.maximum(np.abs(slopes).max(axis=1), 1e-4 * folds.likelihood.curvature)
+
+    if shares_columns(folds) or not terms[:, L1].any():
+        shared = folds.shared.for_path(problem.columns, turns)
+        goals = goals_at(shared.descent(starts))
+        paths = _follow(shared, terms, [lambdas] * n_fits, starts, goals, problem.groups)
+        return [Sparse(np.arange(start.size), path) for path in paths]
 
     used = np.flatnonzero(start)
     eta = np.tile(start[used] @ folds.columns[used], (n_fits, 1))
     residual = folds.likelihood.reweighted(folds.weights).residual(eta)
-    slopes = folds.slopes(residual, np.arange(n_fits))
-    goals = _GOAL * np.maximum(np.abs(slopes).max(axis=1), 1e-4 * folds.likelihood.curvature)
-    if _shares(n_variables, n_rows) or not terms[:, L1].any():
-        paths = _follow(copy(folds.shared), terms, [lambdas] * n_fits, starts, goals)
-        return [Sparse(np.arange(n_variables), path) for path in paths]
-
+    goals = goals_at(slopes := folds.slopes(residual, np.arange(n_fits)))
     likelihoods = [folds.likelihood.reweighted(each[None]) for each in folds.weights]
 
     def solve(runs: list[Run]) -> Iterator[tuple[Floats, Floats]]:
@@ -100,7 +130,12 @@ def in_lockstep(folds: FoldSet, terms: Floats, lambdas: Floats, start: Floats) -
 
 
 def _follow(
-    lanes: Lanes, terms: Floats, grids: Sequence[Floats], starts: Floats, goals: Floats
+    lanes: Lanes,
+    terms: Floats,
+    grids: Sequence[Floats],
+    starts: Floats,
+    goals: Floats,
+    groups: Ints = NO_GROUPS,
 ) -> list[Floats]:
     n_lanes, width = starts.shape
     lambdas = np.zeros((n_lanes, max(map(len, grids))))
@@ -119,6 +154,8 @@ def _follow(
         np.empty((n_lanes, 9, width + 2)),
         np.empty((n_lanes, 3, width + 2), dtype=np.intp),
     )
+    # With None, numba leaves the group solver out, and a first fit waits less for the compiler.
+    factors = factor_arrays(n_lanes, width, groups.size - 1) if groups.size else None
     coef, has_ridge, needs = by_column[:, 0], float(terms[:, L2].any()), status[:, _NEEDS]
     n_running, n_needing, is_rough = n_lanes, n_lanes, not is_concave(terms[0])
     while n_running:
@@ -136,6 +173,8 @@ def _follow(
             status,
             gauges,
             found,
+            groups,
+            factors,
             *states,
         )
     return [path[:done] for path, done in zip(found, status[:, _STEP], strict=True)]
@@ -152,6 +191,8 @@ def _advance(
     status: Ints,
     gauges: Floats,
     found: Floats,
+    groups: Ints,
+    factors: Any,
     by_column: Floats,
     is_active: Bools,
     squares: Floats,
@@ -176,7 +217,8 @@ def _advance(
                 work[k],
                 numbers[k],
             )
-            _step(state, descent[k], own[9:], lambdas[k], has_ridge, status[k], gauges[k], found[k])
+            lane = _Lane(state, status[k], has_ridge, groups, k)
+            _step(lane, factors, descent[k], own[9:], lambdas[k], gauges[k], found[k])
         if status[k, _STEP] < status[k, _LAST]:
             n_running, debt = n_running + 1, debt + gauges[k, _DEBT]
             if is_alone and gauges[k, _DEBT] > 3.0:
@@ -193,18 +235,18 @@ def _advance(
 
 @merged
 def _step(
-    state: State,
+    lane: _Lane,
+    factors: Any,
     descent: Floats,
     passed: Floats,
     lambdas: Floats,
-    has_ridge: float,
-    status: Ints,
     gauges: Floats,
     found: Floats,
 ) -> None:
     """Correct the lane's point. If that should settle this λ, go on to predict the next."""
+    state, status, has_ridge = lane.state, lane.status, lane.has_ridge
     strength, goal = lambdas[status[_STEP]], gauges[_GOAL_IN_UNITS]
-    violation = worst_gain(state.terms, status[:0], state.coef, descent, strength, strength)
+    violation = worst_gain(state.terms, lane.groups, state.coef, descent, strength, strength)
     is_fresh, status[_NEEDS] = status[_NEEDS] == _FACTOR, _NOTHING
     if status[_TRIES]:
         contraction = violation / gauges[_VIOLATION]
@@ -229,13 +271,11 @@ def _step(
         copy_into(passed[1], descent)
     if is_fresh:
         state.target[:] = 0.0
-        status[_SIZE], gauges[_DEBT] = (
-            start_from(state, state.coef, strength, strength * has_ridge),
-            0.0,
-        )
+        gauges[_DEBT] = 0.0
+        _restart(lane, factors, state.coef, strength)
     _aim(state, descent)
     is_corrected = violation > goal / 3
-    if is_corrected and not _move(state, status, strength, has_ridge, goal):
+    if is_corrected and not _move(lane, factors, strength, goal):
         return
     if not is_settled:
         return
@@ -247,7 +287,7 @@ def _step(
     gauges[_CONTRACTION] += 0.002
     while status[_STEP] < status[_LAST] and not is_corrected:  # a concave fit often stays put
         strength = lambdas[status[_STEP]]
-        if worst_gain(state.terms, status[:0], state.coef, descent, strength, strength) > goal / 3:
+        if worst_gain(state.terms, lane.groups, state.coef, descent, strength, strength) > goal / 3:
             break
         copy_into(found[status[_STEP]], state.coef)
         status[_STEP], status[_KNOWN] = status[_STEP] + 1, 1
@@ -259,18 +299,44 @@ def _step(
             state, passed, lambdas[status[_STEP] - status[_KNOWN] : status[_STEP] + 1], descent
         )
         _aim(state, descent)
-        if is_too_stale(state, status[_SIZE], strength * has_ridge):
+        if has_ridge and is_too_stale(state, status[_SIZE], strength):
             # Not `refactor`, which needs a Hessian that is exactly positive definite.
-            status[_SIZE] = start_from(state, state.coef, strength, strength * has_ridge)
-        _move(state, status, strength, has_ridge, goal)
+            _restart(lane, factors, state.coef, strength)
+        _move(lane, factors, strength, goal)
 
 
-@compiled_leaf
-def _move(state: State, status: Ints, strength: float, has_ridge: float, goal: float) -> bool:
+@compiled_part
+def _restart(lane: _Lane, factors: Any, start: Floats, strength: float) -> None:
+    if factors is None:
+        lane.status[_SIZE] = start_from(lane.state, start, strength, strength * lane.has_ridge)
+    else:
+        copy_into(lane.state.coef, start)
+        clear(factor_in(factors, lane.number))
+        update_descent(lane.state)
+
+
+@compiled_part
+def _settle(lane: _Lane, factors: Any, strength: float, goal: float) -> None:
+    state, status = lane.state, lane.status
+    if factors is None:
+        status[_SIZE] = settle(
+            state, status[_SIZE], strength, strength * lane.has_ridge, goal / 100
+        )
+    else:
+        factor, groups = factor_in(factors, lane.number), lane.groups
+        solve_groups(
+            factor, state.matrix, state.target, state.terms, groups, strength, goal / 4, state.coef
+        )
+        update_descent(state)
+
+
+@compiled_part
+def _move(lane: _Lane, factors: Any, strength: float, goal: float) -> bool:
     """To the model's optimum, or only towards it where the loss is too flat to trust that."""
+    state = lane.state
     before, longest, limit = state.row_work, 0.0, _LONGEST_MOVE
     copy_into(before, state.coef)
-    status[_SIZE] = settle(state, status[_SIZE], strength, strength * has_ridge, goal / 100)
+    _settle(lane, factors, strength, goal)
     for j in range(before.size):
         longest = max(longest, abs(state.coef[j] - before[j]))
         limit = max(limit, abs(before[j]))
@@ -278,7 +344,8 @@ def _move(state: State, status: Ints, strength: float, has_ridge: float, goal: f
         return True
     for j in range(before.size):
         before[j] += (state.coef[j] - before[j]) * limit / longest
-    status[_SIZE], status[_WAS_CUT] = start_from(state, before, strength, strength * has_ridge), 1
+    _restart(lane, factors, before, strength)
+    lane.status[_WAS_CUT] = 1
     return False
 
 

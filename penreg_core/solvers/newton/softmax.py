@@ -95,51 +95,55 @@ class Softmax(Likelihood):
         return (np.log(np.exp(present).sum(axis=1)) - own) @ self.weights[0]
 
     def residual(self, eta: Floats) -> Floats:
-        found = _residual(self._by_class(eta), self.members, self.weights[0], self.is_present)
+        found = _residual(self._by_class(eta), self.members, self.weights, self.is_present)
         return found.reshape(eta.shape)
 
     def curvatures(self, eta: Floats) -> Floats:
         """One for each pair of classes."""
-        nobody, negative = np.zeros(self.members.shape), -np.ones(self.weights.size)
+        nobody, negative = np.zeros(self.members.shape), -np.ones(self.weights[:1].shape)
         chances = _residual(self._by_class(eta.astype(float)), nobody, negative, self.is_present)
         first, second = np.triu_indices(self.n_classes, 1)
         floor = 1e-15 * (self.is_present[first] & self.is_present[second])[:, None]
-        return (chances[:, first] * chances[:, second] + floor) * self.weights
+        return (chances[:, first] * chances[:, second] + floor) * self.weights[:, None]
 
     def hessians(self, columns: Any, eta: Floats) -> Floats:
-        """Each pair of classes adds a logistic regression's, in the difference between the two."""
-        count, terms, classes = self.n_classes, columns.terms, columns.classes
+        """Each pair of classes adds a logistic regression's, in the difference between the two.
+
+        Given a plain matrix, it returns those, to be `joined` later.
+        """
+        if not isinstance(columns, ClassColumns):
+            return weighted_products(columns, self.curvatures(eta).reshape(-1, columns.shape[1]))
+        return self.joined(self.hessians(columns.base, eta), columns)
+
+    def joined(self, parts: Floats, layout: Any) -> Floats:
+        count, terms, classes, size = self.n_classes, layout.terms, layout.classes, len(layout.base)
         first, second = np.triu_indices(count, 1)
         block = np.diag(first.size + np.arange(count))
         block[first, second] = block[second, first] = np.arange(first.size)
-        joins = np.eye(count)[first].T + np.eye(count)[second].T
-        size = len(columns.base)
         places = (block[classes[:, None], classes] * size + terms[:, None]) * size + terms
+        pairs = parts.reshape(-1, first.size, size * size)
+        blocks = np.hstack([-pairs, (np.eye(count)[first] + np.eye(count)[second]).T @ pairs])
+        found = blocks.reshape(len(pairs), -1).take(places, axis=1)
         # The loss is flat in a free term's level over the classes, so no step should go that way.
-        is_level = (columns.is_free & (np.bincount(terms) == count))[terms] & self.is_present[
-            classes
-        ]
-        level = (terms[:, None] == terms) * np.outer(is_level, is_level) * self.curvature / count
-        found = np.empty((len(eta), terms.size, terms.size))
-        for hessian, own in zip(found, eta, strict=True):
-            pairs = weighted_products(columns.base, self.curvatures(own[None])[0])
-            blocks = np.append(-pairs, joins @ pairs.reshape(first.size, -1))
-            np.add(blocks.take(places), level, out=hessian)
+        for term in np.flatnonzero(layout.is_free & (np.bincount(terms) == count)):
+            own = np.flatnonzero((terms == term) & self.is_present[classes])
+            found[:, own[:, None], own] += self.curvature / count
         return found
 
 
 @compiled
 def _residual(eta: Floats, members: Floats, weights: Floats, is_present: Bools) -> Floats:
-    found, odds, total = np.zeros_like(eta), np.empty(members.shape), np.empty(weights.size)
+    n_rows = members.shape[1]
+    found, odds, total = np.zeros_like(eta), np.empty(members.shape), np.empty(n_rows)
     for fit in range(len(eta)):
-        total[:] = 0.0
+        total[:], own = 0.0, weights[fit % len(weights)]
         for k in range(len(members)):
-            for i in range(weights.size if is_present[k] else 0):
+            for i in range(n_rows if is_present[k] else 0):
                 odds[k, i] = exp(eta[fit, k, i])
                 total[i] += odds[k, i]
-        for i in range(weights.size):
+        for i in range(n_rows):
             total[i] = 1.0 / total[i]
         for k in range(len(members)):
-            for i in range(weights.size if is_present[k] else 0):
-                found[fit, k, i] = weights[i] * (members[k, i] - odds[k, i] * total[i])
+            for i in range(n_rows if is_present[k] else 0):
+                found[fit, k, i] = own[i] * (members[k, i] - odds[k, i] * total[i])
     return found
