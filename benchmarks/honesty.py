@@ -7,9 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from penreg_core import Huber, Lasso, Scenario, Settings, analyse, finish, run_splitting, simulated
+from penreg_core import (
+    FoldPlan,
+    Huber,
+    Lasso,
+    Scenario,
+    Settings,
+    analyse,
+    finish,
+    run_splitting,
+    simulated,
+)
 from penreg_core.analysis.chosen_model import Analysis
 from penreg_core.analysis.fits import run_comparison
+from penreg_core.evaluation import curves
+from penreg_core.evaluation.performance import Tested
 from penreg_core.inference.selective import selective_inference
 from penreg_core.outcomes.family import Observed
 from penreg_core.outcomes.measures import Predicted
@@ -82,6 +94,38 @@ def splitting(scenario: Scenario) -> dict[str, Any]:
     return {"any false finding": (p[scenario.coef == 0] < 0.05).any()}
 
 
+def _briefly(scenario: Scenario) -> Analysis:
+    """Huber and the lasso on five folds, so that slower outcomes get enough data sets."""
+    source = simulated(scenario)
+    assert source.start is not None
+    return analyse(source, Settings(source.start, (Lasso(), Huber()), plan=FoldPlan(5)))
+
+
+def skill(scenario: Scenario) -> dict[str, Any]:
+    checked = _briefly(scenario).validate(100)
+    main = checked.held_out.observed.family.measures[0]
+    value, low, _ = checked.estimates[main.name]
+    found = {"apparent": checked.apparent[main.name], f"validated {main.name}": value}
+    return found | {"claims skill": low > main.useless}
+
+
+def winner(scenario: Scenario) -> dict[str, Any]:
+    analysis = _briefly(scenario)
+    found, _ = run_comparison(analysis.design, analysis.settings)
+    return {"names a winner": bool(found.winner), "beats the mean": bool(found.better_than_mean)}
+
+
+def calibration(scenario: Scenario) -> dict[str, Any]:
+    analysis, (values, y) = _briefly(scenario), new_patients(scenario, 20_000)
+    model, family = finish(analysis), scenario.outcome
+    observed = Observed(family, family.checked(y), np.ones(len(y)), np.zeros(len(y)))
+    tested = Tested(observed, analysis.horizon, model.link(model.predict(values, len(y)).eta)[None])
+    gaps = [curves.calibration(each) for each in tested.parts.values() or [tested]]
+    slope = Predicted(observed, tested.links[0], analysis.horizon).measured()["slope"]
+    return {"slope": slope, "miss": np.mean([abs(g.predicted - g.observed).mean() for g in gaps])}
+
+
+NEWER = ("ordinal", "multinomial", "fine_gray")
 CHECKS: dict[Callable[[Scenario], dict[str, Any]], list[tuple[Scenario, int]]] = {
     selective: [
         (Scenario(100, 20), 4000),
@@ -103,6 +147,9 @@ CHECKS: dict[Callable[[Scenario], dict[str, Any]], list[tuple[Scenario, int]]] =
         (Scenario(*shape, "none"), 50) for shape in ((20, 3), (50, 10), (200, 8), (30, 40))
     ],
     splitting: [(Scenario(80, 100), 60)],
+    skill: [(Scenario(200, 6, "none", family=family), 20) for family in NEWER],
+    winner: [(Scenario(200, 6, "none", family=family), 40) for family in NEWER],
+    calibration: [(Scenario(2000, 10, family=family), 5) for family in NEWER],
 }
 
 

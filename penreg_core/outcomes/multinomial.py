@@ -45,7 +45,7 @@ def _cox_snell(predicted: Predicted) -> float:
 
 
 _AUC = Measure("mean_auc", "Mean AUC", partial(_mean_over_classes, AUC), (0, 1), useless=0.5)
-_BRIER = Measure("class_brier", "Brier score, summed", _brier, (0, 2), is_error=True)
+_BRIER = Measure("class_brier", "Summed Brier score", _brier, (0, 2), is_error=True)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def error_curves(splits: Splits, grids: list[list[Job]], progress: Progress) -> 
     first = 0
     for batch in splits.for_paths([job[:2] for job in jobs], lambda _: tally.report()):
         folds = list(enumerate(batch, start=first))
-        last_of(repeat(tally.add, folds, splits.data.X.size, 1, shares_memory=True))
+        last_of(repeat(tally.add, folds, splits.cells, 1, shares_memory=True))
         first += len(batch)
 
     position, curves = {job.key: k for k, job in enumerate(jobs)}, []
@@ -68,7 +68,7 @@ class _Tally:
         )
         self.sizes = np.tile([job.lambdas.size for job in jobs], (splits.count, 1))
         # Folds that may run side by side must not depend on which of them ends first.
-        self._is_in_turn = not is_long(splits.data.X.size, splits.count)
+        self._is_in_turn = not is_long(splits.cells, splits.count)
         self._jobs, self._progress, self._lock, self._done = jobs, progress, Lock(), 0
 
     def report(self, done: int = 0) -> None:

@@ -88,6 +88,14 @@ class Splits:
             self.whole = standardise(self.prepared)
             self.lighten()
 
+    @property
+    def cells(self) -> int:
+        """How much a pass over a fold's data takes."""
+        loss = self.whole.loss
+        if isinstance(loss, Quadratic):
+            return self.prepared.X.size
+        return loss.columns.size * loss.likelihood.n_classes
+
     def lighten(self) -> None:
         """Let go of large, wide data's scaled copy and its decomposition, until they are needed."""
         loss, prepared = self.whole.loss, self.prepared
@@ -154,7 +162,7 @@ class Splits:
             is_wide = 2 * len(folds.columns) > folds.columns.shape[1]
             return found[: len(batch)] if penalty.shape.concavity and is_wide else found
 
-        paths = threaded_map(follow, list(wanted), self.data.X.size)
+        paths = threaded_map(follow, list(wanted), self.cells)
         for done, (key, found) in enumerate(zip(wanted, paths, strict=True), start=1):
             progress(0.7 * done / len(wanted))
             for own, guess in zip(guesses, found, strict=False):

@@ -1,8 +1,9 @@
 """19,435 real patients, from loading to a verdict, for a yes/no and for a survival outcome."""
 
 import pytest
+from cohorts import cohort, written
 from playwright.sync_api import expect
-from steps import choose, go, press, settle, type_into, upload
+from steps import chart, choose, go, press, settle, type_into, upload
 from support import INPUTS
 
 
@@ -81,3 +82,41 @@ def test_signs_linear_constraints_and_groups(page, address):
     expect(page.get_by_text("confined to the set C: age ≤ 0 and nihss ≤ 0")).to_be_visible()
     go(page, "Data")
     expect(page.get_by_text("Signs and bounds")).to_be_visible()  # constraints in use stay in view
+
+
+def test_hazards_that_cross_are_named_and_strata_are_one_click_away(page, address, tmp_path):
+    frame = cohort("strata", n=600)
+    is_west = frame.ward == "west"
+    frame.loc[is_west, "months"] = (14 * (frame.months[is_west] / 3) ** 0.35).round(2)
+    frame.to_csv(tmp_path / "synthetic.csv", index=False)
+    upload(page, address, tmp_path / "synthetic.csv")
+    choose(page, "what to predict", "months")
+    press(page, "Fit the models")
+    expect(page.get_by_text("the effect of ward changes with time")).to_be_visible()
+    page.get_by_role("tab", name="Proportional hazards").click()
+    expect(chart(page, "Is-the-effect")).to_be_visible()
+    press(page, "Use ward as strata")
+    expect(page.get_by_text("the effect of ward changes with time")).to_have_count(0)
+    expect(page.locator(".explorer")).not_to_contain_text("ward")
+    go(page, "Data")
+    expect(page.get_by_text("Each value of 'ward' has a baseline hazard")).to_be_visible()
+
+
+def test_a_competing_event_leads_to_fine_gray_and_cox_stays_on_offer(page, address, tmp_path):
+    upload(page, address, written("fine_gray", tmp_path))
+    choose(page, "what to predict", "months")
+    choose(page, "The event is any of", "relapse")
+    page.keyboard.press("Escape")
+    press(page, "A competing event, which rules the event out")
+    expect(page.get_by_text("fitted by Fine–Gray regression")).to_be_visible()
+    go(page, "Predict")
+    press(page, "Fill in a typical patient")
+    expect(page.locator(".st-key-prediction h2")).to_contain_text("%")
+    expect(chart(page, "Cumulative-incidence")).to_be_visible()
+
+    go(page, "Data")
+    choose(page, "Kind of outcome", "Time to an event (Cox)")
+    expect(page.get_by_text("fitted by cause-specific Cox regression")).to_be_visible()
+    go(page, "Predict")
+    press(page, "Fill in a typical patient")
+    expect(page.locator(".st-key-prediction")).to_contain_text("It is no risk")

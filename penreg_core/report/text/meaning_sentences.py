@@ -115,7 +115,8 @@ def time_sentence(table: Table, choices: ColumnChoices, meaning: Meaning) -> str
 
 def levels_sentence(kind: OutcomeKind) -> str:
     if kind.takes("reference"):
-        return f"Each of the classes {listed(kind.levels, 12)} is set against {kind.reference}."
+        others = [level for level in kind.levels if level != kind.reference]
+        return f"The odds of {listed(others, 12)} are each set against {kind.reference}."
     return (
         f"From lowest to highest, the grades are {' < '.join(kind.levels) or 'still to be placed'}."
     )

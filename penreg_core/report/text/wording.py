@@ -77,4 +77,8 @@ def rule_phrase(rule: str, cross_validation: str) -> str:
 
 
 def within_sentence(measure: str) -> str:
-    return measure if measure.isupper() or "Brier" in measure else measure[0].lower() + measure[1:]
+    return (
+        measure
+        if measure.isupper() or measure.startswith("Brier")
+        else measure[0].lower() + measure[1:]
+    )

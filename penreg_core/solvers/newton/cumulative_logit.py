@@ -13,21 +13,26 @@ from typing import Self
 import numpy as np
 
 from penreg_core.common import Floats, Ints
+from penreg_core.solvers.compiled import compiled
 from penreg_core.solvers.newton.likelihoods import NEVER, Likelihood, Logistic
 
 
-def gap_terms(gaps: Floats, masses: Floats) -> tuple[Floats, Floats, Floats]:
+@compiled
+def gap_terms(gaps: Floats, masses: Floats) -> Floats:
     """−mass · log(1 − e^−gap), minus its slope, and its curvature.
 
     No optimum has a gap below half its grade's mass. There the function goes on as a parabola, so
     that a Newton step which crosses two intercepts can be taken back.
     """
-    within = np.clip(gaps, np.maximum(masses / 2, 1e-12), 300.0)
-    beyond, growth = np.minimum(gaps - within, 0.0), np.expm1(within)
-    pull = masses / growth
-    curvature = pull * (1 + 1 / growth)
-    value = -masses * np.log(-np.expm1(-within)) - beyond * (pull - beyond * curvature / 2)
-    return value, pull - beyond * curvature, curvature
+    found = np.empty((3, *gaps.shape))
+    for k, j in np.ndindex(gaps.shape):
+        mass = masses[k % len(masses), j]
+        within = min(max(gaps[k, j], mass / 2, 1e-12), 300.0)
+        beyond, growth = min(gaps[k, j] - within, 0.0), np.expm1(within)
+        pull, bend = mass / growth, mass / growth * (1 + 1 / growth)
+        found[0, k, j] = mass * np.log1p(1 / growth) - beyond * (pull - beyond * bend / 2)
+        found[1, k, j], found[2, k, j] = pull - beyond * bend, bend
+    return found
 
 
 class CumulativeLogit(Likelihood):
@@ -72,8 +77,8 @@ class CumulativeLogit(Likelihood):
         ends = np.full((len(intercepts), 1), NEVER)
         return np.hstack([-ends, intercepts, ends])[:, self._first_present]
 
-    def _gap_terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        return gap_terms(eta[:, self._gaps].astype(float), self._masses)
+    def _gap_terms(self, eta: Floats) -> Floats:
+        return gap_terms(eta[:, self._gaps].astype(float, order="C"), self._masses)
 
     def value(self, eta: Floats) -> Floats:
         return self._logistic.value(eta) + self._gap_terms(eta)[0].sum(axis=1)
