@@ -147,7 +147,7 @@ CHECKS: dict[Callable[[Scenario], dict[str, Any]], list[tuple[Scenario, int]]] =
         (Scenario(*shape, "none"), 50) for shape in ((20, 3), (50, 10), (200, 8), (30, 40))
     ],
     splitting: [(Scenario(80, 100), 60)],
-    skill: [(Scenario(200, 6, "none", family=family), 20) for family in NEWER],
+    skill: [(Scenario(200, 6, "none", family=family), 40) for family in NEWER],
     winner: [(Scenario(200, 6, "none", family=family), 40) for family in NEWER],
     calibration: [(Scenario(2000, 10, family=family), 5) for family in NEWER],
 }

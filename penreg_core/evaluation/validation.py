@@ -162,7 +162,13 @@ def _corrected(
     unseen = float(np.median(values) if name == "slope" else values.mean())
     gain = apparent - by_chance.mean()
     overfit = np.clip((apparent - unseen) / gain, 0.0, 1.0) if abs(gain) > 1e-9 else 1.0
-    return estimate_of(name, apparent + 0.632 / (1 - 0.368 * overfit) * (unseen - apparent), values)
+    found = estimate_of(
+        name, apparent + 0.632 / (1 - 0.368 * overfit) * (unseen - apparent), values
+    )
+    # Resamples that keep no predictor all tie. Moving the spread must not lift them off guessing.
+    if np.mean(np.abs(values - (useless := MEASURES[name].useless)) < 1e-9) > 0.025:
+        return found._replace(low=min(found.low, useless))
+    return found
 
 
 def _replicate(

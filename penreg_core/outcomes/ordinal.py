@@ -164,13 +164,14 @@ class Ordinal(Categories):
             return reaching @ members[:, 1:] + passing @ members[:, :-1]
 
         # A trace of mass keeps the cuts on either side of an absent grade in order.
-        masses = np.maximum(weights @ members[:, 1:-1] / total, 1e-10)
+        masses = np.maximum(weights @ members[:, 1:-1] / total, 1e-7)
         gaps = np.maximum(-np.diff(intercept), masses)
         _, pull, bend = gap_terms(gaps, masses)
         steps = -np.diff(np.eye(count - 1), axis=0)
         level = by_cut(weights * below, -weights * above) + total * pull @ steps
         own = (by_cut(lower, upper) + 1e-11 * total)[:, :, None] * np.eye(count - 1)
         own += (steps.T * (total * bend)[:, None, :]) @ steps
+        own *= 1 + 4e-15 * np.eye(count - 1)
         cross = by_cut(lower * x, upper * x)
         both = np.nan_to_num(np.stack([cross, level], axis=-1))
         safe = np.where(np.isfinite(own).all(axis=(1, 2), keepdims=True), own, np.eye(count - 1))

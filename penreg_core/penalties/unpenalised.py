@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from penreg_core.common import Floats
+from penreg_core.errors import AccuracyError
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.standardise import Standardised
 from penreg_core.solvers.least_squares.whole_path import Solution
@@ -39,7 +40,10 @@ class LeastSquares(Penalty):
         def find_out() -> bool:
             if not training.has_full_rank():
                 return False
-            return training.is_quadratic or not LeastSquares().free_fit(training, 0.0).diverges
+            try:
+                return training.is_quadratic or not LeastSquares().free_fit(training, 0.0).diverges
+            except AccuracyError:  # the estimates ran away until the likelihood overflowed
+                return False
 
         return training.remember("least squares exists", find_out)
 

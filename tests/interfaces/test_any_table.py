@@ -1,6 +1,7 @@
 """Random tables and settings end in a certified fit or a plain message."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ COLUMNS = {
 
 
 @st.composite
-def analyses(choose):
+def analyses(choose, families):
     draw, n = (
         np.random.default_rng(choose(st.integers(0, 10**6))),
         choose(st.sampled_from([6, 12, 30, 80, 80, 80])),
@@ -40,16 +41,27 @@ def analyses(choose):
         frame["copy"] = frame.iloc[:, 0]
     frame = frame.mask(draw.random(frame.shape) < choose(st.sampled_from([0, 0.05, 0.4])))
     signal = 3 * (first - 0.5) + choose(st.sampled_from([0, 1])) * draw.standard_normal(n)
-    family = choose(st.sampled_from(["gaussian", "binomial", "poisson", "cox"]))
+    family, _, variant = choose(st.sampled_from(families)).partition(" ")
     outcomes = {
         "binomial": (signal > 0) * 1,
         "poisson": draw.poisson(np.exp(signal)),
         "cox": np.ceil(5 * np.exp(-signal)),
+        "fine_gray": np.ceil(5 * np.exp(-signal)),
+        "ordinal": np.round(signal).clip(-2, 2),
+        "multinomial": np.array(["a", "b", "c"])[np.digitize(signal, [-0.5, 0.5])],
     }
     roles, names = {}, list(frame)
     frame["y"] = outcomes.get(family, signal)
-    if family == "cox":
-        frame["ended"] = (draw.random(n) < 0.7) * 1
+    kind = penreg.OutcomeKind(family)
+    if is_timed := family in ("cox", "fine_gray"):
+        frame["ended"], kind = (draw.random(n) < 0.7) * 1, replace(kind, status="ended")
+    if family == "fine_gray" or variant == "competing":
+        frame.loc[frame.index[1::4], "ended"], kind = 2, replace(kind, event="1", competing=("2",))
+    elif variant:
+        frame["part"] = (
+            np.floor(frame.y * draw.random(n)) if variant == "start" else frame.index % 3
+        )
+        kind = replace(kind, **{variant: "part"})
     if extra := choose(st.sampled_from(["", "", "id", "weight"])):
         frame["extra"], roles = np.arange(n) // 2 + 1, {"extra": extra}
     name = st.sampled_from(names)
@@ -66,7 +78,7 @@ def analyses(choose):
         factors=choose(st.dictionaries(name, st.sampled_from([0.0, 3.0]), max_size=1)),
         missing=choose(st.sampled_from(["mean", "multiple", "drop"])),
         imputations=2,
-        kind=penreg.OutcomeKind(family, status="ended" if family == "cox" else None),
+        kind=kind,
         bounds=choose(st.dictionaries(name, st.just((0.0, None)), max_size=1)),
     )
     penalty = PENALTIES[choose(st.sampled_from(list(PENALTIES)))]()
@@ -78,7 +90,8 @@ def analyses(choose):
         and frame[names].notna().all(axis=1).mean() > 0.5
         and frame.y.nunique() > 1
         and not (columns.transforms or columns.bounds or 0.0 in columns.factors.values())
-        and not (family == "cox" and extra == "id")
+        and not (is_timed and extra == "id")
+        and not (family == "multinomial" and penalty.name in ("mcp", "scad"))
         and penalty.name not in ("least_squares", "unpenalised", "total_variation")
         and lambdas != (1e3, 0.0)
     )
@@ -94,8 +107,20 @@ def analyses(choose):
 
 
 @settings(max_examples=100)
-@given(analyses())
+@given(analyses(["gaussian", "binomial", "poisson", "cox"]))
 def test_any_table_and_settings(case):
+    check(case)
+
+
+@settings(max_examples=100)
+@given(
+    analyses(["ordinal", "multinomial", "fine_gray", "cox strata", "cox start", "cox competing"])
+)
+def test_any_table_with_levels_or_more_than_a_time(case):
+    check(case)
+
+
+def check(case):
     is_ordinary, content, columns, *rest = case
     try:
         source = source_of(content, "random.csv", penreg.ReadOptions())
@@ -111,7 +136,8 @@ def test_any_table_and_settings(case):
     assert analysis.model.violation <= 1e-7 and np.isfinite(analysis.model.coef).all()
 
     design = analysis.design
-    inference.screening_frame(design, penreg.run_screening(design))
+    if not design.family.has_class_columns:
+        inference.screening_frame(design, penreg.run_screening(design))
     with suppress(penreg.PenRegError):
         inference.plain_frame(design, penreg.run_plain_model(design, 0))
     with suppress(penreg.PenRegError):

@@ -13,12 +13,15 @@ from support import case_frame, reference_cases, shared
 
 from penreg_core import (
     ColumnChoices,
+    FoldPlan,
     HighlyAdaptiveLasso,
     InputError,
+    Lasso,
     OutcomeKind,
     PenalizedClassifier,
     PenalizedRegressor,
     Ridge,
+    Scenario,
     Settings,
     Unpenalised,
     analyse,
@@ -30,6 +33,7 @@ from penreg_core import (
     run_screening,
     run_splitting,
     score,
+    simulated,
     validate_externally,
 )
 from penreg_core.analysis.assumptions import check_or_why_not
@@ -392,3 +396,11 @@ def test_the_estimators_take_classes_grades_and_text_columns():
         PenalizedRegressor("ridge", lambdas=0.1).fit(x, X.crp).predict(x[:2]) for x in (text, coded)
     ]
     assert_allclose(*found)
+
+
+def test_resamples_that_keep_nothing_are_no_sign_of_skill():
+    """On this noise the lasso keeps three terms, and none in most resamples."""
+    source = simulated(Scenario(200, 6, "none", family="ordinal", seed=73160011))
+    checked = analyse(source, Settings(source.start, (Lasso(),), plan=FoldPlan(5))).validate(100)
+    value, low, _ = checked.estimates["concordance"]
+    assert not checked.stability.kept.any(axis=1).all() and low <= 0.5 < value
