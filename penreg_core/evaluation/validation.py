@@ -9,6 +9,7 @@ import numpy as np
 
 from penreg_core.common import Bools, Floats, Ints, Progress, no_progress, portion
 from penreg_core.evaluation.performance import Estimate, Tested, estimate_of
+from penreg_core.outcomes.catalogue import MEASURES
 from penreg_core.outcomes.measures import Predicted
 from penreg_core.problems.dataset import Dataset
 from penreg_core.resampling.draws import Draw, over_folds, over_resamples
