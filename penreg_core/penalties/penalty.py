@@ -150,7 +150,10 @@ class Penalty:
     def newton(self, training: Standardised, lambdas: Floats) -> tuple[Program, NewtonPath]:
         """With many rows to a term, a fold starts from the fit to all the rows, which is close."""
         program, parent = self.program(training), training.parent
-        if (guess := training.guesses.get(self.path_key(lambdas))) or self.shape.concavity:
+        # A guess is of coefficients, and a fold can be wide enough for other variables by itself.
+        is_recast = self.is_separable and program.variables.pull
+        guess = None if is_recast else training.guesses.get(self.path_key(lambdas))
+        if guess or self.shape.concavity:
             return program, program.solve(lambdas, guess=guess)
         whole = parent or training
         is_close = whole.loss.n_rows > 12 * whole.inverse_sd.size and not program.variables.pull

@@ -122,7 +122,8 @@ def _row_space(columns: Floats, factors: Floats) -> Floats:
     shrink = 1 / np.sqrt(factors)
     scaled = columns * shrink[:, None]
     values, vectors = np.linalg.eigh(scaled.T @ scaled)
-    if values[1] > 1e-6 * values[-1]:  # centring takes one dimension; are the others distinct?
+    # Centring takes one dimension; are the others distinct?
+    if values.size > 1 and values[1] > 1e-6 * values[-1]:
         first = int(values[0] < 1e-13 * values[-1])
         return (vectors[:, first:] / np.sqrt(values[first:])).T @ scaled.T * shrink
     left, singular, _ = np.linalg.svd(scaled, full_matrices=False)

@@ -56,13 +56,13 @@ def fold_set(whole: Standardised, data: Dataset, held_out: Sequence[Ints]) -> Fo
     weights = weights_without(smooth.weights, held_out)
     # A gap holds the mean of all the rows, which is zero here.
     shares = (weights @ known.T)[:, partner[: len(columns)]]
-    means = weights @ columns.T / np.maximum(shares, 1e-300)
+    is_seen = shares > 0
+    means = weights @ columns.T / np.where(is_seen, shares, np.inf)
     squares = np.hstack([weights @ np.square(part).T for part in np.array_split(columns, 8)])
     variances = squares - means**2 * shares
     scale, shift = np.ones((len(weights), partner.size)), np.zeros((len(weights), partner.size))
-    scale[:, : len(columns)] = (variances > 1e-12 * squares) / np.sqrt(
-        np.maximum(variances, 1e-300)
-    )
+    varies = is_seen & (variances > 1e-12 * squares)
+    scale[:, : len(columns)] = varies / np.sqrt(np.maximum(variances, 1e-300))
     shift[:, : len(columns)] = -means * scale[:, : len(columns)]
     return FoldSet(smooth.likelihood, smooth.columns, held_out, scale, shift, known, partner)
 

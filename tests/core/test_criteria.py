@@ -95,3 +95,11 @@ def test_criteria_do_not_run_to_interpolation_on_wide_data():
     X, y = problem(4, 30, 100)
     cv = cross_validate(X, y, Lasso(), folds=3, rule="aic")
     assert np.count_nonzero(cv.path.coef[cv.index("aic")]) < 15
+
+
+def test_ridge_on_nothing_but_copies_of_one_column():
+    x, noise = np.random.default_rng(0).normal(size=(2, 80))
+    y, lambdas = x + noise, np.array([1, 0.1, 0.01])
+    found = cross_validate(np.column_stack([x, x, x]), y, Ridge(), rule="bic", lambdas=lambdas)
+    each = np.polyfit(x, y, 1)[0] / (3 + lambdas)
+    assert np.allclose(found.path.coef, each[:, None], rtol=1e-9, atol=0)

@@ -31,6 +31,7 @@ from penreg_core.problems.dataset import Steps, make_dataset
 from penreg_core.resampling.cross_validation import cross_validate
 from penreg_core.resampling.folds import FoldPlan
 from penreg_core.resampling.splits import Splits
+from penreg_core.resampling.together import fold_set
 from penreg_core.tables.design.build import build_design
 
 
@@ -98,6 +99,29 @@ def test_with_gaps_and_a_column_that_one_fold_lacks(n_folds):
     table = table_of({**dict(zip("abcdef", X.T, strict=True)), "y": y}, "synthetic")
     choices = ColumnChoices("y", missing="mean", kind=OutcomeKind("binomial"))
     check(dataset_of(build_design(table, choices)), Lasso(), n_folds)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
+@pytest.mark.parametrize("penalty", [Ridge(), Huber(0.1)], ids=["ridge", "huber"])
+def test_folds_that_are_wide_when_the_whole_is_not(family, penalty):
+    X, y = outcome_for(family, 5, 40, 56)
+    lambdas, pairs = folds_of(make_dataset(X, y, family=family), penalty)
+    for together, alone in pairs:
+        ours, theirs = (penalty.solve(each.training, lambdas) for each in (together, alone))
+        assert_allclose(ours.coef, theirs.coef, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_column_that_is_known_only_in_one_fold_is_left_out_there():
+    X, y = outcome_for("binomial", 6, 90, 3)
+    folds = np.split(np.arange(90), 3)
+    X[30:, 2] = np.nan
+    table = table_of({**dict(zip("abc", X.T, strict=True)), "y": y}, "synthetic")
+    choices = ColumnChoices("y", {"c": "number"}, missing="mean", kind=OutcomeKind("binomial"))
+    data = dataset_of(build_design(table, choices))
+    found = fold_set(Splits(data, [folds]).whole, data, folds)
+    assert (found.scale[:, 2] > 0).tolist() == [False, True, True]
+    assert found.shift[0, 2] == 0
 
 
 @settings(max_examples=40)
