@@ -55,9 +55,9 @@ class Hazards:
     effects: Effects
     predictors: tuple[str, ...]
     drift: Drift
-    culprit: str | None  # the predictor that fails worst, if the check fails
-    gap: RiskGap | None
-    can_be_strata: bool
+    culprits: tuple[str, ...] = ()  # the predictors that fail, the worst first
+    gap: RiskGap | None = None  # by the worst
+    strata: str | None = None  # the worst with few enough values
 
 
 @dataclass(frozen=True)
@@ -96,17 +96,19 @@ def _hazards(fits: Fits, model: Model, data: Dataset, kept: Ints, coef: Floats) 
     *each, overall = drift.p
     # The best single test and the global one share the chance of a false alarm.
     if min(min(each) * len(each), overall) >= LEVEL / min(len(each), 2):
-        return Hazards(effects, tuple(members), drift, None, None, False)
-    culprit = list(members)[int(np.argmin(each))]
-    gap = None if design.family.why_no_curves else _risk_gap(fits, model, data, members[culprit])
-    spans = [own.span for own in design.recipe.predictors if own.name == culprit]
-    is_coarse = (
-        spans
-        and len(np.unique(np.nan_to_num(design.X[:, spans[0]]), axis=0)) <= _MOST_STRATA_OFFERED
+        return Hazards(effects, tuple(members), drift)
+    worst, *rest = sorted(zip(each, members, strict=True))
+    culprits = (worst[1], *(name for p, name in rest if p * len(each) < LEVEL))
+    gap = None if design.family.why_no_curves else _risk_gap(fits, model, data, members[worst[1]])
+    spans = {own.name: own.span for own in design.recipe.predictors}
+    coarse = (
+        name
+        for name in culprits
+        if name in spans
+        and len(np.unique(np.nan_to_num(design.X[:, spans[name]]), axis=0)) <= _MOST_STRATA_OFFERED
     )
-    return Hazards(
-        effects, tuple(members), drift, culprit, gap, bool(is_coarse) and not design.kind.strata
-    )
+    strata = None if design.kind.strata else next(coarse, None)
+    return Hazards(effects, tuple(members), drift, culprits, gap, strata)
 
 
 def _risk_gap(fits: Fits, model: Model, data: Dataset, terms: list[int]) -> RiskGap | None:

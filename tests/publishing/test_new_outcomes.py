@@ -218,11 +218,27 @@ def test_crossing_hazards_are_found_and_strata_mend_them(tmp_path):
     path = file_of(frame, tmp_path)
     analysis = analyse(open_file(path), Settings(ColumnChoices("months"), (Ridge(),)))
     check = check_or_why_not(analysis.fits, analysis.model)
-    assert check.culprit == "ward" and check.can_be_strata and check.gap.term == "ward=west"
+    assert check.culprits[0] == check.strata == "ward" and check.gap.term == "ward=west"
     assert abs(check.gap.predicted - check.gap.observed) > 0.1
     assert f"{check.gap.observed:.1%} is observed" in assumptions.verdict(analysis.design, check)
     mended = analysed("strata", written("strata", tmp_path, n=900), Ridge())
-    assert not assumptions.has_failed(check_or_why_not(mended.fits, mended.model))
+    assert not check_or_why_not(mended.fits, mended.model).culprits
+
+
+def test_every_failing_predictor_is_named_and_a_category_is_offered_as_strata(tmp_path):
+    draw = np.random.default_rng(0)
+    age, is_west, noise = draw.normal(size=2000), draw.random(2000) < 0.5, draw.normal(size=2000)
+    # Age and ward matter only before month 1.
+    early = draw.exponential(2 * np.exp(-1.5 * age - 1.2 * is_west))
+    months = np.where(early < 1, early, 1 + draw.exponential(size=2000))
+    ward = np.where(is_west, "west", "east")
+    frame = pd.DataFrame({"age": age, "ward": ward, "noise": noise, "months": months + 0.01})
+    frame["died"] = (frame.index % 9 > 0) * 1
+    choices = ColumnChoices("months", kind=OutcomeKind("cox", status="died"))
+    analysis = analyse(open_file(file_of(frame, tmp_path)), Settings(choices, (Ridge(),)))
+    check = check_or_why_not(analysis.fits, analysis.model)
+    assert check.culprits == ("age", "ward") and check.strata == "ward"
+    assert "also fails for ward. As strata, ward" in assumptions.verdict(analysis.design, check)
 
 
 def test_odds_that_are_not_proportional_are_found(tmp_path):

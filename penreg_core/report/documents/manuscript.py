@@ -116,7 +116,7 @@ def _opening(findings: Findings) -> Iterator[Block]:
             "Penalties were also compared, each against the Huber penalty (Hbid et al. 2020) and "
             f"against the mean alone. {verdict.verdict(findings.comparison)}"
         )
-    if isinstance(check := findings.assumption, Hazards | Odds) and assumptions.has_failed(check):
+    if isinstance(check := findings.assumption, Hazards | Odds) and check.culprits:
         yield assumptions.verdict(analysis.design, check)
     yield from findings.omissions
     yield Heading("Methods")

@@ -7,10 +7,6 @@ from penreg_core.report.text.wording import listed, number, percent
 from penreg_core.tables.design.build import Design
 
 
-def has_failed(check: Hazards | Odds) -> bool:
-    return bool(check.culprit if isinstance(check, Hazards) else check.culprits)
-
-
 def verdict(design: Design, check: Hazards | Odds) -> str:
     if isinstance(check, Odds):
         if not check.culprits:
@@ -21,21 +17,23 @@ def verdict(design: Design, check: Hazards | Odds) -> str:
             "single grades can be off. A multinomial model, or one cut as a yes or no, does not "
             "assume this."
         )
-    if not check.culprit:
+    if not check.culprits:
         return (
             "There is no clear sign that any hazard ratio changes with time (p = "
             f"{number(check.drift.p[-1], 2)} for all together). A small study can miss one."
         )
-    p = check.drift.p[check.predictors.index(check.culprit)]
+    worst, *others = check.culprits
+    p = check.drift.p[check.predictors.index(worst)]
     remedy = (
-        f"As strata, {check.culprit} gets a baseline hazard for each value, and no hazard ratio."
-        if check.can_be_strata
-        else "Groups of it as strata, or a shorter follow-up, can mend that."
+        f"As strata, {check.strata} gets a baseline hazard for each value, and no hazard ratio."
+        if check.strata
+        else f"Groups of {worst} as strata, or a shorter follow-up, can mend that."
     )
     harm = _gap(design, check.gap) if check.gap else "Its hazard ratio is an average over time."
+    also = f" The check also fails for {listed(others)}." if others else ""
     return (
-        f"The hazards are not proportional: the effect of {check.culprit} changes with time "
-        f"(p = {number(p, 2)}). {harm} {remedy}"
+        f"The hazards are not proportional: the effect of {worst} changes with time "
+        f"(p = {number(p, 2)}). {harm}{also} {remedy}"
     )
 
 

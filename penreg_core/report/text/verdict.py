@@ -7,7 +7,14 @@ import numpy as np
 from penreg_core.analysis.fits import Model
 from penreg_core.outcomes.catalogue import MEASURES
 from penreg_core.penalties.catalogue import kind_of
-from penreg_core.report.text.wording import capitalised, in_sentence, listed, number, percent
+from penreg_core.report.text.wording import (
+    capitalised,
+    in_sentence,
+    listed,
+    number,
+    percent,
+    within_sentence,
+)
 from penreg_core.resampling.comparison import CONFIDENCE, MEAN, Comparison
 
 SEPARATED = (
@@ -69,7 +76,8 @@ def errors_sentence(comparison: Comparison, outcome: str) -> str:
     best = next(name for name in comparison.methods if name != MEAN)
     if not comparison.family.is_linear:
         scores = [
-            f"{MEASURES[name].label} {value:.3f}" for name, value in comparison.scores[best].items()
+            f"{within_sentence(MEASURES[name].label)} {value:.3f}"
+            for name, value in comparison.scores[best].items()
         ]
         return capitalised(
             f"{in_sentence(best)} has the lowest deviance, {number(comparison.error(best), 4)}"

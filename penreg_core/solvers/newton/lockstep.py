@@ -316,11 +316,14 @@ def _restart(lane: _Lane, factors: Any, start: Floats, strength: float) -> None:
 
 
 @compiled_part
-def _settle(lane: _Lane, factors: Any, strength: float, goal: float) -> None:
-    state, status = lane.state, lane.status
+def _move(lane: _Lane, factors: Any, strength: float, goal: float) -> bool:
+    """To the model's optimum, or only towards it where the loss is too flat to trust that."""
+    state = lane.state
+    before, longest, limit = state.row_work, 0.0, _LONGEST_MOVE
+    copy_into(before, state.coef)
     if factors is None:
-        status[_SIZE] = settle(
-            state, status[_SIZE], strength, strength * lane.has_ridge, goal / 100
+        lane.status[_SIZE] = settle(
+            state, lane.status[_SIZE], strength, strength * lane.has_ridge, goal / 100
         )
     else:
         factor, groups = factor_in(factors, lane.number), lane.groups
@@ -328,15 +331,6 @@ def _settle(lane: _Lane, factors: Any, strength: float, goal: float) -> None:
             factor, state.matrix, state.target, state.terms, groups, strength, goal / 4, state.coef
         )
         update_descent(state)
-
-
-@compiled_part
-def _move(lane: _Lane, factors: Any, strength: float, goal: float) -> bool:
-    """To the model's optimum, or only towards it where the loss is too flat to trust that."""
-    state = lane.state
-    before, longest, limit = state.row_work, 0.0, _LONGEST_MOVE
-    copy_into(before, state.coef)
-    _settle(lane, factors, strength, goal)
     for j in range(before.size):
         longest = max(longest, abs(state.coef[j] - before[j]))
         limit = max(limit, abs(before[j]))

@@ -15,15 +15,15 @@ def checked_assumption(fits: Fits, model: Model, key: object) -> Hazards | Odds 
     """A failure is shown at once, since it bears on every number of the model."""
     label = f"Checking that the {fits.family.proportional} are proportional"
     check = in_background("assumption", key, label, lambda _: check_or_why_not(fits, model))
-    if isinstance(check, Hazards | Odds) and words.has_failed(check):
+    if isinstance(check, Hazards | Odds) and check.culprits:
         st.warning(literal(words.verdict(fits.design, check)))
-        if isinstance(check, Hazards) and check.can_be_strata:
+        if isinstance(check, Hazards) and check.strata:
             space, kind = workspace(), fits.design.kind
             assert space.choices is not None
             stratified = space.choices.with_kind(
-                family=kind.family, status=kind.status, strata=check.culprit
+                family=kind.family, status=kind.status, strata=check.strata
             )
-            title = literal(f"Use {check.culprit} as strata")
+            title = literal(f"Use {check.strata} as strata")
             st.button(title, on_click=space.choose, args=(stratified,))
     return check
 
@@ -32,7 +32,7 @@ def assumptions_panel(fits: Fits, check: Hazards | Odds | str) -> None:
     if isinstance(check, str):
         say(check)
         return
-    if not words.has_failed(check):
+    if not check.culprits:
         say(words.verdict(fits.design, check))
     effects = check.effects
     terms = [effects.terms[j] for j in np.argsort(-effects.departures)]
