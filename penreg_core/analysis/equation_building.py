@@ -178,10 +178,9 @@ def _baseline(analysis: Analysis, eta: Floats, horizon: float) -> tuple[Baseline
     hazards = analysis.data.family.cumulative_hazard(analysis.data.observed, eta, times)
     kind, own, inputs = analysis.design.kind, Times.of(analysis.design.y), []
     column = partial(column_of, analysis.source.table, analysis.settings.columns)
-    # A stratum with no event has no estimate of its risk, other than an untenable zero.
-    events = np.bincount(own.strata, own.event)
-    used = np.flatnonzero(events)
-    main, by_stratum = int(np.argmax(events[used])), tuple(map(_plain, hazards[used]))
+    used = _strata_with_a_risk(analysis)
+    main = int(np.argmax(np.bincount(own.strata, own.event)[used]))
+    by_stratum = tuple(map(_plain, hazards[used]))
     if kind.strata:
         levels = tuple(column(kind.strata).categories[1][k] for k in used.tolist())
         inputs.append(Input(kind.strata, levels, "", "", 0.0, used.size - 1.0, float(main), ()))
@@ -193,6 +192,13 @@ def _baseline(analysis: Analysis, eta: Floats, horizon: float) -> tuple[Baseline
         inputs.append(Input(kind.start, (), "", column(kind.start).unit, low, high, typical, ()))
     baseline = Baseline(_plain(times), by_stratum[main], horizon, by_stratum if kind.strata else ())
     return baseline, inputs
+
+
+def _strata_with_a_risk(analysis: Analysis) -> Ints:
+    """One with no event by the horizon has no estimate of its risk, but for an untenable zero."""
+    own = Times.of(analysis.design.y)
+    is_in_time = own.time <= analysis.horizon if analysis.horizon and own.start is None else True
+    return np.flatnonzero(np.bincount(own.strata, own.event * is_in_time))
 
 
 def _conformal_margin(analysis: Analysis, progress: Progress) -> float | None:
@@ -219,9 +225,10 @@ def _spread(
         draws, _ = sorted_out(repeat(work, seeds, fitted.X.size, count, progress))
     except TooManyFailures:
         return ()
-    n_intercepts = model.cv.path.intercept[0].size
-    intercept, coef = np.split(np.array(draws), [n_intercepts], axis=1)
+    intercept, coef = map(np.array, zip(*draws, strict=True))
     coef = coef.reshape(len(draws), means.size, -1)
+    if analysis.horizon is not None:
+        intercept = intercept[:, _strata_with_a_risk(analysis)]
     # A term that the model dropped is not asked for, so it counts at its mean.
     level = intercept + np.delete(means, kept) @ np.delete(coef, kept, axis=1)
     deviations = np.hstack([level, coef[:, kept].reshape(len(draws), -1)])
@@ -232,8 +239,8 @@ def _spread(
 
 def _refit(
     fitted: Dataset, penalty: Penalty, strength: float, horizon: float | None, seed: tuple[int, int]
-) -> Floats:
-    """The intercept and coefficients. Imputed copies take turns, which carries their spread."""
+) -> tuple[Floats, Floats]:
+    """The intercepts and coefficients. Imputed copies take turns, which carries their spread."""
     rows = np.arange(len(fitted.y)).reshape(fitted.copies, -1)[seed[1] % fitted.copies]
     drawn = rows[resample(fitted.observed.take(rows), seed).training]
     if fitted.family.margins(
@@ -244,7 +251,22 @@ def _refit(
     sample = fitted.take(drawn)
     path = path_of(standardise(sample), penalty, np.array([strength]), Steps(), 0)
     family, level = fitted.family, path.intercept
-    if not family.has_intercept:  # the baseline's part, over the sample's own rows
-        eta = sample.X @ path.coef[0]
-        level = np.mean(family.links(sample.observed, eta, np.arange(eta.size), horizon) - eta)
-    return np.append(family.against_reference(level), family.against_reference(path.coef))
+    if not family.has_intercept:
+        level = _baseline_levels(fitted.take(rows), sample, path.coef[0], horizon)
+    return np.ravel(family.against_reference(level)), family.against_reference(path.coef)
+
+
+def _baseline_levels(
+    whole: Dataset, sample: Dataset, coef: Floats, horizon: float | None
+) -> Floats:
+    """What the sample's baseline adds to η, in each stratum."""
+    eta = sample.X @ coef
+    added = sample.family.links(sample.observed, eta, np.arange(eta.size), horizon) - eta
+    if horizon is None:
+        return added[:1]
+    # A stratum that drew no event counts a quarter of one, which comes near exact Poisson limits.
+    strata, weights = Times.of(whole.y).strata, whole.row_weights
+    exposed = np.bincount(strata, weights * np.exp(whole.X @ coef - eta.mean()))
+    levels = np.log(weights[weights > 0].min() / 4 / np.maximum(exposed, 1e-300)) - eta.mean()
+    np.maximum.at(levels, Times.of(sample.y).strata, added)
+    return levels

@@ -122,7 +122,8 @@ class SavedModel:
     terms: tuple[Term, ...]
     seen_range: tuple[float, float] | None  # of an outcome that is a number
     margin: float | None  # of its conformal interval
-    spread: tuple[tuple[float, ...], ...]  # otherwise, η's SD is ‖spread · (its intercept, terms)‖
+    # Otherwise, η's SD is ‖spread · (its intercept or its stratum's, terms)‖.
+    spread: tuple[tuple[float, ...], ...]
     baseline: Baseline | None
     percent_as_fraction: bool
     reading: ColumnChoices  # those of the choices that bear on reading another table
@@ -180,8 +181,9 @@ class SavedModel:
                 own = np.add(self.intercept, terms @ coef)
                 eta[rows] = marginal(own)
                 if self.spread:
-                    slopes = spread[:, count:].reshape(len(spread), *coef.shape)
-                    moves = spread[:, None, :count] + terms @ slopes
+                    levels, slopes = np.hsplit(spread, [spread.shape[1] - coef.size])
+                    moves = terms @ slopes.reshape(len(spread), *coef.shape)
+                    moves = moves + self._own_levels(levels, part)
                     if self.family.has_class_columns:
                         moves = (marginal(own + _NUDGE * moves) - eta[rows]) / _NUDGE
                     eta_sd[rows] = np.linalg.norm(moves, axis=0)
@@ -193,6 +195,11 @@ class SavedModel:
             value, low, high = self.on_outcome_scale(ends, values)
         eta[np.isnan(value)] = np.nan
         return Prediction(eta, value, low, high, eta_sd)
+
+    def _own_levels(self, levels: Floats, values: Values) -> Floats:
+        if not (self.baseline and self.kind.strata):
+            return levels[:, None]
+        return levels[:, np.nan_to_num(values[self.kind.strata]).astype(np.intp), None]
 
     def link(self, eta: Floats, values: Values = _NO_VALUES, time: Any = None) -> Floats:
         """`values` give any stratum or start, and `time` is in place of the horizon."""

@@ -13,6 +13,7 @@ from support import case_frame, reference_cases, shared
 
 from penreg_core import (
     ColumnChoices,
+    Final,
     FoldPlan,
     HighlyAdaptiveLasso,
     InputError,
@@ -223,6 +224,26 @@ def test_crossing_hazards_are_found_and_strata_mend_them(tmp_path):
     assert f"{check.gap.observed:.1%} is observed" in assumptions.verdict(analysis.design, check)
     mended = analysed("strata", written("strata", tmp_path, n=900), Ridge())
     assert not check_or_why_not(mended.fits, mended.model).culprits
+
+
+def test_an_interval_is_as_wide_as_its_own_stratum_warrants(tmp_path):
+    draw, sizes = np.random.default_rng(0), {"big": 1500, "small": 60, "tiny": 6, "late": 5}
+    ward = np.repeat(list(sizes), list(sizes.values()))
+    frame = pd.DataFrame({"x": draw.normal(size=ward.size), "ward": ward})
+    frame["months"] = draw.exponential(10, ward.size) + 0.01
+    frame.loc[ward == "tiny", "months"] = [2, 8, 9, 10, 11, 12]
+    frame.loc[ward == "late", "months"] += 6
+    frame["died"] = (frame.index % 50 != 49) * 1
+    choices = ColumnChoices("months", kind=OutcomeKind("cox", status="died", strata="ward"))
+    settings = Settings(choices, (Ridge(),), final=Final(horizon=4))
+    model = finish(analyse(open_file(file_of(frame, tmp_path)), settings))
+    levels = model.input_named["ward"].levels
+    assert set(levels) == {"big", "small", "tiny"}
+
+    found = model.predict({"x": np.zeros(3), "ward": np.arange(3.0)}, 3)
+    events = frame[frame.months <= 4].groupby("ward").died.sum()
+    # The log of a hazard has an SD of about 1/√events.
+    assert_allclose(found.eta_sd, events[list(levels)] ** -0.5, rtol=0.3)
 
 
 def test_every_failing_predictor_is_named_and_a_category_is_offered_as_strata(tmp_path):
