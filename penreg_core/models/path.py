@@ -168,7 +168,9 @@ def path_of(
     sd = np.divide(1.0, inverse_sd, out=np.zeros(inverse_sd.size), where=inverse_sd > 0)
     intercept = np.zeros(lambdas.size)
     if data.family.has_intercept:
-        intercept = (training.intercepts(solution).T - (coef @ training.means).T).T
+        # Summed in pairs: a dot product of many large means loses the intercept's last digits.
+        at_means = (coef * training.means).sum(axis=-1)
+        intercept = (training.intercepts(solution).T - at_means.T).T
     return Path(
         penalty,
         data.names,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from optimality import violation
@@ -55,6 +55,7 @@ AWKWARD = {
     weighted=st.booleans(),
     factored=st.booleans(),
 )
+@example(seed=593, shape=(15, 400), awkward="offset", penalty=Ridge(), weighted=True, factored=True)
 def test_every_fit_meets_the_optimality_conditions(
     seed, shape, awkward, penalty, weighted, factored
 ):
