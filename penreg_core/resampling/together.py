@@ -1,6 +1,6 @@
 """First guesses at many folds' paths, found together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -73,7 +73,12 @@ def learn(penalty: Penalty, training: Standardised) -> Floats | Variables:
 
 
 def guess_together(
-    folds: FoldSet, whole: Standardised, penalty: Penalty, lambdas: Floats, learnt: Sequence[Any]
+    folds: FoldSet,
+    whole: Standardised,
+    penalty: Penalty,
+    lambdas: Floats,
+    learnt: Sequence[Any],
+    pause: Callable[[], None],
 ) -> list[Sparse] | None:
     """`learnt` is `learn`'s for each fold, or for all. None if that would be no quicker."""
     n_terms, shape, limits = whole.inverse_sd.size, penalty.shape, whole.data.constraints
@@ -106,7 +111,7 @@ def guess_together(
     likelihood = folds.likelihood
     every = np.array([with_free(each, likelihood.n_intercepts) for each in terms])
     every = np.repeat(every, likelihood.n_classes, axis=2)
-    paths = in_lockstep(folds, program.problem, every, steps, program.start, turns)
+    paths = in_lockstep(folds, program.problem, every, steps, program.start, turns, pause)
     kept = np.arange(steps.size)[wanted]
     return [path._replace(coef=path.coef[kept[kept < len(path.coef)]]) for path in paths]
 

@@ -19,6 +19,8 @@ def test_a_preset_reaches_the_address_the_file_and_the_results(page, address):
     page.goto(f"{address}/study")
     choose(page, "Start from a preset", "The paper's example 1")
     page.goto(page.url)
+    # A reloaded tab is drawn twice, and Streamlit drops a download that is asked for meanwhile.
+    expect(page.locator("body")).to_have_attribute("data-visit", "settled")
     settle(page)
     assert downloaded_study(page) == PRESETS["example-1"].study
     type_into(page, "Replicates", "10")

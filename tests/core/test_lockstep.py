@@ -32,6 +32,7 @@ from penreg_core.resampling.cross_validation import cross_validate
 from penreg_core.resampling.folds import FoldPlan
 from penreg_core.resampling.splits import Splits
 from penreg_core.resampling.together import fold_set
+from penreg_core.solvers.newton.cumulative_logit import CumulativeLogit
 from penreg_core.tables.design.build import build_design
 
 
@@ -109,6 +110,25 @@ def test_folds_that_are_wide_when_the_whole_is_not(family, penalty):
     for together, alone in pairs:
         ours, theirs = (penalty.solve(each.training, lambdas) for each in (together, alone))
         assert_allclose(ours.coef, theirs.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(300, 8), (80, 400)], ids=str)
+def test_work_can_be_stopped_in_the_middle_of_a_path(shape):
+    def stop(_):
+        raise InterruptedError
+
+    data = make_dataset(*outcome_for("binomial", 5, *shape), family="binomial")
+    splits = Splits(data, FoldPlan(5).deal(data.observed))
+    lambdas = lambda_grid(Lasso(), Lasso(), splits.whole, None)
+    with pytest.raises(InterruptedError) as stopped:
+        next(splits.for_paths([(Lasso(), lambdas)], stop))
+    assert "in_lockstep" in [entry.name for entry in stopped.traceback]
+
+
+def test_cuts_stay_in_order_when_the_end_grades_are_absent():
+    likelihood = CumulativeLogit(np.array([1, 2, 3]), np.full(3, 1 / 3), 5)
+    cuts = likelihood.full_intercepts(np.array([[1.0, -1.0], [1000.0, -100.0]]))
+    assert (np.diff(cuts) < 0).all() and cuts[1, 1:3].tolist() == [1000, -100]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -74,8 +74,8 @@ class CumulativeLogit(Likelihood):
 
     def full_intercepts(self, intercepts: Floats) -> Floats:
         """A grade that is absent has no chance."""
-        ends = np.full((len(intercepts), 1), NEVER)
-        return np.hstack([-ends, intercepts, ends])[:, self._first_present]
+        above, below = intercepts[:, :1].clip(min=0) - NEVER, intercepts[:, -1:].clip(max=0) + NEVER
+        return np.hstack([above, intercepts, below])[:, self._first_present]
 
     def _gap_terms(self, eta: Floats) -> Floats:
         return gap_terms(eta[:, self._gaps].astype(float, order="C"), self._masses)

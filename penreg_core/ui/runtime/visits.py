@@ -30,6 +30,7 @@ _KEEPER = """export default function ({ data, setTriggerValue }) {
         return setTriggerValue("known", { known, all });
     }
     sessionStorage.setItem("penreg", data.key);
+    document.body.dataset.visit = "settled";
     if (data.isOwn && !all.includes(data.key)) {
         localStorage.setItem("penreg", JSON.stringify([...all, data.key].slice(-100)));
     }
