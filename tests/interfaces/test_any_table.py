@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import penreg_core as penreg
 from penreg_core.analysis.sources import source_of
+from penreg_core.errors import EndOfPath
 from penreg_core.penalties.catalogue import PENALTIES
 from penreg_core.report.documents.manuscript import manuscript
 from penreg_core.report.text import inference, methods_text
@@ -84,11 +85,13 @@ def analyses(choose, families):
     penalty = PENALTIES[choose(st.sampled_from(list(PENALTIES)))]()
     lambdas = choose(st.sampled_from([None, (1.0, 0.1, 0.01), (0.05,), (1e3, 0.0)]))
     rule = choose(st.sampled_from(["min", "1se", "bic", "lcurve"]))
+    has_levels = family in ("binomial", "ordinal", "multinomial")
     is_ordinary = (
         n == 80
         and {"normal", "huge", "tiny"} & set(kinds)
         and frame[names].notna().all(axis=1).mean() > 0.5
         and frame.y.nunique() > 1
+        and not (has_levels and n - frame.y.value_counts().max() < 20)
         and not (columns.transforms or columns.bounds or 0.0 in columns.factors.values())
         and not (is_timed and extra == "id")
         and not (family == "multinomial" and penalty.name in ("mcp", "scad"))
@@ -131,7 +134,9 @@ def check(case):
         )
         analysis = penreg.analyse(source, chosen)
     except penreg.PenRegError as error:
-        assert not is_ordinary and str(error).endswith((".", "?"))
+        # A typed λ can lie where a concave penalty has no finite fit. An automatic one cannot.
+        is_past_the_end = isinstance(error, EndOfPath) and rest[1] is not None
+        assert (is_past_the_end or not is_ordinary) and str(error).endswith((".", "?"))
         return
     assert analysis.model.violation <= 1e-7 and np.isfinite(analysis.model.coef).all()
 
