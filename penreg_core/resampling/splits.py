@@ -157,8 +157,7 @@ class Splits:
         def follow(key: Hashable) -> list[Sparse]:
             penalty, lambdas = wanted[key]
             learnt = [*(adaptive[key][1] if key in adaptive else ()), learn(penalty, self.whole)]
-            pause = partial(progress, 0.0)
-            found = guess_together(folds, self.whole, penalty, lambdas, learnt, pause) or []
+            found = guess_together(folds, self.whole, penalty, lambdas, learnt, progress) or []
             # On wide data a concave path can branch on rounding error: the one shown goes alone.
             is_wide = 2 * len(folds.columns) > folds.columns.shape[1]
             return found[: len(batch)] if penalty.shape.concavity and is_wide else found

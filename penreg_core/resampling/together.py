@@ -1,12 +1,12 @@
 """First guesses at many folds' paths, found together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from penreg_core.common import Floats, Ints
+from penreg_core.common import Floats, Ints, Progress
 from penreg_core.penalties.penalty import Penalty
 from penreg_core.problems.dataset import Dataset
 from penreg_core.problems.program import Variables
@@ -78,7 +78,7 @@ def guess_together(
     penalty: Penalty,
     lambdas: Floats,
     learnt: Sequence[Any],
-    pause: Callable[[], None],
+    progress: Progress,
 ) -> list[Sparse] | None:
     """`learnt` is `learn`'s for each fold, or for all. None if that would be no quicker."""
     n_terms, shape, limits = whole.inverse_sd.size, penalty.shape, whole.data.constraints
@@ -111,7 +111,7 @@ def guess_together(
     likelihood = folds.likelihood
     every = np.array([with_free(each, likelihood.n_intercepts) for each in terms])
     every = np.repeat(every, likelihood.n_classes, axis=2)
-    paths = in_lockstep(folds, program.problem, every, steps, program.start, turns, pause)
+    paths = in_lockstep(folds, program.problem, every, steps, program.start, turns, progress)
     kept = np.arange(steps.size)[wanted]
     return [path._replace(coef=path.coef[kept[kept < len(path.coef)]]) for path in paths]
 

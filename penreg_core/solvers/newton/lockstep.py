@@ -5,13 +5,13 @@ at the last few λ is extrapolated to the next, so one or two passes settle a st
 as soon as its next correction should suffice: nothing here is certified.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from penreg_core.common import Bools, Floats, Ints
+from penreg_core.common import Bools, Floats, Ints, Progress, no_progress
 from penreg_core.solvers.compiled import compiled, compiled_leaf, compiled_part, merged
 from penreg_core.solvers.groups.group_factor import clear, factor_arrays, factor_in
 from penreg_core.solvers.groups.group_newton import solve_groups
@@ -45,7 +45,7 @@ _MOST_TRIES = 40
 _LONGEST_MOVE = 2.0  # of a coefficient in one solve, unless another is larger already
 _LARGEST_NORM = 12.0  # of a concave fit that is worth following
 _RUN_LENGTH = 10
-_PASSES_TO_A_PAUSE = 8
+_PASSES_TO_A_REPORT = 8
 _MOST_SHARED = 700  # variables
 _MOST_OWN_CELLS = 30_000_000
 # A lane's whole numbers, and its gauges.
@@ -84,11 +84,11 @@ def in_lockstep(
     lambdas: Floats,
     start: Floats,
     turns: Floats | None = None,
-    pause: Callable[[], None] = lambda: None,
+    progress: Progress = no_progress,
 ) -> list[Sparse]:
     """`terms` has a matrix for each fit, in place of the problem's own, and `lambdas` decrease.
 
-    A path may end early. `pause` is called every few passes, and may raise to stop the work.
+    A path may end early. `progress` is told zero every few passes, so that it can stop the work.
     """
     n_fits, n_rows = len(terms), folds.columns.shape[1]
     starts = np.clip(start, terms[:, LOWER], terms[:, UPPER])
@@ -99,7 +99,7 @@ def in_lockstep(
     if shares_columns(folds) or not terms[:, L1].any():
         shared = folds.shared.for_path(problem.columns, turns)
         goals = goals_at(shared.descent(starts))
-        paths = _follow(shared, terms, [lambdas] * n_fits, starts, goals, pause, problem.groups)
+        paths = _follow(shared, terms, [lambdas] * n_fits, starts, goals, progress, problem.groups)
         return [Sparse(np.arange(start.size), path) for path in paths]
 
     used = np.flatnonzero(start)
@@ -116,7 +116,9 @@ def in_lockstep(
         for k, run in enumerate(runs):
             own[k, :, : run.working.size] = terms[run.path][:, run.working]
             first[k, : run.working.size] = run.start
-        paths = _follow(lanes, own, [lambdas[run.steps] for run in runs], first, goals[fits], pause)
+        paths = _follow(
+            lanes, own, [lambdas[run.steps] for run in runs], first, goals[fits], progress
+        )
         residuals = np.zeros((fits.size, _RUN_LENGTH, n_rows))
         for fit, path, columns, residual in zip(fits, paths, lanes.columns, residuals, strict=True):
             if len(path):
@@ -138,7 +140,7 @@ def _follow(
     grids: Sequence[Floats],
     starts: Floats,
     goals: Floats,
-    pause: Callable[[], None],
+    progress: Progress,
     groups: Ints = NO_GROUPS,
 ) -> list[Floats]:
     n_lanes, width = starts.shape
@@ -164,8 +166,8 @@ def _follow(
     n_running, n_needing, is_rough = n_lanes, n_lanes, not is_concave(terms[0])
     passes = count(1)
     while n_running:
-        if next(passes) % _PASSES_TO_A_PAUSE == 0:
-            pause()
+        if next(passes) % _PASSES_TO_A_REPORT == 0:
+            progress(0.0)
         descent = lanes.descent(coef)
         if n_needing:
             wanted = np.flatnonzero(needs)
