@@ -91,7 +91,7 @@ def analyses(choose, families):
         and {"normal", "huge", "tiny"} & set(kinds)
         and frame[names].notna().all(axis=1).mean() > 0.5
         and frame.y.nunique() > 1
-        and not (has_levels and n - frame.y.value_counts().max() < 20)
+        and not (has_levels and n - frame.y.value_counts().max() < 5)
         and not (columns.transforms or columns.bounds or 0.0 in columns.factors.values())
         and not (is_timed and extra == "id")
         and not (family == "multinomial" and penalty.name in ("mcp", "scad"))
