@@ -58,3 +58,8 @@ def analysed(name, path, penalty=None, **options):
     outcome, kind, _ = COHORTS[name]
     columns = ColumnChoices(outcome, kind=kind, **options)
     return analyse(open_file(path), Settings(columns, (penalty or Lasso(),), plan=FoldPlan(5)))
+
+
+def file_of(frame, folder):
+    frame.to_csv(path := folder / "synthetic.csv", index=False)
+    return path

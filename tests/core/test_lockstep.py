@@ -32,7 +32,6 @@ from penreg_core.resampling.cross_validation import cross_validate
 from penreg_core.resampling.folds import FoldPlan
 from penreg_core.resampling.splits import Splits
 from penreg_core.resampling.together import fold_set
-from penreg_core.solvers.newton.cumulative_logit import CumulativeLogit
 from penreg_core.tables.design.build import build_design
 
 
@@ -123,12 +122,6 @@ def test_work_can_be_stopped_in_the_middle_of_a_path(shape):
     with pytest.raises(InterruptedError) as stopped:
         next(splits.for_paths([(Lasso(), lambdas)], stop))
     assert "in_lockstep" in [entry.name for entry in stopped.traceback]
-
-
-def test_cuts_stay_in_order_when_the_end_grades_are_absent():
-    likelihood = CumulativeLogit(np.array([1, 2, 3]), np.full(3, 1 / 3), 5)
-    cuts = likelihood.full_intercepts(np.array([[1.0, -1.0], [1000.0, -100.0]]))
-    assert (np.diff(cuts) < 0).all() and cuts[1, 1:3].tolist() == [1000, -100]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -32,6 +32,7 @@ from penreg_core.outcomes.catalogue import FAMILIES
 from penreg_core.outcomes.measures import Predicted
 from penreg_core.outcomes.survival import observed_risk
 from penreg_core.problems.dataset import make_dataset
+from penreg_core.solvers.newton.cumulative_logit import CumulativeLogit
 
 KINDS = ["ordinal", "multinomial", "fine_gray", "strata", "entry"]
 
@@ -251,3 +252,9 @@ def test_screening_is_each_predictors_own_model(kind):
 def test_a_bad_outcome_is_named(y, options, cause):
     with pytest.raises(InputError, match=cause):
         fit_path([[1.0], [2.0], [4.0]], y, Lasso(), **options)
+
+
+def test_cuts_stay_in_order_when_the_end_grades_are_absent():
+    likelihood = CumulativeLogit(np.array([1, 2, 3]), np.full(3, 1 / 3), 5)
+    cuts = likelihood.full_intercepts(np.array([[1.0, -1.0], [1000.0, -100.0]]))
+    assert (np.diff(cuts) < 0).all() and cuts[1, 1:3].tolist() == [1000, -100]

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from cohorts import COHORTS, GRADES, analysed, cohort, written
+from cohorts import COHORTS, GRADES, analysed, cohort, file_of, written
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
-from support import case_frame, reference_cases, shared
+from support import shared
 
 from penreg_core import (
     ColumnChoices,
@@ -37,11 +37,7 @@ from penreg_core import (
     simulated,
     validate_externally,
 )
-from penreg_core.analysis.assumptions import check_or_why_not
 from penreg_core.cli import main
-from penreg_core.evaluation.proportional_hazards import drift_of
-from penreg_core.problems.dataset import make_dataset
-from penreg_core.report.text import assumptions
 from penreg_core.saved.model_file import MODEL_FILE
 from penreg_core.tables.design.build import build_design
 from penreg_core.tables.meaning.roles import meaning_of
@@ -53,11 +49,6 @@ def run(capsys, *arguments):
     code = main([*map(str, arguments), "--json"])
     printed = capsys.readouterr()
     return json.loads(printed.out) if code == 0 else printed.err
-
-
-def file_of(frame, folder):
-    frame.to_csv(path := folder / "synthetic.csv", index=False)
-    return path
 
 
 @EACH
@@ -198,34 +189,6 @@ def test_inference_finds_the_real_predictor_or_says_why_not(name, tmp_path):
     assert run_splitting(design, settings, settings.penalties[0]).splitting.p[0] < 0.01
 
 
-@reference_cases("more_outcomes", where=lambda case: "proportional_hazards" in case)
-def test_the_check_of_hazards_matches_cox_zph(case):
-    frame = case_frame(case)
-    X = frame.assign(**{"sex=m": frame.get("sex") == "m"})[case["columns"]].to_numpy(float)
-    y = frame[[*filter(None, [case["start"]]), case["outcome"], case["event"]]]
-    data = make_dataset(
-        X, y, family="cox", strata=frame[case["strata"]] if case["strata"] else None
-    )
-    coef = np.array(case["unpenalised"]["coef"])
-    found = drift_of(data.observed, X, coef, list(np.arange(coef.size)[:, None]))
-    assert_allclose(found.chi_square, case["proportional_hazards"]["chisq"], rtol=1e-6)
-    assert_allclose(found.p, case["proportional_hazards"]["p"], rtol=1e-5)
-
-
-def test_crossing_hazards_are_found_and_strata_mend_them(tmp_path):
-    frame = cohort("strata", n=900)
-    is_west = frame.ward == "west"
-    frame.loc[is_west, "months"] = (14 * (frame.months[is_west] / 3) ** 0.35).round(2)
-    path = file_of(frame, tmp_path)
-    analysis = analyse(open_file(path), Settings(ColumnChoices("months"), (Ridge(),)))
-    check = check_or_why_not(analysis.fits, analysis.model)
-    assert check.culprits[0] == check.strata == "ward" and check.gap.term == "ward=west"
-    assert abs(check.gap.predicted - check.gap.observed) > 0.1
-    assert f"{check.gap.observed:.1%} is observed" in assumptions.verdict(analysis.design, check)
-    mended = analysed("strata", written("strata", tmp_path, n=900), Ridge())
-    assert not check_or_why_not(mended.fits, mended.model).culprits
-
-
 def test_an_interval_is_as_wide_as_its_own_stratum_warrants(tmp_path):
     draw, sizes = np.random.default_rng(0), {"big": 1500, "small": 60, "tiny": 6, "late": 5}
     ward = np.repeat(list(sizes), list(sizes.values()))
@@ -244,35 +207,6 @@ def test_an_interval_is_as_wide_as_its_own_stratum_warrants(tmp_path):
     events = frame[frame.months <= 4].groupby("ward").died.sum()
     # The log of a hazard has an SD of about 1/√events.
     assert_allclose(found.eta_sd, events[list(levels)] ** -0.5, rtol=0.3)
-
-
-def test_every_failing_predictor_is_named_and_a_category_is_offered_as_strata(tmp_path):
-    draw = np.random.default_rng(0)
-    age, is_west, noise = draw.normal(size=2000), draw.random(2000) < 0.5, draw.normal(size=2000)
-    # Age and ward matter only before month 1.
-    early = draw.exponential(2 * np.exp(-1.5 * age - 1.2 * is_west))
-    months = np.where(early < 1, early, 1 + draw.exponential(size=2000))
-    ward = np.where(is_west, "west", "east")
-    frame = pd.DataFrame({"age": age, "ward": ward, "noise": noise, "months": months + 0.01})
-    frame["died"] = (frame.index % 9 > 0) * 1
-    choices = ColumnChoices("months", kind=OutcomeKind("cox", status="died"))
-    analysis = analyse(open_file(file_of(frame, tmp_path)), Settings(choices, (Ridge(),)))
-    check = check_or_why_not(analysis.fits, analysis.model)
-    assert check.culprits == ("age", "ward") and check.strata == "ward"
-    assert "also fails for ward. As strata, ward" in assumptions.verdict(analysis.design, check)
-
-
-def test_odds_that_are_not_proportional_are_found(tmp_path):
-    frame = cohort("ordinal", n=1500)
-    fair = analysed("ordinal", file_of(frame, tmp_path), Ridge())
-    assert not check_or_why_not(fair.fits, fair.model).culprits
-    is_moved = (frame.ward == "west") & (frame.disability == "severe") & (frame.index % 4 > 0)
-    bent = analysed(
-        "ordinal",
-        file_of(frame.assign(disability=frame.disability.mask(is_moved, "dead")), tmp_path),
-        Ridge(),
-    )
-    assert check_or_why_not(bent.fits, bent.model).culprits == ["ward=west"]
 
 
 @pytest.mark.parametrize(
